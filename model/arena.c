@@ -1,0 +1,109 @@
+#include "model/arena.h"
+
+#include <stdalign.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    CACHE_LINE_BYTES = 64,
+    SHARED_BLOCK_BYTES = 64 * 1024
+};
+
+/* Under AddressSanitizer each allocation has its own block, so that overruns are caught. */
+#ifdef __SANITIZE_ADDRESS__
+enum {
+    OWN_BLOCK_FROM_BYTES = 0
+};
+#else
+enum {
+    OWN_BLOCK_FROM_BYTES = SHARED_BLOCK_BYTES / 8
+};
+#endif
+
+struct arena_block {
+    struct arena_block *next;
+    max_align_t room[];
+};
+
+static size_t padding_bytes(const char *address, size_t alignment)
+{
+    return -(uintptr_t)address & (alignment - 1);
+}
+
+static char *add_block(struct arena *arena, size_t bytes)
+{
+    struct arena_block *block = calloc(1, sizeof *block + bytes);
+    if (!block) {
+        arena->failed = true;
+        return NULL;
+    }
+    block->next = arena->blocks;
+    arena->blocks = block;
+    return (char *)block->room;
+}
+
+void *arena_alloc(struct arena *arena, size_t count, size_t item_bytes)
+{
+    size_t bytes = 0;
+    if (__builtin_mul_overflow(count, item_bytes, &bytes) || bytes > SIZE_MAX / 2) {
+        arena->failed = true;
+        return NULL;
+    }
+    size_t alignment = item_bytes % CACHE_LINE_BYTES ? alignof(max_align_t) : CACHE_LINE_BYTES;
+    size_t most_bytes = bytes + alignment - alignof(max_align_t);
+    if (bytes + 1 > OWN_BLOCK_FROM_BYTES) {
+        char *room = add_block(arena, most_bytes);
+        return room ? room + padding_bytes(room, alignment) : NULL;
+    }
+    if (arena->left_bytes < bytes + alignment) {
+        char *room = add_block(arena, SHARED_BLOCK_BYTES);
+        if (!room)
+            return NULL;
+        arena->next = room;
+        arena->left_bytes = SHARED_BLOCK_BYTES;
+    }
+    size_t padding = padding_bytes(arena->next, alignment);
+    char *start = arena->next + padding;
+    arena->next = start + bytes;
+    arena->left_bytes -= padding + bytes;
+    return start;
+}
+
+char *arena_copy_text(struct arena *arena, const char *text)
+{
+    size_t bytes = strlen(text) + 1;
+    char *copy = arena_alloc(arena, bytes, 1);
+    return copy ? memcpy(copy, text, bytes) : NULL;
+}
+
+char *arena_vformat(struct arena *arena, const char *format, va_list args)
+{
+    va_list again;
+    va_copy(again, args);
+    size_t bytes = (size_t)vsnprintf(NULL, 0, format, again) + 1;
+    va_end(again);
+    char *text = arena_alloc(arena, bytes, 1);
+    if (text)
+        vsnprintf(text, bytes, format, args);
+    return text;
+}
+
+char *arena_format(struct arena *arena, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *text = arena_vformat(arena, format, args);
+    va_end(args);
+    return text;
+}
+
+void arena_free(struct arena *arena)
+{
+    while (arena->blocks) {
+        struct arena_block *block = arena->blocks;
+        arena->blocks = block->next;
+        free(block);
+    }
+    *arena = (struct arena){0};
+}

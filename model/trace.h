@@ -1,0 +1,42 @@
+/* The hooks through which a run can be watched. One that is NULL costs a branch. */
+#ifndef IBTWIN_MODEL_TRACE_H
+#define IBTWIN_MODEL_TRACE_H
+
+#include "model/base.h"
+#include "model/wire/packet.h"
+
+/* What is done to a packet on purpose as it leaves its adapter. */
+enum packet_fate {
+    FATE_DELIVERED,
+    FATE_DROPPED,
+};
+
+static inline const char *packet_fate_name(enum packet_fate fate)
+{
+    static const char *const names[] = {"delivered", "dropped"};
+    return names[fate];
+}
+
+struct packet_record {
+    uint64_t time_ps;       /* when its first bit leaves the adapter */
+    uint32_t from, to;      /* hosts; `to` is UINT32_MAX if nothing has the packet's DLID */
+    const char *connection; /* the name of its traffic entry */
+    const struct wire_packet *wire;
+    bool resent;
+    enum packet_fate fate;
+};
+
+struct progress_record {
+    uint64_t time_ps;
+    uint64_t hops;
+    double share_done; /* from 0 to 1 */
+};
+
+struct trace_hooks {
+    void *context;
+    void (*packet_sent)(void *context, const struct packet_record *packet);
+    /* Called many times a second. Returning false abandons the run. */
+    bool (*progress)(void *context, const struct progress_record *progress);
+};
+
+#endif

@@ -1,0 +1,55 @@
+/* Transport opcodes, and everything that follows from one. */
+#ifndef IBTWIN_MODEL_WIRE_OPCODE_H
+#define IBTWIN_MODEL_WIRE_OPCODE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The low five bits of the BTH opcode. The high three name the service, and are 0 for RC. */
+enum wire_operation {
+    WIRE_SEND_FIRST = 0x00,
+    WIRE_SEND_MIDDLE = 0x01,
+    WIRE_SEND_LAST = 0x02,
+    WIRE_SEND_ONLY = 0x04,
+    WIRE_RDMA_WRITE_FIRST = 0x06,
+    WIRE_RDMA_WRITE_MIDDLE = 0x07,
+    WIRE_RDMA_WRITE_LAST = 0x08,
+    WIRE_RDMA_WRITE_ONLY = 0x0A,
+    WIRE_RDMA_READ_REQUEST = 0x0C,
+    WIRE_RDMA_READ_RESPONSE_FIRST = 0x0D,
+    WIRE_RDMA_READ_RESPONSE_MIDDLE = 0x0E,
+    WIRE_RDMA_READ_RESPONSE_LAST = 0x0F,
+    WIRE_RDMA_READ_RESPONSE_ONLY = 0x10,
+    WIRE_ACKNOWLEDGE = 0x11,
+    WIRE_OPERATION_COUNT = 0x20,
+};
+
+enum wire_trait {
+    WIRE_STARTS = 1 << 0, /* First or Only */
+    WIRE_ENDS = 1 << 1,   /* Last or Only */
+    WIRE_IS_SEND = 1 << 2,
+    WIRE_IS_WRITE = 1 << 3,
+    WIRE_IS_READ = 1 << 4,
+    WIRE_IS_RESPONSE = 1 << 5,
+    WIRE_HAS_RETH = 1 << 6,
+    WIRE_HAS_AETH = 1 << 7,
+};
+
+struct wire_operation_info {
+    const char *name; /* as in Linux's ib_pack.h, without the service; NULL if there is none */
+    uint16_t traits;
+};
+
+extern const struct wire_operation_info wire_operations[WIRE_OPERATION_COUNT];
+
+static inline uint32_t wire_traits(uint8_t opcode)
+{
+    return wire_operations[opcode % WIRE_OPERATION_COUNT].traits;
+}
+
+static inline const char *wire_opcode_name(uint8_t opcode)
+{
+    return wire_operations[opcode % WIRE_OPERATION_COUNT].name;
+}
+
+#endif
