@@ -1,0 +1,44 @@
+/* Routing engines: pure functions from a topology to forwarding tables. */
+#ifndef IBTWIN_FABRIC_ROUTING_ROUTING_H
+#define IBTWIN_FABRIC_ROUTING_ROUTING_H
+
+#include "fabric/topology/topology.h"
+#include "model/error.h"
+#include "model/findings.h"
+
+enum routing_engine {
+    ROUTING_AUTO,
+    ROUTING_MINHOP,
+    ROUTING_FTREE,
+    ROUTING_ENGINE_COUNT,
+};
+
+extern const char *const routing_engine_names[ROUTING_ENGINE_COUNT];
+
+/* In a forwarding table, port 0 is the switch itself. */
+enum {
+    NO_ROUTE = 255
+};
+
+struct routing {
+    enum routing_engine engine; /* the one that made the tables: never ROUTING_AUTO */
+    uint32_t lid_limit;
+    uint8_t *tables; /* for each switch, the exit port for each LID below lid_limit */
+};
+
+/* An engine that cannot route the fabric refuses, with the reason and the remedy. */
+bool routing_compute(struct routing *routing, const struct topology *topology,
+                     enum routing_engine engine, struct findings *findings, struct error *error);
+void routing_free(struct routing *routing);
+
+/* `switch_index` counts switches only: it is the node less the topology's host_count. */
+static inline uint8_t *routing_table(const struct routing *routing, uint32_t switch_index)
+{
+    return routing->tables + (size_t)switch_index * routing->lid_limit;
+}
+
+/* The cables that a packet crosses from one host to another, or 0 if it never arrives. */
+uint32_t routing_path_length(const struct routing *routing, const struct topology *topology,
+                             uint32_t from_host, uint32_t to_host);
+
+#endif

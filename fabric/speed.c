@@ -1,0 +1,64 @@
+#include "fabric/speed.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <strings.h>
+
+/*
+ * An efficiency is the plateau of published perftest runs over the data rate less headers.
+ * docs/fabrics.md has the working, and says which are only taken from a neighbour.
+ */
+static const struct {
+    const char *name;
+    double lane_gbps;
+    double efficiency;
+} generations[LINK_GENERATION_COUNT] = {
+    [LINK_SDR] = {"SDR", 2, 0.973},
+    [LINK_DDR] = {"DDR", 4, 0.973},
+    [LINK_QDR] = {"QDR", 8, 0.973},
+    [LINK_FDR10] = {"FDR10", 10, 0.966},
+    [LINK_FDR] = {"FDR", 14.0625 * 64 / 66, 0.966},
+    [LINK_EDR] = {"EDR", 25, 0.972},
+    [LINK_HDR] = {"HDR", 50, 0.990},
+    [LINK_NDR] = {"NDR", 100, 0.987},
+    [LINK_XDR] = {"XDR", 200, 0.987},
+};
+
+bool link_speed_parse(const char *text, struct link_speed *speed)
+{
+    static const uint8_t widths[] = {1, 2, 4, 8, 12};
+    struct link_speed_text packed = {{0}};
+    size_t length = 0;
+    for (; *text; text++) {
+        if (length + 1 == sizeof packed.text)
+            return false;
+        if (!isspace((unsigned char)*text))
+            packed.text[length++] = *text;
+    }
+    for (size_t i = 0; i < COUNT_OF(widths) * LINK_GENERATION_COUNT; i++) {
+        struct link_speed known = {widths[i % COUNT_OF(widths)], (uint8_t)(i / COUNT_OF(widths))};
+        if (strcasecmp(packed.text, link_speed_text(known).text) == 0) {
+            *speed = known;
+            return true;
+        }
+    }
+    return false;
+}
+
+struct link_speed_text link_speed_text(struct link_speed speed)
+{
+    struct link_speed_text result;
+    snprintf(result.text, sizeof result.text, "%ux%s", speed.width,
+             generations[speed.generation].name);
+    return result;
+}
+
+double link_speed_gbps(struct link_speed speed)
+{
+    return speed.width * generations[speed.generation].lane_gbps;
+}
+
+double link_speed_efficiency(struct link_speed speed)
+{
+    return generations[speed.generation].efficiency;
+}

@@ -1,0 +1,44 @@
+/* Link widths and speeds (L1). */
+#ifndef IBTWIN_FABRIC_SPEED_H
+#define IBTWIN_FABRIC_SPEED_H
+
+#include "model/base.h"
+
+enum link_generation {
+    LINK_SDR,
+    LINK_DDR,
+    LINK_QDR,
+    LINK_FDR10,
+    LINK_FDR,
+    LINK_EDR,
+    LINK_HDR,
+    LINK_NDR,
+    LINK_XDR,
+    LINK_GENERATION_COUNT,
+};
+
+struct link_speed {
+    uint8_t width;      /* lanes: 1, 2, 4, 8 or 12 */
+    uint8_t generation; /* an enum link_generation */
+};
+
+/* What link_speed_parse() accepts, for error messages. */
+#define LINK_SPEED_CHOICES                                                                         \
+    "a width (1x, 2x, 4x, 8x or 12x) and then SDR, DDR, QDR, FDR10, FDR, EDR, HDR, NDR or XDR, "   \
+    "such as 4xEDR"
+
+/* Reads "4xEDR", ignoring spaces and letter case. */
+bool link_speed_parse(const char *text, struct link_speed *speed);
+
+struct link_speed_text {
+    char text[12];
+};
+struct link_speed_text link_speed_text(struct link_speed speed);
+
+/* The data rate, after line coding. */
+double link_speed_gbps(struct link_speed speed);
+
+/* The share of the data rate that real links of this speed leave for packets. */
+double link_speed_efficiency(struct link_speed speed);
+
+#endif

@@ -1,0 +1,22 @@
+/* The regular topologies. An error names the offending key and the remedy, but not the file. */
+#ifndef IBTWIN_FABRIC_TOPOLOGY_GENERATE_H
+#define IBTWIN_FABRIC_TOPOLOGY_GENERATE_H
+
+#include "fabric/topology/topology.h"
+#include "model/error.h"
+
+struct fat_tree_shape {
+    uint32_t radix;
+    uint32_t levels; /* 2 or 3 */
+    uint32_t hosts;  /* 0 for a full tree */
+    double oversubscription;
+};
+
+bool topology_direct(struct topology *topology, const struct cable_settings *cable,
+                     struct error *error);
+bool topology_star(struct topology *topology, uint32_t hosts, const struct cable_settings *cable,
+                   struct error *error);
+bool topology_fat_tree(struct topology *topology, const struct fat_tree_shape *shape,
+                       const struct cable_settings *cable, struct error *error);
+
+#endif

@@ -1,0 +1,41 @@
+/* Reads scenarios. This floor is the only reader of JSON. */
+#ifndef IBTWIN_RUNNER_SCENARIO_SCENARIO_H
+#define IBTWIN_RUNNER_SCENARIO_SCENARIO_H
+
+#include "model/error.h"
+#include "runner/scenario/description.h"
+
+struct cJSON;
+
+/* What a command line changes. Any member may be NULL. The variant applies first, then `sets`. */
+struct scenario_changes {
+    const char *variant;
+    const char *const *sets; /* each "PATH=VALUE" */
+    size_t set_count;
+    const char *seed;
+    const char *expect_file; /* in place of the scenario's own `expect` */
+};
+
+/* These return NULL on an error, which names the file, the line or path, the value and remedy. */
+struct scenario *scenario_load(const char *path, const struct scenario_changes *changes,
+                               struct error *error);
+/* As if `text` had been read from `path`. */
+struct scenario *scenario_parse(const char *text, const char *path,
+                                const struct scenario_changes *changes, struct error *error);
+void scenario_free(struct scenario *scenario);
+
+/*
+ * The scenario with its changes applied and every default filled in. The files that it refers to
+ * are renamed to those of scenario_attachments(), so that a result folder stands alone.
+ */
+const struct cJSON *scenario_resolved(const struct scenario *scenario);
+
+/* A file that the scenario read, byte for byte. */
+struct attachment {
+    const char *name;
+    const void *bytes;
+    size_t size;
+};
+const struct attachment *scenario_attachments(const struct scenario *scenario, size_t *count);
+
+#endif

@@ -1,0 +1,55 @@
+/* Builds the simulated world that a scenario describes, runs it, and gives the results. */
+#ifndef IBTWIN_RUNNER_WORLD_WORLD_H
+#define IBTWIN_RUNNER_WORLD_WORLD_H
+
+#include "fabric/counters.h"
+#include "model/error.h"
+#include "model/trace.h"
+#include "runner/host/traffic_results.h"
+#include "runner/scenario/description.h"
+
+enum verdict {
+    VERDICT_OK,
+    VERDICT_ERROR,    /* a completion failed */
+    VERDICT_DEADLOCK, /* unfinished, and nothing can move */
+    VERDICT_TIME_LIMIT,
+};
+
+const char *verdict_name(enum verdict verdict);
+
+struct totals {
+    uint64_t packets; /* sent by adapters */
+    uint64_t hops;    /* link crossings by those */
+    uint64_t retransmitted;
+    uint64_t dropped; /* on a cable or by a switch */
+    uint64_t events;
+};
+
+struct results {
+    const struct scenario *scenario;
+    enum verdict verdict;
+    uint64_t end_ps;
+    enum routing_engine routing; /* the engine that made the tables */
+    struct findings findings;    /* the scenario's own are among them */
+    struct totals totals;
+    const struct traffic_results **traffic; /* one for each of the scenario's entries */
+};
+
+struct world;
+
+/* The scenario must outlive the world. Whatever is wrong with the input is found here. */
+struct world *world_create(const struct scenario *scenario, struct error *error);
+
+/*
+ * Runs to the end, once. The results belong to the world. Returns NULL if memory ran out, or,
+ * leaving `error` as it is, if the progress hook abandoned the run. `hooks` may be NULL.
+ */
+const struct results *world_run(struct world *world, const struct trace_hooks *hooks,
+                                struct error *error);
+
+/* For a cabled port, after the run. */
+struct port_counters world_port_counters(const struct world *world, uint32_t node, uint8_t port);
+
+void world_free(struct world *world);
+
+#endif
