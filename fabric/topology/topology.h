@@ -7,7 +7,8 @@
 
 #define NO_NODE UINT32_MAX
 enum {
-    MAX_SWITCH_PORTS = 254
+    MAX_SWITCH_PORTS = 254,
+    MAX_NODES = 0xBFFF, /* each host and each switch takes one unicast LID (S1) */
 };
 
 struct cable_settings {
