@@ -4,11 +4,12 @@
 
 #include "fabric/speed.h"
 #include "model/arena.h"
+#include "model/wire/packet.h"
 
 #define NO_NODE UINT32_MAX
 enum {
     MAX_SWITCH_PORTS = 254,
-    MAX_NODES = 0xBFFF, /* each host and each switch takes one unicast LID (S1) */
+    MAX_NODES = WIRE_MAX_UNICAST_LID, /* each host and each switch takes one unicast LID (S1) */
 };
 
 struct cable_settings {
