@@ -1,0 +1,19 @@
+/* How rates and shares are rounded, so that every file gives the same number. */
+#ifndef IBTWIN_RUNNER_REPORT_FIGURE_H
+#define IBTWIN_RUNNER_REPORT_FIGURE_H
+
+#include <stdio.h>
+
+struct figure_text {
+    char text[32];
+};
+
+/* Six significant digits. */
+static inline struct figure_text figure_text(double value)
+{
+    struct figure_text result;
+    snprintf(result.text, sizeof result.text, "%.6g", value);
+    return result;
+}
+
+#endif

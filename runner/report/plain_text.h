@@ -1,0 +1,13 @@
+/* Users' text on a terminal, where a control character could move the cursor or forge a line. */
+#ifndef IBTWIN_RUNNER_REPORT_PLAIN_TEXT_H
+#define IBTWIN_RUNNER_REPORT_PLAIN_TEXT_H
+
+#include <stdio.h>
+
+/* Control characters, and bytes that are not UTF-8, are printed as \xNN. */
+void plain_text_print(FILE *stream, const char *text);
+
+/* How many characters that prints. */
+size_t plain_text_width(const char *text);
+
+#endif

@@ -1,0 +1,33 @@
+/* Writes a run's result folder. Nothing appears in it until report_commit(). */
+#ifndef IBTWIN_RUNNER_REPORT_REPORT_H
+#define IBTWIN_RUNNER_REPORT_REPORT_H
+
+#include "runner/report/tables.h"
+
+/* The files that are written only on request. A set of them has bit (1 << kind) for each. */
+enum trace_kind {
+    TRACE_PACKETS,
+    TRACE_KIND_COUNT,
+};
+
+extern const char *const trace_kind_names[TRACE_KIND_COUNT];
+
+struct report;
+
+/* Before the run, so that a folder that cannot be written costs no simulation. */
+struct report *report_begin(const struct scenario *scenario, const char *folder, uint32_t traces,
+                            struct error *error);
+
+bool report_wants_packets(const struct report *report);
+void report_packet(struct report *report, const struct packet_record *packet);
+
+/* False once a trace could not be written, when there is no point in going on with the run. */
+bool report_check(struct report *report, struct error *error);
+
+bool report_write(struct report *report, const struct finished_run *run, struct error *error);
+bool report_commit(struct report *report, struct error *error);
+
+/* Without a commit, it leaves no trace on the disk. */
+void report_free(struct report *report);
+
+#endif

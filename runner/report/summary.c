@@ -1,0 +1,177 @@
+#include "runner/report/summary.h"
+
+#include <cJSON.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "runner/report/figure.h"
+
+enum {
+    SUMMARY_VERSION = 1
+};
+
+#define LARGEST_EXACT_INTEGER (UINT64_C(1) << 53)
+
+/* A place in the tree. After a failed allocation its node is NULL, and adding to it is harmless. */
+struct branch {
+    cJSON *node;
+    bool *failed;
+};
+
+/* `key` is NULL in a list. */
+static struct branch add(struct branch parent, const char *key, cJSON *value)
+{
+    if (!(key ? cJSON_AddItemToObject(parent.node, key, value)
+              : cJSON_AddItemToArray(parent.node, value))) {
+        cJSON_Delete(value);
+        value = NULL;
+        *parent.failed = true;
+    }
+    return (struct branch){value, parent.failed};
+}
+
+static struct branch add_object(struct branch parent, const char *key)
+{
+    return add(parent, key, cJSON_CreateObject());
+}
+
+static void add_text(struct branch parent, const char *key, const char *text)
+{
+    add(parent, key, cJSON_CreateString(text));
+}
+
+static void add_integer(struct branch parent, const char *key, uint64_t value)
+{
+    if (value <= LARGEST_EXACT_INTEGER) {
+        add(parent, key, cJSON_CreateNumber((double)value));
+        return;
+    }
+    char digits[24];
+    snprintf(digits, sizeof digits, "%" PRIu64, value);
+    add_text(parent, key, digits);
+}
+
+static cJSON *figure(double value)
+{
+    return cJSON_CreateNumber(strtod(figure_text(value).text, NULL));
+}
+
+static cJSON *nanoseconds(uint64_t time_ps)
+{
+    return cJSON_CreateNumber((double)time_ps / PS_PER_NS);
+}
+
+static void add_findings(struct branch root, const struct findings *findings)
+{
+    struct branch list = add(root, "findings", cJSON_CreateArray());
+    for (const struct finding *finding = findings->first; finding; finding = finding->next) {
+        struct branch item = add_object(list, NULL);
+        add_text(item, "code", finding->kind->code);
+        add_text(item, "severity", severity_name(finding->kind->severity));
+        add_text(item, "message", finding->message);
+        add_text(item, "remedy", finding->kind->remedy);
+    }
+    struct branch counts = add_object(root, "finding_counts");
+    for (const struct finding_count *count = findings->counts; count; count = count->next)
+        add_integer(counts, count->code, count->count);
+}
+
+static void add_fabric(struct branch fabric, const struct results *results)
+{
+    const struct topology *topology = &results->scenario->topology;
+    add_integer(fabric, "hosts", topology->host_count);
+    add_integer(fabric, "switches", topology->switch_count);
+    add_integer(fabric, "cables", topology->cable_count);
+    add_text(fabric, "routing", routing_engine_names[results->routing]);
+    if (topology->oversubscription > 0)
+        add(fabric, "oversubscription", figure(topology->oversubscription));
+}
+
+static void add_totals(struct branch object, const struct totals *totals)
+{
+    add_integer(object, "packets", totals->packets);
+    add_integer(object, "hops", totals->hops);
+    add_integer(object, "retransmitted", totals->retransmitted);
+    add_integer(object, "dropped", totals->dropped);
+    add_integer(object, "events", totals->events);
+}
+
+static void add_latency(struct branch object, const struct histogram *latency)
+{
+    static const char *const keys[] = {"min", "mean", "p50", "p99", "p999", "max"};
+    if (!latency->count) {
+        for (size_t i = 0; i < COUNT_OF(keys); i++)
+            add(object, keys[i], cJSON_CreateNull());
+        return;
+    }
+    const uint64_t values_ps[COUNT_OF(keys)] = {
+        latency->min,
+        (uint64_t)llround(latency->sum / (double)latency->count),
+        histogram_percentile(latency, 0.5),
+        histogram_percentile(latency, 0.99),
+        histogram_percentile(latency, 0.999),
+        latency->max,
+    };
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        add(object, keys[i], nanoseconds(values_ps[i]));
+}
+
+struct flow_spread flow_spread(const struct traffic_results *traffic)
+{
+    struct flow_spread spread = {0};
+    double sum_gbps = 0;
+    for (size_t i = 0; i < traffic->flow_count; i++) {
+        const struct tally *tally = &traffic->flows[i]->tally;
+        if (tally->first_post_ps == TIME_NEVER)
+            continue;
+        double gbps = tally_gbps(tally);
+        spread.min_gbps = spread.count ? fmin(spread.min_gbps, gbps) : gbps;
+        spread.max_gbps = fmax(spread.max_gbps, gbps);
+        sum_gbps += gbps;
+        spread.count++;
+    }
+    if (spread.count)
+        spread.mean_gbps = sum_gbps / (double)spread.count;
+    return spread;
+}
+
+static void add_traffic(struct branch entry, const struct traffic_results *traffic)
+{
+    add_integer(entry, "messages", traffic->tally.messages);
+    add_integer(entry, "failed_messages", traffic->failed_messages);
+    add_integer(entry, "bytes", traffic->tally.bytes);
+    add(entry, "gbps", figure(tally_gbps(&traffic->tally)));
+    struct flow_spread spread = flow_spread(traffic);
+    struct branch flows = add_object(entry, "flow_gbps");
+    add(flows, "min", spread.count ? figure(spread.min_gbps) : cJSON_CreateNull());
+    add(flows, "mean", spread.count ? figure(spread.mean_gbps) : cJSON_CreateNull());
+    add(flows, "max", spread.count ? figure(spread.max_gbps) : cJSON_CreateNull());
+    add_latency(add_object(entry, "latency_ns"), &traffic->latency_ps);
+}
+
+cJSON *summary_create(const struct results *results, struct error *error)
+{
+    bool failed = false;
+    struct branch root = {cJSON_CreateObject(), &failed};
+    add_integer(root, "version", SUMMARY_VERSION);
+    add_text(root, "verdict", verdict_name(results->verdict));
+    add(root, "end_ns", nanoseconds(results->end_ps));
+    add_integer(root, "seed", results->scenario->seed);
+    add_findings(root, &results->findings);
+    add_fabric(add_object(root, "fabric"), results);
+    add_totals(add_object(root, "totals"), &results->totals);
+    struct branch traffic = add_object(root, "traffic");
+    for (uint32_t i = 0; i < results->scenario->traffic_count; i++)
+        add_traffic(add_object(traffic, results->traffic[i]->name), results->traffic[i]);
+    if (!failed)
+        return root.node;
+    cJSON_Delete(root.node);
+    error_out_of_memory(error);
+    return NULL;
+}
+
+void summary_free(cJSON *summary)
+{
+    cJSON_Delete(summary);
+}

@@ -1,0 +1,20 @@
+/* The summary of a run, as summary.json holds it and `expect` reads it. */
+#ifndef IBTWIN_RUNNER_REPORT_SUMMARY_H
+#define IBTWIN_RUNNER_REPORT_SUMMARY_H
+
+#include "runner/world/world.h"
+
+struct cJSON;
+
+/* NULL when memory is out. */
+struct cJSON *summary_create(const struct results *results, struct error *error);
+void summary_free(struct cJSON *summary);
+
+/* The throughput of an entry's flows, leaving out those that never posted. */
+struct flow_spread {
+    size_t count;
+    double min_gbps, mean_gbps, max_gbps;
+};
+struct flow_spread flow_spread(const struct traffic_results *traffic);
+
+#endif

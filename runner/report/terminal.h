@@ -1,0 +1,19 @@
+/* A run's results for people to read. Each part stays short, however large the scenario is. */
+#ifndef IBTWIN_RUNNER_REPORT_TERMINAL_H
+#define IBTWIN_RUNNER_REPORT_TERMINAL_H
+
+#include <stdio.h>
+
+#include "runner/scenario/expect.h"
+#include "runner/world/world.h"
+
+/* The verdict, the fabric, the traffic and the findings. */
+void terminal_print_results(FILE *stream, const struct results *results);
+
+size_t expectations_failed(const struct expectation_outcome *outcomes, size_t count);
+
+/* How many hold, and each that does not. Nothing if there are none. */
+void terminal_print_expectations(FILE *stream, const struct expectation_outcome *outcomes,
+                                 size_t count);
+
+#endif
