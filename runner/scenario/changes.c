@@ -1,0 +1,247 @@
+#include "runner/scenario/changes.h"
+
+#include <string.h>
+
+#include "runner/scenario/edit.h"
+#include "runner/scenario/json_parse.h"
+#include "runner/scenario/params.h"
+#include "runner/scenario/quantity.h"
+#include "runner/scenario/sections.h"
+#include "runner/scenario/text_file.h"
+
+static const struct finding_kind unused_param = {
+    "unused_param", SEVERITY_WARNING,
+    "Write \"$NAME\" where the value should go, or set that key itself. A result folder's "
+    "scenario.json has its params already put in."};
+
+struct change {
+    struct change *next;
+    struct path path;
+    cJSON *value;
+    bool adds_param;
+};
+
+struct editor {
+    struct reader *reader;
+    cJSON *document;
+    struct item root;
+    struct change *first, **end;
+    struct params params;
+};
+
+static cJSON *check_set_entry(struct reader *reader, const struct key *key, const struct item *item,
+                              void *target)
+{
+    (void)key;
+    (void)target;
+    struct path path;
+    if (!path_parse(&path, item->name, '\0', reader->arena))
+        return REFUSE(reader, item, "this is not a path; use " PATH_SYNTAX);
+    if (!edit_check_path(reader, &scenario_section, item->parent, &path))
+        return NULL;
+    return json_copy(reader->arena, item->json);
+}
+
+static cJSON *check_set(struct reader *reader, const struct key *key, const struct item *item,
+                        void *target)
+{
+    return read_entries(reader, key, item, check_set_entry, target);
+}
+
+static const struct key variant_keys[] = {
+    {"description", VALUE_TEXT, .help = "what the variant shows"},
+    {"set", VALUE_MAP, .help = "for each path, its new value", .read = check_set},
+    {"expect", VALUE_MAP, .help = "what to expect in place of the scenario's own",
+     .section = &bounds_section, .read = check_expect},
+};
+const struct section variant_section = {KEYS(variant_keys), .overrides = true};
+
+static cJSON *check_variant(struct reader *reader, const struct key *key, const struct item *item,
+                            void *target)
+{
+    return read_section(reader, key->section, item, target);
+}
+
+/* Returns what follows the path. */
+static const char *add_change(struct editor *editor, const char *text, char stop,
+                              struct change **added)
+{
+    struct change *change = arena_alloc(editor->reader->arena, 1, sizeof *change);
+    if (!change)
+        return NULL;
+    *added = *editor->end = change;
+    editor->end = &change->next;
+    return path_parse(&change->path, text, stop, editor->reader->arena);
+}
+
+static bool replace_member(struct editor *editor, const char *name, const cJSON *value)
+{
+    return value && edit_set(editor->reader, &scenario_section, editor->document,
+                             &(struct path){{name}, 1}, value);
+}
+
+static bool choose_variant(struct editor *editor, const struct item *variants, const char *name)
+{
+    const cJSON *variant = json_member(variants->json, name);
+    if (!variant) {
+        struct suggestion known = {0};
+        FOR_EACH_ITEM (other, variants)
+            suggestion_offer(&known, other.name);
+        return REFUSE(editor->reader, &editor->root, "--variant: got %s; %s%s",
+                      json_quote(name).text,
+                      known.count ? "use " : "the scenario has no variants, so leave it out",
+                      suggestion_list(&known).text);
+    }
+    const cJSON *set = json_member(variant, "set");
+    for (cJSON *value = set ? set->child : NULL; value; value = value->next) {
+        struct change *change = NULL;
+        if (!add_change(editor, value->string, '\0', &change))
+            return false;
+        change->value = value;
+    }
+    const cJSON *expect = json_member(variant, "expect");
+    return !expect || replace_member(editor, "expect", expect);
+}
+
+static bool take_variants(struct editor *editor, const char *chosen)
+{
+    struct item variants = item_member(&editor->root, "variants");
+    if (variants.json) {
+        const struct key *key = section_find_key(editor->reader, &scenario_section, &variants);
+        if (!read_entries(editor->reader, key, &variants, check_variant, NULL))
+            return false;
+        cJSON_DetachItemFromObjectCaseSensitive(editor->document, variants.name);
+    }
+    return !chosen || choose_variant(editor, &variants, chosen);
+}
+
+static bool take_expect_file(struct editor *editor, const char *path, const char *text)
+{
+    struct reader reader = *editor->reader;
+    reader.file_name = path;
+    struct item root = {.json = json_parse(&reader, text)};
+    struct item wrapped = item_member(&root, "expect");
+    const struct item *expect = wrapped.json && json_count(root.json) == 1 ? &wrapped : &root;
+    const struct key *key = section_find_key(&reader, &scenario_section, &wrapped);
+    return root.json && replace_member(editor, "expect", check_expect(&reader, key, expect, NULL));
+}
+
+/* JSON if it parses, and otherwise a string. */
+static cJSON *parse_value(const struct reader *reader, const char *text)
+{
+    struct error error = {0};
+    struct reader quiet = *reader;
+    quiet.error = &error;
+    cJSON *value = json_parse(&quiet, text);
+    if (error.kind != ERROR_MACHINE)
+        return value ? value : json_string(reader->arena, text);
+    *reader->error = error;
+    return NULL;
+}
+
+static bool take_set(struct editor *editor, const char *argument)
+{
+    struct reader *reader = editor->reader;
+    struct change *change = NULL;
+    const char *text = text_decode(argument, strlen(argument), reader->arena, reader->error);
+    const char *equals = text ? add_change(editor, text, '=', &change) : NULL;
+    if (!equals)
+        return REFUSE(reader, &editor->root,
+                      "--set: got %s; use PATH=VALUE, where PATH is " PATH_SYNTAX,
+                      json_quote(argument).text);
+    change->value = parse_value(reader, equals + 1);
+    return change->value != NULL;
+}
+
+static bool take_seed(struct editor *editor, const char *text)
+{
+    uint64_t seed = 0;
+    if (!quantity_parse(text, DIMENSION_NONE, &seed))
+        return error_input(editor->reader->error, "--seed: got %s; use a whole number from 0 to %s",
+                           json_quote(text).text, quantity_text(UINT64_MAX, DIMENSION_NONE).text);
+    return replace_member(editor, "seed", json_integer(editor->reader->arena, seed));
+}
+
+static bool is_under(const struct change *change, const char *name)
+{
+    return strcmp(change->path.names[0], name) == 0;
+}
+
+static bool change_params(struct editor *editor)
+{
+    for (struct change *change = editor->first; change; change = change->next) {
+        if (!is_under(change, "params"))
+            continue;
+        change->adds_param =
+            change->path.count > 1 &&
+            !json_member(json_member(editor->document, "params"), change->path.names[1]);
+        if (!edit_set(editor->reader, &scenario_section, editor->document, &change->path,
+                      change->value))
+            return false;
+    }
+    return true;
+}
+
+static bool change_other_key(struct editor *editor, const struct change *change)
+{
+    struct item items[JSON_MAX_DEPTH + 1] = {{0}};
+    size_t depth = change->path.count;
+    for (size_t i = 0; i < depth; i++)
+        items[i + 1] = (struct item){.parent = &items[i], .name = change->path.names[i]};
+    if (is_under(change, "variants"))
+        return REFUSE(editor->reader, &items[depth],
+                      "a variant cannot be changed; set the key itself");
+    return params_expand(&editor->params, editor->reader, change->value, &items[depth], depth) &&
+           edit_set(editor->reader, &scenario_section, editor->document, &change->path,
+                    change->value);
+}
+
+/* A misspelt param would otherwise leave the run as it was, without a word. */
+static bool check_param_is_used(struct editor *editor, const struct change *change)
+{
+    const struct params *params = &editor->params;
+    const struct name_entry *param =
+        change->path.count > 1 ? name_index_find(&params->names, change->path.names[1]) : NULL;
+    if (!param || params->used[param->position])
+        return true;
+    if (!change->adds_param) {
+        findings_add(&editor->reader->scenario->findings, &unused_param,
+                     "params.%s was changed, but nothing refers to it.", param->name);
+        return true;
+    }
+    struct suggestion suggestion = {.wanted = param->name};
+    for (uint32_t i = 0; i < params->names.count; i++)
+        if (&params->names.entries[i] != param)
+            suggestion_offer(&suggestion, params->names.entries[i].name);
+    return REFUSE(editor->reader, &editor->root, "params.%s: the scenario has no such param; %s",
+                  param->name,
+                  suggestion.count ? suggestion_advice(&suggestion).text : "set the key itself");
+}
+
+/* Params go in before other keys change, so that a path can lead into the value of one. */
+static bool make_changes(struct editor *editor)
+{
+    if (!change_params(editor) || !params_index(&editor->params, editor->reader, &editor->root) ||
+        !params_expand(&editor->params, editor->reader, editor->document, &editor->root, 0))
+        return false;
+    for (const struct change *change = editor->first; change; change = change->next)
+        if (!is_under(change, "params") && !change_other_key(editor, change))
+            return false;
+    for (const struct change *change = editor->first; change; change = change->next)
+        if (is_under(change, "params") && !check_param_is_used(editor, change))
+            return false;
+    return true;
+}
+
+bool changes_apply(struct reader *reader, cJSON *document, const struct scenario_changes *changes,
+                   const char *expect_text)
+{
+    struct editor editor = {reader, document, {.json = document}, .end = &editor.first};
+    if (!take_variants(&editor, changes->variant) ||
+        (expect_text && !take_expect_file(&editor, changes->expect_file, expect_text)))
+        return false;
+    for (size_t i = 0; i < changes->set_count; i++)
+        if (!take_set(&editor, changes->sets[i]))
+            return false;
+    return make_changes(&editor) && (!changes->seed || take_seed(&editor, changes->seed));
+}

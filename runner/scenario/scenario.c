@@ -1,0 +1,210 @@
+#include "runner/scenario/scenario.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/time.h"
+#include "runner/scenario/changes.h"
+#include "runner/scenario/json_parse.h"
+#include "runner/scenario/params.h"
+#include "runner/scenario/sections.h"
+#include "runner/scenario/text_file.h"
+
+#define SCENARIO(member) FIELD(struct scenario, member)
+
+static cJSON *read_version(struct reader *reader, const struct key *key, const struct item *item,
+                           void *target)
+{
+    cJSON *resolved = read_by_type(reader, key, item, target);
+    if (!resolved)
+        return REFUSE_VALUE(reader, item, "1, or a newer ibtwin for a newer scenario");
+    return resolved;
+}
+
+static bool check_whole(struct reader *reader, const struct item *item, void *target)
+{
+    (void)target;
+    return check_buffers(reader, item);
+}
+
+static const struct key scenario_keys[] = {
+    {"version", VALUE_INTEGER, .help = "the version of this format", .fallback = "1", .min = 1,
+     .max = 1, .read = read_version},
+    {"description", VALUE_TEXT, .help = "what the scenario shows", .fallback = "",
+     SCENARIO(description)},
+    {"seed", VALUE_INTEGER, .help = "the seed of every random draw", .fallback = "1",
+     .max = UINT64_MAX, SCENARIO(seed)},
+    {"time_limit", VALUE_TIME, .help = "the simulated time at which to stop", .fallback = "none",
+     .word = "none", .word_value = TIME_NEVER, .min = 1, .max = TIME_MAX_PS,
+     SCENARIO(time_limit_ps)},
+    {"params", VALUE_MAP, .help = "values that \"$NAME\" stands for"},
+    {"fabric", VALUE_OBJECT, KEY_REQUIRED,
+     .help = "the network, such as {\"topology\": {\"kind\": \"direct\"}}",
+     .section = &fabric_section, .read = read_fabric},
+    {"hca", VALUE_OBJECT, .help = "the adapter of every host", .section = &hca_section,
+     .read = read_hca},
+    {"hosts", VALUE_MAP, .help = "for a name, glob or range, what differs at those hosts",
+     .section = &host_section, .read = read_hosts},
+    {"traffic", VALUE_MAP, .help = "for each name, a pattern of messages",
+     .section = &traffic_section, .read = read_traffic},
+    {"faults", VALUE_LIST, .help = "faults such as {\"drop\": {\"psn\": 3}}",
+     .section = &fault_section, .read = read_faults},
+    {"expect", VALUE_MAP, .help = "for each path in the summary, its value or bounds",
+     .section = &bounds_section, .read = read_expect},
+    {"variants", VALUE_MAP, KEY_NO_DEFAULT, .help = "for each name, a set of changes",
+     .section = &variant_section},
+};
+const struct section scenario_section = {KEYS(scenario_keys), .finish = check_whole};
+
+/* What was read from disk, so that a scenario can be read again with fewer changes. */
+struct source {
+    const char *path, *text, *expect_text;
+};
+
+/* A newer scenario would otherwise be refused for some key, with a misleading remedy. */
+static bool check_version(struct reader *reader, const struct item *root)
+{
+    struct item version = item_member(root, "version");
+    return !version.json || param_reference(version.json) ||
+           read_version(reader, section_find_key(reader, &scenario_section, &version), &version,
+                        NULL);
+}
+
+static bool read_document(struct reader *reader, const struct source *source,
+                          const struct scenario_changes *changes)
+{
+    struct scenario *scenario = reader->scenario;
+    scenario->file_name = arena_copy_text(reader->arena, source->path);
+    scenario->document = arena_alloc(reader->arena, 1, sizeof *scenario->document);
+    cJSON *document = reader->arena->failed ? NULL : json_parse(reader, source->text);
+    struct item root = {.json = document};
+    if (!document)
+        return false;
+    if (!cJSON_IsObject(document))
+        return REFUSE_VALUE(reader, &root, "an object, {...}");
+    if (!check_version(reader, &root) ||
+        !changes_apply(reader, document, changes, source->expect_text))
+        return false;
+    scenario->document->resolved = read_section(reader, &scenario_section, &root, scenario);
+    return scenario->document->resolved != NULL;
+}
+
+static struct scenario *read_source(const struct source *source,
+                                    const struct scenario_changes *changes, struct error *error)
+{
+    struct scenario *scenario = calloc(1, sizeof *scenario);
+    if (!scenario) {
+        error_out_of_memory(error);
+        return NULL;
+    }
+    struct reader reader = {&scenario->arena, error, source->path, scenario};
+    bool is_read = read_document(&reader, source, changes);
+    if (scenario->arena.failed || scenario->findings.arena.failed)
+        is_read = error_out_of_memory(error);
+    if (is_read)
+        return scenario;
+    scenario_free(scenario);
+    return NULL;
+}
+
+static bool fails_alike(const struct source *source, const struct scenario_changes *changes,
+                        const struct error *error)
+{
+    struct error again = {0};
+    struct scenario *scenario = read_source(source, changes, &again);
+    bool failed = !scenario;
+    scenario_free(scenario);
+    return failed && strcmp(again.message, error->message) == 0;
+}
+
+static void name_option(struct error *error, const char *option, const char *argument)
+{
+    size_t used = strlen(error->message);
+    if (!strstr(error->message, option))
+        snprintf(error->message + used, sizeof error->message - used, " (after %s %s)", option,
+                 json_quote(argument).text);
+}
+
+/*
+ * A change can show as an error far from the key that it set, through a param or a limit. Taking
+ * changes back until the error goes finds the one that brought it.
+ */
+static void blame_change(const struct source *source, struct scenario_changes changes,
+                         struct error *error)
+{
+    while (changes.set_count > 0) {
+        changes.set_count--;
+        if (!fails_alike(source, &changes, error)) {
+            name_option(error, "--set", changes.sets[changes.set_count]);
+            return;
+        }
+    }
+    const char *variant = changes.variant;
+    changes.variant = NULL;
+    if (variant && !fails_alike(source, &changes, error))
+        name_option(error, "--variant", variant);
+}
+
+static const char *read_text(const char *path, struct arena *arena, struct error *error)
+{
+    struct text_file file;
+    if (!text_file_read(&file, path, arena, error))
+        error_at(error, "%s", path);
+    return file.text;
+}
+
+/* Frees `scratch`, which holds the text if there is one. */
+static struct scenario *load_text(const char *text, const char *path,
+                                  const struct scenario_changes *given, struct arena *scratch,
+                                  struct error *error)
+{
+    struct scenario_changes changes = given ? *given : (struct scenario_changes){0};
+    struct source source = {path, text, NULL};
+    struct scenario *scenario = NULL;
+    if (text && changes.expect_file)
+        source.expect_text = read_text(changes.expect_file, scratch, error);
+    if (text && (source.expect_text || !changes.expect_file)) {
+        scenario = read_source(&source, &changes, error);
+        if (!scenario && error->kind == ERROR_INPUT)
+            blame_change(&source, changes, error);
+    }
+    arena_free(scratch);
+    return scenario;
+}
+
+struct scenario *scenario_load(const char *path, const struct scenario_changes *changes,
+                               struct error *error)
+{
+    struct arena scratch = {0};
+    return load_text(read_text(path, &scratch, error), path, changes, &scratch, error);
+}
+
+struct scenario *scenario_parse(const char *text, const char *path,
+                                const struct scenario_changes *changes, struct error *error)
+{
+    struct arena scratch = {0};
+    return load_text(text_decode(text, strlen(text), &scratch, error), path, changes, &scratch,
+                     error);
+}
+
+void scenario_free(struct scenario *scenario)
+{
+    if (!scenario)
+        return;
+    topology_free(&scenario->topology);
+    findings_free(&scenario->findings);
+    arena_free(&scenario->arena);
+    free(scenario);
+}
+
+const struct cJSON *scenario_resolved(const struct scenario *scenario)
+{
+    return scenario->document->resolved;
+}
+
+const struct attachment *scenario_attachments(const struct scenario *scenario, size_t *count)
+{
+    *count = scenario->document->topology_file.name != NULL;
+    return &scenario->document->topology_file;
+}

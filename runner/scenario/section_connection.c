@@ -1,0 +1,173 @@
+/* The attributes of a connection, for both ends and `at` one. */
+#include <inttypes.h>
+
+#include "model/wire/packet.h"
+#include "model/wire/psn.h"
+#include "runner/scenario/host_set.h"
+#include "runner/scenario/sections.h"
+
+enum {
+    USUAL_READ_DEPTH = 16,
+    USUAL_MAX_SEND_WR = 128
+};
+
+struct connection_draft {
+    struct connection_end usual; /* first, for end_section */
+    struct host_list hosts;      /* that take part */
+    uint32_t depth;
+    struct connection_end *ends; /* for every host, once `at` has an entry */
+};
+
+#define END(member) FIELD(struct connection_end, member)
+
+static const struct key end_keys[] = {
+    {"path_mtu", VALUE_SIZE, KEY_POWER_OF_TWO, .help = "the most payload in one packet",
+     .fallback = "4096", .min = MIN_MTU_BYTES, .max = WIRE_MAX_MTU_BYTES, PREFIXES("IBV_MTU_"),
+     END(path_mtu)},
+    {"sl", VALUE_INTEGER, .help = "the service level", .fallback = "0", .max = WIRE_SL_COUNT - 1,
+     END(sl)},
+    {"sq_psn", VALUE_INTEGER, .help = "the first PSN to send", .fallback = "0", .max = PSN_MASK,
+     END(sq_psn)},
+    {"rq_psn", VALUE_INTEGER, .help = "the first PSN to expect", .fallback = "peer", .word = "peer",
+     .word_value = UNSET, .max = PSN_MASK, END(rq_psn)},
+    {"timeout", VALUE_INTEGER, .help = "the exponent of the ACK timeout; 0 for none",
+     .fallback = "14", .max = 31, END(timeout)},
+    {"retry_cnt", VALUE_INTEGER, .help = "the resends before it gives up", .fallback = "7",
+     .max = 7, END(retry_cnt)},
+    {"max_rd_atomic", VALUE_INTEGER, KEY_PRESET, .help = "the Reads that it may have outstanding",
+     .max = UINT8_MAX, END(max_rd_atomic)},
+    {"max_dest_rd_atomic", VALUE_INTEGER, KEY_PRESET, .help = "the Reads that it can serve at once",
+     .max = UINT8_MAX, END(max_dest_rd_atomic)},
+    {"max_send_wr", VALUE_INTEGER, KEY_PRESET, .help = "the size of the send queue", .min = 1,
+     .max = MAX_QUEUE_DEPTH, END(max_send_wr)},
+};
+static const struct section end_section = {KEYS(end_keys), .overrides = true};
+
+static bool give_each_host_an_end(struct reader *reader, struct connection_draft *draft)
+{
+    uint32_t count = reader->scenario->topology.host_count;
+    draft->ends = arena_alloc(reader->arena, count, sizeof *draft->ends);
+    for (uint32_t host = 0; draft->ends && host < count; host++)
+        draft->ends[host] = draft->usual;
+    return draft->ends != NULL;
+}
+
+static cJSON *read_at_entry(struct reader *reader, const struct key *key, const struct item *item,
+                            void *target)
+{
+    struct connection_draft *draft = target;
+    struct connection_end changes = {0};
+    struct host_list set;
+    if (!host_set_clear(reader, &set) || !host_set_add_matches(reader, &set, item, item->name) ||
+        (!draft->ends && !give_each_host_an_end(reader, draft)))
+        return NULL;
+    bool takes_part = false;
+    for (uint32_t i = 0; i < draft->hosts.count && !takes_part; i++)
+        takes_part = host_set_has(reader, draft->hosts.hosts[i]);
+    if (!takes_part)
+        return REFUSE(reader, item, "no such host takes part in this traffic; name one that does");
+    cJSON *resolved = read_section(reader, key->section, item, &changes);
+    for (uint32_t i = 0; i < set.count; i++)
+        section_overlay(key->section, resolved, &changes, &draft->ends[set.hosts[i]]);
+    return resolved;
+}
+
+static cJSON *read_at(struct reader *reader, const struct key *key, const struct item *item,
+                      void *target)
+{
+    return read_entries(reader, key, item, read_at_entry, target);
+}
+
+static const char *const service_types[] = {"rc"};
+DEFINE_CHOICES(service_type_name, service_types)
+
+static const struct key connection_keys[] = {
+    {"type", VALUE_CHOICE, .help = "the transport service", .fallback = "rc",
+     .choice = service_type_name, PREFIXES("IBV_QPT_")},
+    {"at", VALUE_MAP, .help = "for a host or a glob, the attributes that differ there",
+     .section = &end_section, .read = read_at},
+};
+const struct section connection_section = {KEYS(connection_keys), .base = &end_section};
+
+/* One attribute of one host's end, and the bound that it must keep. */
+struct bound {
+    const char *attribute;
+    uint32_t value, usual;
+    bool is_floor;
+    uint32_t limit;
+    const char *limit_name;
+};
+
+static bool check_bound(struct reader *reader, const struct item *connection, uint32_t host,
+                        const struct bound *bound)
+{
+    if (bound->is_floor ? bound->value >= bound->limit : bound->value <= bound->limit)
+        return true;
+    const char *name = reader->scenario->topology.nodes[host].name;
+    struct item at = item_member(connection, "at");
+    struct item end = item_member(&at, name);
+    struct item item =
+        item_member(bound->value == bound->usual ? connection : &end, bound->attribute);
+    return REFUSE(reader, &item, "got %" PRIu32 "; use at %s %" PRIu32 ", which is %s at %s",
+                  bound->value, bound->is_floor ? "least" : "most", bound->limit, bound->limit_name,
+                  json_quote(name).text);
+}
+
+static bool check_end(struct reader *reader, const struct item *item,
+                      const struct connection_draft *draft, uint32_t host)
+{
+    const struct connection_end *usual = &draft->usual;
+    const struct connection_end *end = draft->ends ? &draft->ends[host] : usual;
+    const struct hca_profile *hca = reader->scenario->hosts[host].hca;
+    const struct bound bounds[] = {
+        {"max_rd_atomic", end->max_rd_atomic, usual->max_rd_atomic, false, hca->max_qp_init_rd_atom,
+         "the adapter's max_qp_init_rd_atom"},
+        {"max_dest_rd_atomic", end->max_dest_rd_atomic, usual->max_dest_rd_atomic, false,
+         hca->max_qp_rd_atom, "the adapter's max_qp_rd_atom"},
+        {"max_send_wr", end->max_send_wr, usual->max_send_wr, true, draft->depth,
+         "the traffic's depth"},
+    };
+    for (size_t i = 0; i < COUNT_OF(bounds); i++)
+        if (!check_bound(reader, item, host, &bounds[i]))
+            return false;
+    struct scenario_document *document = reader->scenario->document;
+    document->largest_mtu_bytes = (uint32_t)max_u64(document->largest_mtu_bytes, end->path_mtu);
+    return true;
+}
+
+/* Defaults must suit every adapter, and agree between the ends. */
+static struct connection_end preset_end(const struct scenario *scenario, struct host_list hosts,
+                                        uint32_t depth)
+{
+    uint64_t reads = USUAL_READ_DEPTH;
+    for (uint32_t i = 0; i < hosts.count; i++) {
+        const struct hca_profile *hca = scenario->hosts[hosts.hosts[i]].hca;
+        reads = min_u64(reads, min_u64(hca->max_qp_rd_atom, hca->max_qp_init_rd_atom));
+    }
+    return (struct connection_end){.max_rd_atomic = (uint32_t)reads,
+                                   .max_dest_rd_atomic = (uint32_t)reads,
+                                   .max_send_wr = (uint32_t)max_u64(USUAL_MAX_SEND_WR, depth)};
+}
+
+cJSON *read_connection(struct reader *reader, const struct item *item, struct host_list hosts,
+                       uint32_t depth, struct connection_attributes *attributes)
+{
+    struct connection_draft draft = {preset_end(reader->scenario, hosts, depth), hosts, depth,
+                                     NULL};
+    cJSON *resolved = read_section(reader, &connection_section, item, &draft);
+    if (!resolved)
+        return NULL;
+    for (uint32_t i = 0; i < hosts.count; i++)
+        if (!check_end(reader, item, &draft, hosts.hosts[i]))
+            return NULL;
+    attributes->usual = draft.usual;
+    if (!draft.ends)
+        return resolved;
+    uint32_t count = reader->scenario->topology.host_count;
+    attributes->by_host = arena_alloc(reader->arena, count, sizeof *attributes->by_host);
+    if (!attributes->by_host)
+        return NULL;
+    for (uint32_t host = 0; host < count; host++)
+        attributes->by_host[host] = &draft.ends[host];
+    return resolved;
+}

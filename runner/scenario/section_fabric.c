@@ -1,0 +1,153 @@
+/* `fabric`: its links, switches, topology and routing. */
+#include <string.h>
+
+#include "fabric/topology/generate.h"
+#include "fabric/topology/ibnetdiscover.h"
+#include "model/time.h"
+#include "model/wire/packet.h"
+#include "runner/scenario/custom_topology.h"
+#include "runner/scenario/sections.h"
+#include "runner/scenario/text_file.h"
+
+enum topology_kind {
+    TOPOLOGY_DIRECT,
+    TOPOLOGY_STAR,
+    TOPOLOGY_FAT_TREE,
+    TOPOLOGY_CUSTOM,
+    TOPOLOGY_FILE,
+};
+
+static const char *const topology_kinds[] = {
+    [TOPOLOGY_DIRECT] = "direct", [TOPOLOGY_STAR] = "star", [TOPOLOGY_FAT_TREE] = "fat_tree",
+    [TOPOLOGY_CUSTOM] = "custom", [TOPOLOGY_FILE] = "file",
+};
+static const char *const fabric_kinds[] = {"infiniband"};
+
+DEFINE_CHOICES(topology_kind_name, topology_kinds)
+DEFINE_CHOICES(fabric_kind_name, fabric_kinds)
+DEFINE_CHOICES(routing_name, routing_engine_names)
+
+struct fabric_draft {
+    struct cable_settings link;
+    uint64_t switch_latency_ps, switch_buffer_bytes;
+    enum routing_engine routing;
+    enum topology_kind kind;
+    uint32_t star_hosts;
+    struct fat_tree_shape tree;
+    struct custom_topology custom;
+    const char *path;
+};
+#define DRAFT(member) FIELD(struct fabric_draft, member)
+
+static const char *beside_scenario(struct reader *reader, const char *path)
+{
+    const char *slash = strrchr(reader->file_name, '/');
+    int folder_bytes = slash && *path != '/' ? (int)(slash + 1 - reader->file_name) : 0;
+    return arena_format(reader->arena, "%.*s%s", folder_bytes, reader->file_name, path);
+}
+
+static cJSON *read_topology_file(struct reader *reader, const struct key *key,
+                                 const struct item *item, void *target)
+{
+    struct fabric_draft *fabric = target;
+    struct scenario *scenario = reader->scenario;
+    const char *path =
+        read_by_type(reader, key, item, fabric) ? beside_scenario(reader, fabric->path) : NULL;
+    if (!path)
+        return NULL;
+    struct text_file file;
+    if (!text_file_read(&file, path, reader->arena, reader->error) ||
+        !topology_read_ibnetdiscover(&scenario->topology, file.text, &fabric->link,
+                                     &scenario->findings, reader->error)) {
+        error_at(reader->error, "%s", path);
+        return PASS_ON_ERROR(reader, item);
+    }
+    scenario->document->topology_file = (struct attachment){"topology.txt", file.bytes, file.size};
+    return json_string(reader->arena, scenario->document->topology_file.name);
+}
+
+static bool build_topology(struct reader *reader, const struct item *item, void *target)
+{
+    struct fabric_draft *fabric = target;
+    struct topology *topology = &reader->scenario->topology;
+    bool built = true;
+    switch (fabric->kind) {
+    case TOPOLOGY_DIRECT:
+        built = topology_direct(topology, &fabric->link, reader->error);
+        break;
+    case TOPOLOGY_STAR:
+        built = topology_star(topology, fabric->star_hosts, &fabric->link, reader->error);
+        break;
+    case TOPOLOGY_FAT_TREE:
+        built = topology_fat_tree(topology, &fabric->tree, &fabric->link, reader->error);
+        break;
+    case TOPOLOGY_CUSTOM:
+        return custom_topology_build(reader, item, &fabric->custom, topology);
+    case TOPOLOGY_FILE: /* reading its path has built it */
+        break;
+    }
+    if (!built)
+        reader_place_error(reader, item);
+    return built;
+}
+
+static const struct key topology_keys[] = {
+    {"kind", VALUE_CHOICE, KEY_REQUIRED | KEY_SELECTS, .help = "how the nodes are cabled",
+     .choice = topology_kind_name, DRAFT(kind)},
+    {"radix", VALUE_INTEGER, KEY_REQUIRED, .help = "the ports of each switch",
+     .only_for = ONLY(TOPOLOGY_FAT_TREE), .min = 2, .max = MAX_SWITCH_PORTS, DRAFT(tree.radix)},
+    {"levels", VALUE_INTEGER, .help = "the levels of switches", .fallback = "2",
+     .only_for = ONLY(TOPOLOGY_FAT_TREE), .min = 2, .max = 3, DRAFT(tree.levels)},
+    {"oversubscription", VALUE_REAL, KEY_ABOVE_MIN, .help = "a leaf's hosts for each uplink",
+     .fallback = "1", .only_for = ONLY(TOPOLOGY_FAT_TREE), .real_max = MAX_SWITCH_PORTS,
+     DRAFT(tree.oversubscription)},
+    {"hosts", VALUE_INTEGER, KEY_REQUIRED, .help = "how many hosts",
+     .only_for = ONLY(TOPOLOGY_STAR), .min = 1, .max = MAX_SWITCH_PORTS, DRAFT(star_hosts)},
+    {"hosts", VALUE_INTEGER, .help = "how many hosts", .fallback = "full", .word = "full",
+     .only_for = ONLY(TOPOLOGY_FAT_TREE), .min = 1, .max = WIRE_MAX_UNICAST_LID, DRAFT(tree.hosts)},
+    {"hosts", VALUE_LIST, KEY_REQUIRED, .help = "the names of the hosts",
+     .only_for = ONLY(TOPOLOGY_CUSTOM), DRAFT(custom.hosts), .read = read_node_names},
+    {"switches", VALUE_LIST, .help = "the names of the switches", .only_for = ONLY(TOPOLOGY_CUSTOM),
+     DRAFT(custom.switches), .read = read_node_names},
+    {"links", VALUE_LIST, KEY_REQUIRED, .help = "the cables, each {\"between\": [A, B]}",
+     .only_for = ONLY(TOPOLOGY_CUSTOM), .section = &custom_link_section, DRAFT(custom),
+     .read = read_custom_links},
+    {"path", VALUE_TEXT, KEY_REQUIRED, .help = "a file that ibnetdiscover wrote",
+     .only_for = ONLY(TOPOLOGY_FILE), DRAFT(path), .read = read_topology_file},
+};
+static const struct section topology_section = {KEYS(topology_keys), .shorthand = "kind",
+                                                .finish = build_topology};
+
+static const struct key switch_keys[] = {
+    {"latency", VALUE_TIME, .help = "from first bit in to first bit out", .fallback = "100ns",
+     .min = 1, .max = PS_PER_S, DRAFT(switch_latency_ps)},
+    {"buffer", VALUE_SIZE, .help = "the room for each input port and VL", .fallback = "64KiB",
+     BUFFER_RANGE, DRAFT(switch_buffer_bytes)},
+};
+static const struct section switch_section = {KEYS(switch_keys)};
+
+static const struct key fabric_keys[] = {
+    {"kind", VALUE_CHOICE, .help = "the link layer", .fallback = "infiniband",
+     .choice = fabric_kind_name},
+    {"link", VALUE_OBJECT, .help = "the settings of every cable", .section = &link_section,
+     DRAFT(link)},
+    {"switch", VALUE_OBJECT, .help = "the settings of every switch", .section = &switch_section},
+    {"topology", VALUE_OBJECT, KEY_REQUIRED,
+     .help = "the cabling, such as {\"kind\": \"star\", \"hosts\": 4}",
+     .section = &topology_section},
+    {"routing", VALUE_CHOICE, .help = "the routing engine", .fallback = "auto",
+     .choice = routing_name, DRAFT(routing)},
+};
+const struct section fabric_section = {KEYS(fabric_keys)};
+
+cJSON *read_fabric(struct reader *reader, const struct key *key, const struct item *item,
+                   void *target)
+{
+    struct scenario *scenario = target;
+    struct fabric_draft fabric = {.custom.defaults = &fabric.link};
+    cJSON *resolved = read_section(reader, key->section, item, &fabric);
+    scenario->routing = fabric.routing;
+    scenario->switch_latency_ps = fabric.switch_latency_ps;
+    scenario->switch_buffer_bytes = fabric.switch_buffer_bytes;
+    return resolved;
+}

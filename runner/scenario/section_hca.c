@@ -1,0 +1,119 @@
+/* `hca` and `hosts`: which adapter each host has. */
+#include <inttypes.h>
+
+#include "model/time.h"
+#include "runner/scenario/host_set.h"
+#include "runner/scenario/sections.h"
+
+#define PROFILE(member) FIELD(struct hca_profile, member)
+
+static const char *profile_name(uint32_t index)
+{
+    return index < hca_profile_count ? hca_profiles[index].name : NULL;
+}
+
+static cJSON *read_profile(struct reader *reader, const struct key *key, const struct item *item,
+                           void *target)
+{
+    uint32_t index = 0;
+    struct key into_index = *key;
+    into_index.size = sizeof index;
+    cJSON *resolved = read_by_type(reader, &into_index, item, &index);
+    *(struct hca_profile *)target = hca_profiles[index];
+    return resolved;
+}
+
+static const struct key hca_keys[] = {
+    {"profile", VALUE_CHOICE, .help = "the model of adapter, which gives the other defaults",
+     .fallback = "ideal", .choice = profile_name, .read = read_profile},
+    {"ack_every", VALUE_INTEGER, KEY_PRESET, .help = "the most request packets for one AckReq",
+     .min = 1, .max = 1 << 16, PROFILE(ack_every)},
+    {"max_qp_rd_atom", VALUE_INTEGER, KEY_PRESET, .help = "the limit on max_dest_rd_atomic",
+     .max = UINT8_MAX, PROFILE(max_qp_rd_atom)},
+    {"max_qp_init_rd_atom", VALUE_INTEGER, KEY_PRESET, .help = "the limit on max_rd_atomic",
+     .max = UINT8_MAX, PROFILE(max_qp_init_rd_atom)},
+    {"min_timeout", VALUE_INTEGER, KEY_PRESET, .help = "the least timeout exponent that it honours",
+     .max = 31, PROFILE(min_timeout)},
+    {"timeout_factor", VALUE_INTEGER, KEY_PRESET, .help = "the timeouts that pass before a resend",
+     .min = 1, .max = 4, PROFILE(timeout_factor)},
+    {"buffer", VALUE_SIZE, KEY_PRESET, .help = "what its port advertises for each VL", BUFFER_RANGE,
+     PROFILE(buffer_bytes)},
+    {"dma_read_latency", VALUE_TIME, KEY_PRESET, .help = "from asking for payload to having it",
+     .max = PS_PER_S, PROFILE(dma_read_latency_ps)},
+    {"dma_write_latency", VALUE_TIME, KEY_PRESET, .help = "from accepting payload to storing it",
+     .max = PS_PER_S, PROFILE(dma_write_latency_ps)},
+};
+const struct section hca_section = {KEYS(hca_keys), .shorthand = "profile"};
+static const struct section host_hca_section = {KEYS(hca_keys), .shorthand = "profile",
+                                                .overrides = true};
+
+static const struct key host_keys[] = {
+    {"hca", VALUE_OBJECT, KEY_REQUIRED, .help = "the adapter of these hosts",
+     .section = &host_hca_section},
+};
+const struct section host_section = {KEYS(host_keys)};
+
+cJSON *read_hca(struct reader *reader, const struct key *key, const struct item *item, void *target)
+{
+    struct scenario *scenario = target;
+    return read_section(reader, key->section, item, &scenario->document->hca);
+}
+
+static cJSON *read_host_entry(struct reader *reader, const struct key *key, const struct item *item,
+                              void *target)
+{
+    struct scenario *scenario = target;
+    struct hca_profile *hca = arena_alloc(reader->arena, 1, sizeof *hca);
+    struct host_list set;
+    if (!hca || !host_set_clear(reader, &set) ||
+        !host_set_add_matches(reader, &set, item, item->name))
+        return NULL;
+    *hca = scenario->document->hca;
+    for (uint32_t i = 0; i < set.count; i++)
+        scenario->hosts[set.hosts[i]].hca = hca;
+    return read_section(reader, key->section, item, hca);
+}
+
+cJSON *read_hosts(struct reader *reader, const struct key *key, const struct item *item,
+                  void *target)
+{
+    struct scenario *scenario = target;
+    uint32_t count = scenario->topology.host_count;
+    scenario->hosts = arena_alloc(reader->arena, count, sizeof *scenario->hosts);
+    if (!scenario->hosts)
+        return NULL;
+    for (uint32_t host = 0; host < count; host++)
+        scenario->hosts[host].hca = &scenario->document->hca;
+    return read_entries(reader, key, item, read_host_entry, scenario);
+}
+
+static bool check_buffer(struct reader *reader, const struct item *owner, uint64_t buffer_bytes)
+{
+    uint32_t mtu_bytes = reader->scenario->document->largest_mtu_bytes;
+    if (buffer_bytes >= mtu_bytes + HEADROOM_BYTES)
+        return true;
+    struct item buffer = item_member(owner, "buffer");
+    return REFUSE(reader, &buffer,
+                  "got %" PRIu64 ", too small for one packet at path_mtu %" PRIu32
+                  "; use at least %" PRIu32 ", or a smaller path_mtu",
+                  buffer_bytes, mtu_bytes, mtu_bytes + HEADROOM_BYTES);
+}
+
+bool check_buffers(struct reader *reader, const struct item *root)
+{
+    const struct scenario *scenario = reader->scenario;
+    struct item fabric = item_member(root, "fabric");
+    struct item owner = item_member(&fabric, "switch");
+    if (!check_buffer(reader, &owner, scenario->switch_buffer_bytes))
+        return false;
+    struct item hosts = item_member(root, "hosts");
+    for (uint32_t i = 0; i < scenario->topology.host_count; i++) {
+        const struct hca_profile *hca = scenario->hosts[i].hca;
+        struct item host = {.parent = &hosts, .name = scenario->topology.nodes[i].name};
+        bool is_usual = hca->buffer_bytes == scenario->document->hca.buffer_bytes;
+        owner = item_member(is_usual ? root : &host, "hca");
+        if (!check_buffer(reader, &owner, hca->buffer_bytes))
+            return false;
+    }
+    return true;
+}
