@@ -1,0 +1,56 @@
+#include "runner/cli/progress.h"
+
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "model/time.h"
+
+static const double first_update_s = 1;
+static const double update_interval_s = 0.2;
+
+static double clock_s(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+struct progress progress_start(bool wanted)
+{
+    return (struct progress){.enabled = wanted && isatty(STDERR_FILENO),
+                             .start_s = clock_s(),
+                             .next_update_s = first_update_s};
+}
+
+double progress_elapsed_s(const struct progress *progress)
+{
+    return clock_s() - progress->start_s;
+}
+
+void progress_update(struct progress *progress, const struct progress_record *record)
+{
+    if (!progress->enabled)
+        return;
+    double elapsed_s = progress_elapsed_s(progress);
+    if (elapsed_s < progress->next_update_s)
+        return;
+    progress->next_update_s = elapsed_s + update_interval_s;
+    char line[80];
+    snprintf(line, sizeof line, "%3d%%  %s simulated, %.1f million hops in %.0f s",
+             (int)(100 * record->share_done), time_text(record->time_ps).text,
+             (double)record->hops / 1e6, elapsed_s);
+    /* Spaces cover the line before, since not every terminal knows escape codes. */
+    progress->shown_width = fprintf(stderr, "\r%-*s", progress->shown_width, line) - 1;
+    fflush(stderr);
+}
+
+void progress_erase(struct progress *progress)
+{
+    if (progress->shown_width <= 0)
+        return;
+    /* Two more for the ^C that a terminal echoes. */
+    fprintf(stderr, "\r%*s\r", progress->shown_width + 2, "");
+    fflush(stderr);
+    progress->shown_width = 0;
+}
