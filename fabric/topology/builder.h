@@ -7,6 +7,7 @@
 
 struct topology_builder;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): short-lived, and ordered for reading */
 struct node_description {
     const char *name; /* copied */
     bool is_switch;

@@ -1,5 +1,6 @@
 #include "fabric/topology/generate.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -120,6 +121,7 @@ static bool plan_tree(const struct fat_tree_shape *shape, struct tree_plan *plan
     plan->radix = shape->radix;
     plan->uplinks_per_spine = has_cores ? shape->radix / 2 : 0;
     plan->leaves_per_pod = shape->radix - plan->uplinks_per_spine;
+    assert(plan->hosts_per_leaf > 0 && plan->leaves_per_pod > 0);
     uint32_t room = plan->hosts_per_leaf * plan->leaves_per_pod * (has_cores ? shape->radix : 1);
     if (shape->hosts > room)
         return error_input(error,

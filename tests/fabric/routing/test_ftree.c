@@ -71,7 +71,8 @@ static void a_missing_cable_is_shared_out(void)
     struct fabric fabric = fabric_from_sketch(&sketch);
     REQUIRE(fabric_route(&fabric, ROUTING_FTREE));
     /* The first leaf's 12 hosts reach 60 others over 3 cables. Allow one destination more. */
-    CHECK_BETWEEN(busiest_link(&fabric, 1, 71), 12 * 60 / 3, 12 * 60 / 3 + 12);
+    uint32_t even_share = 12 * 60 / 3;
+    CHECK_BETWEEN(busiest_link(&fabric, 1, 71), even_share, even_share + 12);
     fabric_free(&fabric);
 }
 
