@@ -1,0 +1,178 @@
+#include "model/event_wheel.h"
+
+#include <stdlib.h>
+
+#define NO_SLOT UINT64_MAX
+
+void event_wheel_init(struct event_wheel *wheel, struct arena *arena)
+{
+    wheel->chunks = POOL_OF(struct slot_chunk, arena);
+}
+
+void event_wheel_free(struct event_wheel *wheel)
+{
+    event_heap_free(&wheel->late);
+    event_heap_free(&wheel->far);
+    free(wheel->sort_room);
+}
+
+static void add_to_slot(struct event_wheel *wheel, struct event event)
+{
+    size_t index = (event.time_ps >> WHEEL_SLOT_BITS) % WHEEL_SLOTS;
+    struct slot_chunk *chunk = wheel->slots[index];
+    if (!chunk || chunk->count == WHEEL_CHUNK_EVENTS) {
+        chunk = pool_take(&wheel->chunks);
+        if (!chunk) {
+            wheel->failed = true;
+            return;
+        }
+        chunk->next = wheel->slots[index];
+        chunk->count = 0;
+        wheel->slots[index] = chunk;
+        wheel->occupied[index / 64] |= UINT64_C(1) << index % 64;
+        wheel->occupied_words[index / 64 / 64] |= UINT64_C(1) << index / 64 % 64;
+    }
+    chunk->events[chunk->count++] = slot_event_from(event);
+}
+
+void event_wheel_push_slowly(struct event_wheel *wheel, struct event event)
+{
+    uint64_t slot = event.time_ps >> WHEEL_SLOT_BITS;
+    if (event_wheel_reaches(wheel, slot))
+        add_to_slot(wheel, event);
+    else if (!event_heap_push(slot <= wheel->slot ? &wheel->late : &wheel->far, event))
+        wheel->failed = true;
+}
+
+/* The first bit that is set at or after `from`, going round; NO_SLOT if there is none. */
+static uint64_t next_bit(const uint64_t *words, size_t word_count, size_t from)
+{
+    size_t word = from / 64;
+    uint64_t bits = words[word] & UINT64_MAX << from % 64;
+    for (size_t tried = 0; !bits; tried++) {
+        if (tried == word_count)
+            return NO_SLOT;
+        word = (word + 1) % word_count;
+        bits = words[word];
+    }
+    return word * 64 + (uint64_t)__builtin_ctzll(bits);
+}
+
+static uint64_t next_occupied_slot(const struct event_wheel *wheel)
+{
+    size_t from = wheel->slot % WHEEL_SLOTS;
+    uint64_t word = from / 64;
+    uint64_t bits = wheel->occupied[word] & UINT64_MAX << from % 64;
+    if (!bits) {
+        word = next_bit(wheel->occupied_words, WHEEL_WORDS / 64, (word + 1) % WHEEL_WORDS);
+        if (word == NO_SLOT)
+            return NO_SLOT;
+        bits = wheel->occupied[word];
+    }
+    return wheel->slot + (word * 64 + (uint64_t)__builtin_ctzll(bits) - from) % WHEEL_SLOTS;
+}
+
+static void insert_sorted(struct slot_event *run, size_t count, struct slot_event event)
+{
+    for (; count && event.order < run[count - 1].order; count--)
+        run[count] = run[count - 1];
+    run[count] = event;
+}
+
+static void merge(const struct slot_event *left, const struct slot_event *middle,
+                  const struct slot_event *end, struct slot_event *out)
+{
+    const struct slot_event *right = middle;
+    while (left < middle && right < end) {
+        /* Without a branch, since the processor could not predict it. */
+        bool takes_right = right->order < left->order;
+        *out++ = *(takes_right ? right : left);
+        right += takes_right;
+        left += !takes_right;
+    }
+    while (left < middle)
+        *out++ = *left++;
+    while (right < end)
+        *out++ = *right++;
+}
+
+static bool make_sort_room(struct event_wheel *wheel, size_t count)
+{
+    if (count <= wheel->sort_capacity)
+        return true;
+    free(wheel->sort_room);
+    wheel->sort_room = malloc(4 * count * sizeof *wheel->sort_room);
+    wheel->sort_capacity = wheel->sort_room ? 2 * count : 0;
+    wheel->failed |= !wheel->sort_room;
+    return wheel->sort_room != NULL;
+}
+
+/* A merge sort, whose first runs are the chunks. Only the newest chunk can be partly filled. */
+static bool sort_slot(struct event_wheel *wheel, struct slot_chunk *chunks)
+{
+    size_t count = 0;
+    for (const struct slot_chunk *chunk = chunks; chunk; chunk = chunk->next)
+        count += chunk->count;
+    if (!make_sort_room(wheel, count))
+        return false;
+    struct slot_event *from = wheel->sort_room;
+    struct slot_event *to = from + wheel->sort_capacity;
+    struct slot_event *run = from + count;
+    while (chunks) {
+        struct slot_chunk *chunk = chunks;
+        chunks = chunk->next;
+        run -= chunk->count;
+        for (size_t i = 0; i < chunk->count; i++)
+            insert_sorted(run, i, chunk->events[i]);
+        pool_give(&wheel->chunks, chunk);
+    }
+    for (size_t width = WHEEL_CHUNK_EVENTS; width < count; width *= 2) {
+        for (size_t start = 0; start < count; start += 2 * width)
+            merge(from + start, from + min_u64(start + width, count),
+                  from + min_u64(start + 2 * width, count), to + start);
+        struct slot_event *merged = to;
+        to = from;
+        from = merged;
+    }
+    wheel->due = from;
+    wheel->due_end = from + count;
+    return true;
+}
+
+static uint64_t first_far_slot(const struct event_wheel *wheel)
+{
+    return wheel->far.count ? wheel->far.events[0].time_ps >> WHEEL_SLOT_BITS : NO_SLOT;
+}
+
+static bool serve_next_slot(struct event_wheel *wheel)
+{
+    uint64_t slot = min_u64(next_occupied_slot(wheel), first_far_slot(wheel));
+    if (slot == NO_SLOT)
+        return false;
+    while (first_far_slot(wheel) == slot)
+        add_to_slot(wheel, event_heap_pop(&wheel->far));
+    size_t index = slot % WHEEL_SLOTS;
+    struct slot_chunk *chunks = wheel->slots[index];
+    wheel->slots[index] = NULL;
+    wheel->occupied[index / 64] &= ~(UINT64_C(1) << index % 64);
+    if (!wheel->occupied[index / 64])
+        wheel->occupied_words[index / 64 / 64] &= ~(UINT64_C(1) << index / 64 % 64);
+    wheel->slot = slot;
+    wheel->time_high_ps = slot << WHEEL_SLOT_BITS >> 32 << 32;
+    return chunks && sort_slot(wheel, chunks);
+}
+
+bool event_wheel_pop_slowly(struct event_wheel *wheel, struct event *event)
+{
+    if (wheel->due == wheel->due_end && !wheel->late.count && !serve_next_slot(wheel))
+        return false;
+    if (wheel->due != wheel->due_end) {
+        *event = event_wheel_first_due(wheel);
+        if (!wheel->late.count || !event_precedes(&wheel->late.events[0], event)) {
+            wheel->due++;
+            return true;
+        }
+    }
+    *event = event_heap_pop(&wheel->late);
+    return true;
+}

@@ -1,0 +1,111 @@
+/* The clock and the event loop. */
+#ifndef IBTWIN_MODEL_KERNEL_H
+#define IBTWIN_MODEL_KERNEL_H
+
+#include <assert.h>
+
+#include "model/event_wheel.h"
+#include "model/time.h"
+
+/* At one instant, events run by phase and then by entity. Together those are an event's rank. */
+enum phase {
+    PHASE_ARRIVAL, /* the only phase of one-off actions; the others are for alarms */
+    PHASE_DMA,
+    PHASE_TIMER,
+    PHASE_SOFTWARE,
+    PHASE_ARBITRATION, /* last, so that it sees everything that became ready at that instant */
+    PHASE_COUNT,
+};
+
+enum {
+    RANK_ENTITY_BITS = 28
+};
+
+/* What an event does. Embed it, and find the whole with CONTAINER_OF. */
+struct action {
+    void (*run)(struct action *action);
+};
+
+/* An action that can be moved or cancelled. Putting it off costs no event. */
+struct alarm {
+    struct action action;
+    uint64_t due_ps;    /* TIME_NEVER when it is not set */
+    uint64_t queued_ps; /* when its one live event comes, no later than due_ps */
+    uint32_t rank;
+};
+
+struct kernel {
+    uint64_t now_ps;
+    uint64_t event_count;
+    bool stopping;
+    bool out_of_memory;
+    struct arena arena; /* for whatever lasts as long as the simulation */
+    uint32_t entity_counts[PHASE_COUNT];
+    struct event_wheel wheel;
+};
+
+enum kernel_halt {
+    KERNEL_IDLE,    /* no event is left */
+    KERNEL_STOPPED, /* by kernel_stop() */
+    KERNEL_AT_TIME_LIMIT,
+    KERNEL_OUT_OF_BUDGET,
+    KERNEL_OUT_OF_MEMORY,
+};
+
+struct kernel *kernel_create(void);
+void kernel_free(struct kernel *kernel);
+
+/* Runs at most `event_budget` events, none later than the limit. It may be called again. */
+enum kernel_halt kernel_run(struct kernel *kernel, uint64_t limit_ps, uint64_t event_budget);
+
+/* Ends kernel_run() after the present event. */
+static inline void kernel_stop(struct kernel *kernel)
+{
+    kernel->stopping = true;
+}
+
+/* For a device that could not allocate. It must stay safe to call until the event ends. */
+static inline void kernel_run_out_of_memory(struct kernel *kernel)
+{
+    kernel->out_of_memory = true;
+    kernel->stopping = true;
+}
+
+/* A rank for a new entity, after those that were made before it. */
+uint32_t kernel_new_rank(struct kernel *kernel, enum phase phase);
+
+/* `rank` is of PHASE_ARRIVAL, and no other action may have the same time and rank. */
+static inline void kernel_schedule(struct kernel *kernel, uint64_t time_ps, uint32_t rank,
+                                   struct action *action)
+{
+    assert(time_ps >= kernel->now_ps);
+    event_wheel_push(&kernel->wheel, (struct event){time_ps, rank, action});
+}
+
+/* Whether anything with a lower rank is still to run at this instant. */
+static inline bool kernel_has_due_before(const struct kernel *kernel, uint32_t rank)
+{
+    return event_wheel_has_before(&kernel->wheel, (struct event){kernel->now_ps, rank, NULL});
+}
+
+void alarm_init(struct alarm *alarm, struct kernel *kernel, enum phase phase,
+                void (*run)(struct action *action));
+
+/* TIME_NEVER cancels. An alarm is no longer set when it runs. */
+static inline void alarm_set(struct alarm *alarm, struct kernel *kernel, uint64_t time_ps)
+{
+    alarm->due_ps = time_ps;
+    if (time_ps < alarm->queued_ps) {
+        alarm->queued_ps = time_ps;
+        kernel_schedule(kernel, time_ps, alarm->rank, &alarm->action);
+    }
+}
+
+/* Sets the alarm, unless it is set to run sooner. */
+static inline void alarm_hasten(struct alarm *alarm, struct kernel *kernel, uint64_t time_ps)
+{
+    if (time_ps < alarm->due_ps)
+        alarm_set(alarm, kernel, time_ps);
+}
+
+#endif

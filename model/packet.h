@@ -1,0 +1,59 @@
+/* A packet on its way through the simulation. Packets come from one pool for the whole world. */
+#ifndef IBTWIN_MODEL_PACKET_H
+#define IBTWIN_MODEL_PACKET_H
+
+#include <stdalign.h>
+
+#include "model/kernel.h"
+#include "model/wire/packet.h"
+
+struct link_port;
+struct hca_qp;
+
+/* All that a switch reads, the DLID included, is in the first cache line. */
+struct packet {
+    alignas(64) struct action arrival;
+    struct packet *next;     /* in whichever queue holds it */
+    struct link_port *entry; /* the port that it is heading for, or came in by */
+    uint64_t tail_ps;        /* when its last bit reaches that port */
+    uint16_t length_bytes;   /* LRH through VCRC */
+    uint8_t credit_blocks;
+    uint8_t lane;
+    bool resent;
+    bool fetched; /* its payload has come from memory */
+    struct wire_packet wire;
+
+    struct hca_qp *sender;
+    uint32_t connection; /* the sender's label, for traces and fault filters */
+};
+
+/* A queue that takes one pointer: its packets form a ring, and this is the newest. */
+struct packet_queue {
+    struct packet *last;
+};
+
+static inline struct packet *packet_queue_first(const struct packet_queue *queue)
+{
+    return queue->last ? queue->last->next : NULL;
+}
+
+static inline void packet_queue_push(struct packet_queue *queue, struct packet *packet)
+{
+    packet->next = queue->last ? queue->last->next : packet;
+    if (queue->last)
+        queue->last->next = packet;
+    queue->last = packet;
+}
+
+/* The queue must not be empty. */
+static inline struct packet *packet_queue_pop(struct packet_queue *queue)
+{
+    struct packet *first = queue->last->next;
+    if (first == queue->last)
+        queue->last = NULL;
+    else
+        queue->last->next = first->next;
+    return first;
+}
+
+#endif
