@@ -1,0 +1,66 @@
+/*
+ * A sender's account of link credits, in 64-byte blocks. Credits on their way back wait here with
+ * their dates, and not in the event queue: that saves an event for every hop.
+ */
+#ifndef IBTWIN_FABRIC_CREDITS_H
+#define IBTWIN_FABRIC_CREDITS_H
+
+#include <assert.h>
+
+#include "model/arena.h"
+#include "model/time.h"
+
+struct credit_return {
+    uint64_t date_ps;
+    uint32_t blocks;
+};
+
+struct credits {
+    struct credit_return *returns; /* a ring, sorted by date */
+    uint32_t ring_size;            /* 0, or a power of two */
+    uint32_t first, end;           /* they run on, and are masked for use */
+    uint32_t free_blocks;
+};
+
+bool credits_grow(struct credits *credits, struct arena *arena);
+
+/* When `blocks` will be free by the returns known so far, or TIME_NEVER. */
+uint64_t credits_date_for(const struct credits *credits, uint32_t blocks);
+
+/* The blocks that are free or on their way back. */
+uint32_t credits_total(const struct credits *credits);
+
+static inline struct credit_return *credits_return_at(const struct credits *credits, uint32_t index)
+{
+    return &credits->returns[index & (credits->ring_size - 1)];
+}
+
+/* A credit dated t is usable at t. */
+static inline uint32_t credits_free_at(struct credits *credits, uint64_t now_ps)
+{
+    while (credits->first != credits->end &&
+           credits_return_at(credits, credits->first)->date_ps <= now_ps)
+        credits->free_blocks += credits_return_at(credits, credits->first++)->blocks;
+    return credits->free_blocks;
+}
+
+static inline void credits_spend(struct credits *credits, uint32_t blocks)
+{
+    assert(credits->free_blocks >= blocks);
+    credits->free_blocks -= blocks;
+}
+
+/* When memory is out the credits are lost, and the arena says so. */
+static inline void credits_return(struct credits *credits, struct arena *arena, uint64_t date_ps,
+                                  uint32_t blocks)
+{
+    if (credits->end - credits->first == credits->ring_size && !credits_grow(credits, arena))
+        return;
+    uint32_t place = credits->end++;
+    for (; place != credits->first && credits_return_at(credits, place - 1)->date_ps > date_ps;
+         place--)
+        *credits_return_at(credits, place) = *credits_return_at(credits, place - 1);
+    *credits_return_at(credits, place) = (struct credit_return){date_ps, blocks};
+}
+
+#endif

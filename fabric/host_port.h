@@ -1,0 +1,30 @@
+/* The fabric's end of a host: it pulls packets from the adapter, and hands arrivals to it. */
+#ifndef IBTWIN_FABRIC_HOST_PORT_H
+#define IBTWIN_FABRIC_HOST_PORT_H
+
+#include "fabric/link.h"
+#include "model/port.h"
+#include "model/trace.h"
+
+/* Sees each packet as an adapter starts to send it, and says what becomes of it. */
+struct packet_inspector {
+    void *context;
+    enum packet_fate (*inspect)(void *context, uint32_t host, const struct packet *packet);
+};
+
+struct host_port {
+    struct link_port link;
+    struct port port;
+    uint32_t host;
+    uint32_t arrival_rank;
+    struct pool *packets;
+    const struct packet_inspector *inspector; /* whose `inspect` may be NULL */
+    const uint8_t *vl_of_lane;
+};
+
+/* For a port whose host, packets, inspector and vl_of_lane are set. */
+void host_port_init(struct host_port *port, struct kernel *kernel);
+
+struct link_receiver host_port_receiver(const struct host_port *port, uint64_t buffer_bytes);
+
+#endif

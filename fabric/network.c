@@ -1,0 +1,147 @@
+#include "fabric/network.h"
+
+/* OpenSM's default map. VL15 is for management, so SL15 has to share. */
+static uint8_t vl_of_sl(uint32_t sl)
+{
+    return sl == 15 ? 7 : (uint8_t)sl;
+}
+
+static void number_lanes(struct network *network, uint32_t sls_in_use)
+{
+    uint32_t vls_in_use = sls_in_use ? 0 : 1;
+    for (uint32_t sl = 0; sl < WIRE_SL_COUNT; sl++)
+        vls_in_use |= (sls_in_use >> sl & 1) << vl_of_sl(sl);
+    for (uint32_t vl = 0; vl < WIRE_SL_COUNT; vl++) {
+        if (!(vls_in_use >> vl & 1))
+            continue;
+        for (uint32_t sl = 0; sl < WIRE_SL_COUNT; sl++)
+            if (vl_of_sl(sl) == vl)
+                network->lane_of_sl[sl] = (uint8_t)network->lane_count;
+        network->vl_of_lane[network->lane_count++] = (uint8_t)vl;
+    }
+}
+
+static void init_host(struct network *network, struct kernel *kernel, uint32_t host)
+{
+    const struct node *node = &network->topology->nodes[host];
+    const struct cable *cable = &network->topology->cables[node->ports[1].cable];
+    network->hosts[host] = (struct host_port){
+        .port = {.lid = node->lid,
+                 .lane_count = (uint8_t)network->lane_count,
+                 .lane_of_sl = network->lane_of_sl,
+                 .pace = pace_from_gbps(cable_gbps(&cable->settings))},
+        .host = host,
+        .packets = &network->packets,
+        .inspector = &network->inspector,
+        .vl_of_lane = network->vl_of_lane,
+    };
+    host_port_init(&network->hosts[host], kernel);
+}
+
+static struct switch_port *switch_port_at(const struct network *network, struct cable_end end)
+{
+    return &network->switches[end.node - network->topology->host_count].ports[end.port];
+}
+
+struct link_port *network_link_port(const struct network *network, struct cable_end end)
+{
+    return topology_is_host(network->topology, end.node) ? &network->hosts[end.node].link
+                                                         : &switch_port_at(network, end)->link;
+}
+
+static bool connect_direction(struct network *network, const struct network_settings *settings,
+                              const struct cable *cable, uint32_t sending_end)
+{
+    struct cable_end to = cable->ends[!sending_end];
+    struct link_receiver receiver =
+        topology_is_host(network->topology, to.node)
+            ? host_port_receiver(&network->hosts[to.node], settings->host_buffer_bytes[to.node])
+            : switch_receiver(switch_port_at(network, to), settings->switches.buffer_bytes);
+    return link_connect(network_link_port(network, cable->ends[sending_end]),
+                        network_link_port(network, to), &receiver, &cable->settings,
+                        network->lane_count);
+}
+
+struct network *network_create(struct kernel *kernel, const struct topology *topology,
+                               const struct routing *routing,
+                               const struct network_settings *settings)
+{
+    struct arena *arena = &kernel->arena;
+    struct network *network = arena_alloc(arena, 1, sizeof *network);
+    if (!network)
+        return NULL;
+    network->topology = topology;
+    network->packets = POOL_OF(struct packet, arena);
+    network->hosts = arena_alloc(arena, topology->host_count, sizeof *network->hosts);
+    network->switches = arena_alloc(arena, topology->switch_count, sizeof *network->switches);
+    if (!network->hosts || !network->switches)
+        return NULL;
+    number_lanes(network, settings->sls_in_use);
+    for (uint32_t host = 0; host < topology->host_count; host++)
+        init_host(network, kernel, host);
+    for (uint32_t i = 0; i < topology->switch_count; i++) {
+        network->switches[i] = (struct ib_switch){
+            .table = routing_table(routing, i),
+            .lid_limit = routing->lid_limit,
+            .port_count = topology->nodes[topology->host_count + i].port_count,
+            .latency_ps = settings->switches.latency_ps,
+            .packets = &network->packets,
+        };
+        if (!switch_init_ports(&network->switches[i], kernel, network->lane_count))
+            return NULL;
+    }
+    for (uint32_t i = 0; i < 2 * topology->cable_count; i++)
+        if (!connect_direction(network, settings, &topology->cables[i / 2], i % 2))
+            return NULL;
+    return network;
+}
+
+/* Cabled ports are numbered from 0 to twice the cables. */
+static struct cable_end cabled_port(const struct network *network, uint32_t index)
+{
+    return network->topology->cables[index / 2].ends[index % 2];
+}
+
+struct network_totals network_totals(const struct network *network)
+{
+    struct network_totals totals = {0};
+    for (uint32_t i = 0; i < 2 * network->topology->cable_count; i++) {
+        struct cable_end end = cabled_port(network, i);
+        const struct link_port *port = network_link_port(network, end);
+        totals.packets += topology_is_host(network->topology, end.node) ? port->sent_packets : 0;
+        totals.hops += port->sent_packets;
+        totals.dropped += port->lost_packets + port->unroutable_packets;
+    }
+    return totals;
+}
+
+uint32_t network_starved_lanes(const struct network *network, struct cable_end *example)
+{
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < 2 * network->topology->cable_count; i++) {
+        struct cable_end end = cabled_port(network, i);
+        const struct link_port *port = network_link_port(network, end);
+        for (uint32_t lane = 0; lane < network->lane_count; lane++) {
+            if (!port->lanes[lane].wanted_blocks)
+                continue;
+            if (count++ == 0 || topology_is_host(network->topology, example->node))
+                *example = end;
+        }
+    }
+    return count;
+}
+
+bool network_credits_are_whole(const struct network *network)
+{
+    for (uint32_t i = 0; i < 2 * network->topology->cable_count; i++) {
+        const struct link_port *port = network_link_port(network, cabled_port(network, i));
+        for (const struct link_lane *lane = port->lanes; lane < port->lanes + port->lane_count;
+             lane++) {
+            if (credits_total(&lane->buffer) != lane->capacity_blocks)
+                return false;
+            if (lane->advertised && credits_total(lane->advertised) != LINK_MAX_ADVERTISED_BLOCKS)
+                return false;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,49 @@
+/* The running fabric: every switch, link and host port of a topology. */
+#ifndef IBTWIN_FABRIC_NETWORK_H
+#define IBTWIN_FABRIC_NETWORK_H
+
+#include "fabric/host_port.h"
+#include "fabric/routing/routing.h"
+#include "fabric/switch.h"
+
+struct network_settings {
+    struct switch_settings switches;
+    const uint64_t *host_buffer_bytes; /* for each host */
+    uint32_t sls_in_use;               /* a bit for each; only their VLs get state */
+};
+
+struct network {
+    const struct topology *topology;
+    struct host_port *hosts;
+    struct ib_switch *switches;
+    struct pool packets;
+    struct packet_inspector inspector;
+    uint32_t lane_count;
+    uint8_t lane_of_sl[WIRE_SL_COUNT];
+    uint8_t vl_of_lane[WIRE_SL_COUNT];
+};
+
+/* It lives in the kernel's arena, and refers to the topology and routing. NULL without memory. */
+struct network *network_create(struct kernel *kernel, const struct topology *topology,
+                               const struct routing *routing,
+                               const struct network_settings *settings);
+
+struct link_port *network_link_port(const struct network *network, struct cable_end end);
+
+struct network_totals {
+    uint64_t packets; /* sent by adapters */
+    uint64_t hops;
+    uint64_t dropped;
+};
+struct network_totals network_totals(const struct network *network);
+
+/*
+ * Once nothing is moving: how many lanes still lack credits for a packet, which only a cycle of
+ * full buffers can cause. One of them is put in *example, between two switches if there is such.
+ */
+uint32_t network_starved_lanes(const struct network *network, struct cable_end *example);
+
+/* With no packet in the fabric: whether every credit is back with its sender, or on its way. */
+bool network_credits_are_whole(const struct network *network);
+
+#endif
