@@ -15,7 +15,7 @@ enum {
 struct example {
     struct scenario scenario;
     struct flow_result flows[3];
-    const struct flow_result *flow_list[3];
+    struct flow_result *flow_list[3];
     struct traffic_results entry;
     const struct traffic_results *entries[ENTRY_COUNT];
     struct results results;
