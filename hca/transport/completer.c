@@ -1,0 +1,230 @@
+#include "hca/transport/internal.h"
+
+#define TIMEOUT_UNIT_PS UINT64_C(4096000)
+#define RNR_UNIT_PS UINT64_C(10000000)
+
+uint64_t qp_timeout_ps(const struct qp *qp)
+{
+    uint8_t exponent = qp->attributes.timeout;
+    if (exponent == 0)
+        return TRANSPORT_NEVER;
+    if (exponent < qp->device->min_timeout)
+        exponent = qp->device->min_timeout;
+    return (TIMEOUT_UNIT_PS << exponent) * qp->device->timeout_factor;
+}
+
+/* R13: 10 us times 1, 2, 3, 4, 6, 8, 12... and code 0 comes after 31, as the longest. */
+static uint64_t rnr_wait_ps(uint32_t code)
+{
+    if (code == 1)
+        return RNR_UNIT_PS;
+    if (code == 0)
+        code = 32;
+    return RNR_UNIT_PS * (2 + code % 2) << (code / 2 - 1);
+}
+
+/* The timer runs only while the responder owes a response (R9). */
+static void restart_timer(struct qp *qp, uint64_t now_ps)
+{
+    struct request_sequence *sequence = &qp->requester.sequence;
+    uint64_t timeout_ps =
+        sequence->oldest < sequence->due_end ? qp_timeout_ps(qp) : TRANSPORT_NEVER;
+    sequence->deadline_ps = timeout_ps == TRANSPORT_NEVER ? TRANSPORT_NEVER : now_ps + timeout_ps;
+}
+
+void completer_request_left(struct qp *qp, const struct wire_packet *packet, uint64_t now_ps)
+{
+    struct request_sequence *sequence = &qp->requester.sequence;
+    if (!packet->ack_request || sequence->rnr_waiting)
+        return;
+    /* Answers may have come since it was pulled, so judge by the last PSN that it stands for. */
+    uint32_t count = packet->opcode == WIRE_RDMA_READ_REQUEST
+                         ? wire_packet_count(packet->dma_bytes, qp->attributes.path_mtu)
+                         : 1;
+    uint64_t last = request_sequence_find(sequence, psn_add(packet->psn, count - 1));
+    if (last >= sequence->due_end)
+        sequence->due_end = last + 1;
+    if (sequence->deadline_ps == TRANSPORT_NEVER)
+        restart_timer(qp, now_ps);
+}
+
+/* The oldest request gets the status, and those behind it are flushed. */
+static void fail(struct qp *qp, enum wc_status status)
+{
+    qp->requester.unanswered->status = status;
+    qp_enter_error(qp);
+}
+
+/* R4. */
+static void go_back(struct requester *requester)
+{
+    requester->sending = requester->unanswered;
+    requester->sequence.next = requester->sequence.due_end = requester->sequence.oldest;
+    requester->sequence.deadline_ps = TRANSPORT_NEVER;
+    requester->sequence.rnr_waiting = false;
+}
+
+/* Timeouts, sequence NAKs and implicit NAKs all draw on one count (R11). */
+static void retry(struct qp *qp)
+{
+    if (qp->requester.sequence.retries_left == 0) {
+        fail(qp, WC_RETRY_EXC_ERR);
+        return;
+    }
+    qp->requester.sequence.retries_left--;
+    go_back(&qp->requester);
+}
+
+/* R12. */
+static void retry_after_rnr_wait(struct qp *qp, uint32_t timer_code, uint64_t now_ps)
+{
+    struct request_sequence *sequence = &qp->requester.sequence;
+    if (sequence->rnr_waiting)
+        return;
+    if (sequence->rnr_retries_left == 0) {
+        fail(qp, WC_RNR_RETRY_EXC_ERR);
+        return;
+    }
+    if (qp->attributes.rnr_retry != QP_RNR_RETRY_FOR_EVER)
+        sequence->rnr_retries_left--;
+    go_back(&qp->requester);
+    sequence->rnr_waiting = true;
+    sequence->deadline_ps = now_ps + rnr_wait_ps(timer_code);
+}
+
+void qp_expire(struct qp *qp, uint64_t now_ps)
+{
+    struct request_sequence *sequence = &qp->requester.sequence;
+    if (now_ps < sequence->deadline_ps)
+        return;
+    sequence->gap_reported = false;
+    if (sequence->rnr_waiting)
+        go_back(&qp->requester);
+    else
+        retry(qp);
+}
+
+/* Everything before `seq`, which lies within the oldest request or just past it, is settled. */
+static void advance(struct qp *qp, uint64_t seq, uint64_t now_ps)
+{
+    struct requester *requester = &qp->requester;
+    struct request_sequence *sequence = &requester->sequence;
+    struct send_request *request = requester->unanswered;
+    sequence->oldest = seq;
+    if (seq == request->end_seq) {
+        request->status = WC_SUCCESS;
+        request->commit_ticket = qp->commits[QP_REQUESTER].issued;
+        requester->reads_outstanding -= request->opcode == WR_RDMA_READ;
+        requester->unanswered = request->next;
+    }
+    /* A late response can settle packets that it was about to send again (R7). */
+    if (sequence->next <= seq) {
+        sequence->next = seq;
+        requester->sending = requester->unanswered;
+    }
+    sequence->retries_left = qp->attributes.retry_cnt;
+    sequence->rnr_retries_left = qp->attributes.rnr_retry;
+    sequence->gap_reported = sequence->rnr_waiting = false;
+    restart_timer(qp, now_ps);
+}
+
+/*
+ * Any response vouches for the Sends and Writes before `end`. A Read completes only by its own
+ * responses, so one that is passed over has lost some: that is an implicit NAK, and gives false
+ * (R6).
+ */
+static bool acknowledge_before(struct qp *qp, uint64_t end, uint64_t now_ps)
+{
+    struct request_sequence *sequence = &qp->requester.sequence;
+    while (sequence->oldest < end) {
+        const struct send_request *request = qp->requester.unanswered;
+        if (request->opcode == WR_RDMA_READ) {
+            /* The responses that were already behind this one tell of the same loss. */
+            if (!sequence->gap_reported)
+                retry(qp);
+            sequence->gap_reported = true;
+            return false;
+        }
+        advance(qp, end < request->end_seq ? end : request->end_seq, now_ps);
+    }
+    return true;
+}
+
+static void take_acknowledge(struct qp *qp, uint8_t syndrome, uint64_t seq, uint64_t now_ps)
+{
+    static const enum wc_status fatal[] = {
+        [WIRE_NAK_INVALID_REQUEST - WIRE_NAK] = WC_REM_INV_REQ_ERR,
+        [WIRE_NAK_REMOTE_ACCESS - WIRE_NAK] = WC_REM_ACCESS_ERR,
+        [WIRE_NAK_REMOTE_OPERATIONAL - WIRE_NAK] = WC_REM_OP_ERR,
+    };
+    uint32_t code = syndrome & WIRE_SYNDROME_CODE_MASK;
+    uint32_t kind = syndrome - code;
+    if (kind == WIRE_ACK) {
+        acknowledge_before(qp, seq + 1, now_ps);
+        return;
+    }
+    bool is_reserved =
+        kind != WIRE_RNR_NAK && (kind != WIRE_NAK || code >= sizeof fatal / sizeof *fatal);
+    if (is_reserved || !acknowledge_before(qp, seq, now_ps))
+        return;
+    if (kind == WIRE_RNR_NAK)
+        retry_after_rnr_wait(qp, code, now_ps);
+    else if (syndrome != WIRE_NAK_SEQUENCE)
+        fail(qp, fatal[code]);
+    else if (!qp->requester.sequence.rnr_waiting)
+        retry(qp);
+}
+
+static void take_read_response(struct qp *qp, const struct wire_packet *packet, uint64_t seq,
+                               uint64_t now_ps)
+{
+    if (!acknowledge_before(qp, seq, now_ps))
+        return;
+    const struct send_request *request = qp->requester.unanswered;
+    if (request->opcode != WR_RDMA_READ) {
+        fail(qp, WC_BAD_RESP_ERR);
+        return;
+    }
+    struct sge target =
+        packet_part(request->local, seq - request->first_seq, qp->attributes.path_mtu);
+    uint32_t traits = wire_traits(packet->opcode);
+    /* First may come anywhere, because the answer to a repeated Read starts afresh (R17). */
+    bool starts_well = seq > request->first_seq || traits & WIRE_STARTS;
+    bool ends_well = (seq + 1 == request->end_seq) == !!(traits & WIRE_ENDS);
+    if (packet->payload_bytes != target.bytes) {
+        fail(qp, WC_LOC_LEN_ERR);
+    } else if (!starts_well || !ends_well) {
+        fail(qp, WC_BAD_RESP_ERR);
+    } else {
+        qp_place(qp, QP_REQUESTER, &target, packet);
+        advance(qp, seq + 1, now_ps);
+    }
+}
+
+void completer_receive(struct qp *qp, const struct wire_packet *packet, uint64_t now_ps)
+{
+    uint64_t seq = request_sequence_find(&qp->requester.sequence, packet->psn);
+    if (!seq)
+        return;
+    if (packet->opcode == WIRE_ACKNOWLEDGE)
+        take_acknowledge(qp, packet->syndrome, seq, now_ps);
+    else
+        take_read_response(qp, packet, seq, now_ps);
+}
+
+struct send_request *qp_take_send_completion(struct qp *qp)
+{
+    struct requester *requester = &qp->requester;
+    struct send_request *request = requester->first;
+    const struct commit_count *commits = &qp->commits[QP_REQUESTER];
+    if (!request || commits->done < request->commit_ticket)
+        return NULL;
+    if (request == requester->unanswered) {
+        /* Even a failed Read gives its buffer back only when nothing more will be written to it. */
+        if (qp->state != QP_ERR || commits->done < commits->issued)
+            return NULL;
+        requester->unanswered = requester->sending = request->next;
+    }
+    requester->first = request->next;
+    return request;
+}
