@@ -1,0 +1,56 @@
+/*
+ * Decides whose packet an adapter sends next. QPs with something to send take turns, a packet
+ * each. Packets are made only as far ahead of the wire as it takes to hide the DMA latency.
+ */
+#ifndef IBTWIN_HCA_TRANSMIT_H
+#define IBTWIN_HCA_TRANSMIT_H
+
+#include "hca/dma.h"
+
+struct hca;
+
+/* A QP's place in a line. */
+struct turn {
+    struct turn *next;
+    uint8_t kind; /* its index in struct qp_turns */
+    bool is_in_line;
+};
+
+/* The first two are an enum qp_side. */
+enum {
+    TURN_ACKNOWLEDGE = QP_SIDE_COUNT,
+    TURN_KINDS
+};
+
+struct qp_turns {
+    struct turn of_kind[TURN_KINDS];
+    uint32_t staged_responses;
+};
+
+struct turn_line {
+    struct turn *first, *last;
+};
+
+struct transmit_lane {
+    /* ACKs need no DMA and one credit, so they do not wait behind other QPs' payload. */
+    struct turn_line acknowledges;
+    struct turn_line messages;
+    struct packet_queue staged; /* made, and waiting for their payload, the port or credits */
+    uint64_t staged_ps;         /* how long those will hold the wire */
+};
+
+struct transmitter {
+    struct transmit_lane *lanes;
+    uint64_t lookahead_ps;
+};
+
+bool transmit_init(struct hca *hca);
+
+/* Puts the QP in line for whatever it now has to send. */
+void transmit_offer(struct hca_qp *qp);
+
+/* For the adapter's fetch channel. */
+void transmit_commit_fetch(const struct dma_transfer *transfer);
+void transmit_notify_fetch(const struct dma_transfer *transfer);
+
+#endif
