@@ -30,7 +30,7 @@ struct traffic_results {
     uint64_t failed_messages; /* completed in error, or flushed */
     struct histogram latency_ps;
     struct series series;
-    const struct flow_result **flows;
+    struct flow_result **flows;
     size_t flow_count;
 };
 

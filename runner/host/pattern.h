@@ -1,0 +1,11 @@
+/* Who sends to whom. */
+#ifndef IBTWIN_RUNNER_HOST_PATTERN_H
+#define IBTWIN_RUNNER_HOST_PATTERN_H
+
+#include "runner/scenario/description.h"
+
+/* Calls `visit` for each flow of a closed-loop pattern. False if it was, or if memory is out. */
+bool pattern_visit_flows(const struct traffic_description *traffic, uint64_t random_key,
+                         bool (*visit)(void *context, struct host_pair flow), void *context);
+
+#endif

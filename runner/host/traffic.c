@@ -1,0 +1,85 @@
+#include "runner/host/traffic.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "model/random.h"
+#include "runner/host/connection_findings.h"
+#include "runner/host/flow.h"
+#include "runner/host/pattern.h"
+#include "runner/host/uniform.h"
+
+static void start_flows(struct action *action)
+{
+    struct traffic *traffic = CONTAINER_OF(action, struct traffic, start.action);
+    uint64_t count = traffic->description->count;
+    for (size_t i = 0; i < traffic->results.flow_count; i++)
+        flow_start(flow_at(traffic, i), count ? count : UINT64_MAX);
+    traffic_release(traffic);
+}
+
+static bool open_flow(void *traffic, struct host_pair hosts)
+{
+    return flow_open(traffic, hosts) != NULL;
+}
+
+bool traffic_init(struct traffic *traffic, struct cluster *cluster, uint32_t index)
+{
+    const struct traffic_description *description = &cluster->scenario->traffic[index];
+    struct kernel *kernel = cluster->kernel;
+    *traffic = (struct traffic){
+        .results = {.name = description->name, .tally.first_post_ps = TIME_NEVER},
+        .description = description,
+        .cluster = cluster,
+        .index = index,
+        .stop_ps =
+            description->count ? TIME_NEVER : description->start_ps + description->duration_ps,
+        .messages = POOL_OF(struct message, &kernel->arena),
+        .receives = POOL_OF(struct receive_request, &kernel->arena),
+    };
+    cluster->unfinished++;
+    if (!series_init(&traffic->results.series))
+        return false;
+    /* By name, so that adding or moving an entry leaves the others' draws as they were. */
+    uint64_t random_key = random_key_with_text(
+        random_key_with_text(cluster->scenario->seed, "traffic"), description->name);
+    if (description->pattern == PATTERN_UNIFORM)
+        return uniform_init(traffic, random_key);
+    alarm_init(&traffic->start, kernel, PHASE_SOFTWARE, start_flows);
+    alarm_set(&traffic->start, kernel, description->start_ps);
+    traffic->busy = 1;
+    return pattern_visit_flows(description, random_key, open_flow, traffic);
+}
+
+void traffic_free(struct traffic *traffic)
+{
+    series_free(&traffic->results.series);
+    histogram_free(&traffic->results.latency_ps);
+    free(traffic->results.flows);
+}
+
+double traffic_share_done(const struct traffic *traffic)
+{
+    const struct traffic_description *description = traffic->description;
+    if (!traffic->busy)
+        return 1;
+    if (!description->count)
+        return fmin(1, (double)traffic->cluster->kernel->now_ps / (double)traffic->stop_ps);
+    size_t sources = description->pattern == PATTERN_UNIFORM ? description->hosts.count
+                                                             : traffic->results.flow_count;
+    double done = description->size_bytes
+                      ? traffic->delivered_bytes / (double)description->size_bytes
+                      : (double)traffic->results.tally.messages;
+    return done / ((double)sources * (double)description->count);
+}
+
+void traffic_explain_stall(const struct traffic *traffic)
+{
+    for (size_t i = 0; i < traffic->results.flow_count; i++) {
+        const struct channel *channels = flow_at(traffic, i)->channels;
+        for (uint32_t k = 0; k < traffic->description->qps; k++)
+            if (channels[k].outstanding)
+                connection_explain_stall(traffic->cluster, traffic->description->name,
+                                         &channels[k].connection);
+    }
+}

@@ -1,0 +1,31 @@
+/* Bulk traffic. It runs on completion callbacks, and its payload is counted, not stored. */
+#ifndef IBTWIN_RUNNER_HOST_TRAFFIC_H
+#define IBTWIN_RUNNER_HOST_TRAFFIC_H
+
+#include "runner/host/connection.h"
+#include "runner/host/traffic_results.h"
+
+struct traffic {
+    struct traffic_results results;
+    const struct traffic_description *description;
+    struct cluster *cluster;
+    uint32_t index;
+    struct alarm start;
+    uint64_t stop_ps; /* nothing is posted from then on */
+    struct pool messages, receives;
+    size_t flow_capacity;
+    uint64_t busy; /* messages that have not completed, and whatever may still post more */
+    double delivered_bytes;
+};
+
+/* Sets up one of the scenario's entries. False when memory is out; free it either way. */
+bool traffic_init(struct traffic *traffic, struct cluster *cluster, uint32_t index);
+void traffic_free(struct traffic *traffic);
+
+/* From 0 to 1. */
+double traffic_share_done(const struct traffic *traffic);
+
+/* Adds a finding for each connection that has work left and is itself the reason. */
+void traffic_explain_stall(const struct traffic *traffic);
+
+#endif
