@@ -39,14 +39,16 @@ bool edit_check_path(struct reader *reader, const struct section *section, const
 
 /* Makes `value` something that can hold the next name of a path. */
 static bool open_up(struct reader *reader, cJSON *value, const struct item *item,
-                    const struct shape *shape)
+                    const struct shape *shape, const char *next_name)
 {
     if (cJSON_IsObject(value) || cJSON_IsArray(value))
         return true;
-    bool is_list = shape->type == VALUE_LIST;
+    size_t index = 0;
+    bool is_list = shape->type == VALUE_LIST || (shape->type == VALUE_OBJECT && !shape->section &&
+                                                 path_index(next_name, &index));
     const char *shorthand =
         shape->type == VALUE_OBJECT && shape->section ? shape->section->shorthand : NULL;
-    bool is_short_form = cJSON_IsString(value) && (shorthand || is_list);
+    bool is_short_form = cJSON_IsString(value) && (shorthand || shape->type == VALUE_LIST);
     if (!is_short_form && !cJSON_IsNull(value))
         return REFUSE(reader, item, "it is %s, with nothing inside; set it as a whole",
                       json_describe(value).text);
@@ -84,7 +86,7 @@ bool edit_set(struct reader *reader, const struct section *section, cJSON *docum
         parent = place;
         items[i + 1] = (struct item){.parent = &items[i], .name = path->names[i]};
         if (!step(reader, &shape, &items[i + 1]) ||
-            !open_up(reader, parent, &items[i], &parent_shape))
+            !open_up(reader, parent, &items[i], &parent_shape, path->names[i]))
             return false;
         place = find_or_add(reader, parent, &items[i + 1]);
         if (!place)

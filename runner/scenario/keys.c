@@ -31,9 +31,12 @@ const struct key *section_find_key(struct reader *reader, const struct section *
                                    const struct item *member)
 {
     const struct key *key = NULL;
+    const struct key *found = NULL;
     FOR_EACH_KEY (key, section)
-        if (strcmp(key->name, member->name) == 0)
-            return key;
+        if (strcmp(key->name, member->name) == 0 && (!found || key->type > found->type))
+            found = key;
+    if (found)
+        return found;
     struct suggestion suggestion = {.wanted = member->name};
     const char *previous = "";
     FOR_EACH_KEY (key, section) {

@@ -83,7 +83,7 @@ struct section {
 
 /* The keys in order, those of the base first; NULL after the last. */
 const struct key *section_key(const struct section *section, size_t index);
-/* Refuses a name that the section does not have. */
+/* Refuses an unknown name. Of keys that share one, it gives one that a path can lead into. */
 const struct key *section_find_key(struct reader *reader, const struct section *section,
                                    const struct item *member);
 

@@ -16,6 +16,7 @@ struct connection_draft {
     struct host_list hosts;      /* that take part */
     uint32_t depth;
     struct connection_end *ends; /* for every host, once `at` has an entry */
+    bool *takes_part;            /* likewise */
 };
 
 #define END(member) FIELD(struct connection_end, member)
@@ -47,9 +48,14 @@ static bool give_each_host_an_end(struct reader *reader, struct connection_draft
 {
     uint32_t count = reader->scenario->topology.host_count;
     draft->ends = arena_alloc(reader->arena, count, sizeof *draft->ends);
-    for (uint32_t host = 0; draft->ends && host < count; host++)
+    draft->takes_part = arena_alloc(reader->arena, count, sizeof *draft->takes_part);
+    if (!draft->ends || !draft->takes_part)
+        return false;
+    for (uint32_t host = 0; host < count; host++)
         draft->ends[host] = draft->usual;
-    return draft->ends != NULL;
+    for (uint32_t i = 0; i < draft->hosts.count; i++)
+        draft->takes_part[draft->hosts.hosts[i]] = true;
+    return true;
 }
 
 static cJSON *read_at_entry(struct reader *reader, const struct key *key, const struct item *item,
@@ -62,8 +68,8 @@ static cJSON *read_at_entry(struct reader *reader, const struct key *key, const 
         (!draft->ends && !give_each_host_an_end(reader, draft)))
         return NULL;
     bool takes_part = false;
-    for (uint32_t i = 0; i < draft->hosts.count && !takes_part; i++)
-        takes_part = host_set_has(reader, draft->hosts.hosts[i]);
+    for (uint32_t i = 0; i < set.count; i++)
+        takes_part |= draft->takes_part[set.hosts[i]];
     if (!takes_part)
         return REFUSE(reader, item, "no such host takes part in this traffic; name one that does");
     cJSON *resolved = read_section(reader, key->section, item, &changes);
@@ -152,8 +158,8 @@ static struct connection_end preset_end(const struct scenario *scenario, struct 
 cJSON *read_connection(struct reader *reader, const struct item *item, struct host_list hosts,
                        uint32_t depth, struct connection_attributes *attributes)
 {
-    struct connection_draft draft = {preset_end(reader->scenario, hosts, depth), hosts, depth,
-                                     NULL};
+    struct connection_draft draft = {
+        .usual = preset_end(reader->scenario, hosts, depth), .hosts = hosts, .depth = depth};
     cJSON *resolved = read_section(reader, &connection_section, item, &draft);
     if (!resolved)
         return NULL;
