@@ -41,6 +41,10 @@ const struct command *command_find(const char *name, struct error *error)
             return commands[i];
         suggestion_offer(&suggestion, commands[i]->name);
     }
+    if (name[0] == '-') {
+        suggestion_offer(&suggestion, "--help");
+        suggestion_offer(&suggestion, "--version");
+    }
     const char *extension = strrchr(name, '.');
     if (extension && strcmp(extension, ".json") == 0)
         error_input(error, "\"%s\" is not a command; to simulate it, use: ibtwin run %s", name,

@@ -38,6 +38,7 @@ static void bad_input_exits_2_and_writes_nothing(void)
     } cases[] = {
         {WORDS(NULL), "--help"},
         {WORDS("rnu", "s.json"), "did you mean \"run\""},
+        {WORDS("--verison"), "did you mean \"--version\""},
         {WORDS("s.json"), "ibtwin run s.json"},
         {WORDS("help", "nothing"), "unknown command \"nothing\""},
         {WORDS("run"), "needs a SCENARIO"},
