@@ -202,7 +202,7 @@ static bool check_param_is_used(struct editor *editor, const struct change *chan
     const struct params *params = &editor->params;
     const struct name_entry *param =
         change->path.count > 1 ? name_index_find(&params->names, change->path.names[1]) : NULL;
-    if (!param || params->used[param->position])
+    if (!param || params_is_used(params, param))
         return true;
     if (!change->adds_param) {
         findings_add(&editor->reader->scenario->findings, &unused_param,

@@ -123,24 +123,33 @@ cJSON *read_custom_links(struct reader *reader, const struct key *key, const str
     return custom->cables ? read_entries(reader, key, item, read_link, custom) : NULL;
 }
 
+struct switch_ports {
+    bool taken[MAX_SWITCH_PORTS + 1];
+};
+
+/* Takes the ports that ends name, or else gives the other ends the lowest that are left. */
+static void take_ports(struct custom_topology *custom, struct switch_ports *switches, bool named)
+{
+    for (size_t i = 0; i < 2 * (size_t)custom->cable_count; i++) {
+        struct cable_end *end = &custom->cables[i / 2].ends[i % 2];
+        if (end->node < custom->hosts.count)
+            continue;
+        bool *taken = switches[end->node - custom->hosts.count].taken;
+        for (uint8_t port = 1; !named && !end->port && port <= MAX_SWITCH_PORTS; port++)
+            if (!taken[port])
+                end->port = port;
+        taken[end->port] = true;
+    }
+}
+
 /* An end without a port must not take one that a link further down asks for. */
 static bool assign_switch_ports(struct custom_topology *custom, struct arena *arena)
 {
-    bool(*taken)[MAX_SWITCH_PORTS + 1] = arena_alloc(arena, custom->switches.count, sizeof *taken);
-    if (!taken)
+    struct switch_ports *switches = arena_alloc(arena, custom->switches.count, sizeof *switches);
+    if (!switches)
         return false;
-    size_t end_count = 2 * (size_t)custom->cable_count;
-    for (size_t i = 0; i < 2 * end_count; i++) {
-        struct cable_end *end = &custom->cables[i % end_count / 2].ends[i % 2];
-        if (end->node < custom->hosts.count)
-            continue;
-        bool *ports = taken[end->node - custom->hosts.count];
-        bool is_second_pass = i >= end_count;
-        for (uint8_t port = 1; is_second_pass && !end->port && port <= MAX_SWITCH_PORTS; port++)
-            if (!ports[port])
-                end->port = port;
-        ports[end->port] = true;
-    }
+    take_ports(custom, switches, true);
+    take_ports(custom, switches, false);
     return true;
 }
 

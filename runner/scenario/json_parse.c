@@ -135,17 +135,23 @@ static cJSON *import(struct parser *parser, const struct item *item)
     return copy;
 }
 
-static void refuse_syntax(const struct parser *parser, const char *where)
+static bool refuse_syntax(const struct parser *parser, const char *where)
 {
     if (!parser->text[strspn(parser->text, SPACES)])
-        error_input(parser->reader->error, "%s: it is empty; write a JSON object, {...}",
-                    parser->reader->file_name);
-    else if (!where[strspn(where, SPACES)])
-        refuse_at(parser, where, "the JSON ends too soon; close every { and [");
-    else
-        refuse_at(parser, where,
-                  "this is not valid JSON; look here and just before for a missing or stray "
-                  "comma, colon, bracket or double quote");
+        return error_input(parser->reader->error, "%s: it is empty; write a JSON object, {...}",
+                           parser->reader->file_name);
+    if (!where[strspn(where, SPACES)])
+        return refuse_at(parser, where, "the JSON ends too soon; close every { and [");
+    struct arena *arena = parser->reader->arena;
+    const char *rest = arena_format(arena, "%.*s", (int)strcspn(where, "\n"), where);
+    const char *problem =
+        rest ? arena_format(
+                   arena,
+                   "this is not valid JSON, at %s; look here and just before for a missing or "
+                   "stray comma, colon, bracket or double quote",
+                   json_quote(rest).text)
+             : NULL;
+    return problem && refuse_at(parser, where, problem);
 }
 
 cJSON *json_parse(struct reader *reader, const char *text)

@@ -38,6 +38,11 @@ bool params_index(struct params *params, struct reader *reader, const struct ite
     return params->used && name_index_build(&params->names, item.json, reader->arena);
 }
 
+bool params_is_used(const struct params *params, const struct name_entry *param)
+{
+    return params->used[param->position];
+}
+
 static size_t weight_bytes(const cJSON *value)
 {
     size_t bytes = sizeof *value + (value->string ? strlen(value->string) : 0) +

@@ -15,6 +15,8 @@ const char *param_reference(const cJSON *value);
 
 bool params_index(struct params *params, struct reader *reader, const struct item *root);
 
+bool params_is_used(const struct params *params, const struct name_entry *param);
+
 /* Changes `value` in place. `item` is its place, `depth` levels down. */
 bool params_expand(struct params *params, struct reader *reader, cJSON *value,
                    const struct item *item, size_t depth);

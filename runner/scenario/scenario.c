@@ -115,7 +115,8 @@ static bool fails_alike(const struct source *source, const struct scenario_chang
     struct scenario *scenario = read_source(source, changes, &again);
     bool failed = !scenario;
     scenario_free(scenario);
-    return failed && strcmp(again.message, error->message) == 0;
+    /* A lack of memory says nothing about the change. */
+    return failed && (again.kind == ERROR_MACHINE || strcmp(again.message, error->message) == 0);
 }
 
 static void name_option(struct error *error, const char *option, const char *argument)
