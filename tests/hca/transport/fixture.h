@@ -1,0 +1,137 @@
+/*
+ * Two connected QPs with real memory and a clock that the test moves. Only the fixture calls the
+ * core, and it collects completions after every call.
+ */
+#ifndef IBTWIN_TESTS_HCA_TRANSPORT_FIXTURE_H
+#define IBTWIN_TESTS_HCA_TRANSPORT_FIXTURE_H
+
+#include "hca/transport/qp.h"
+#include "model/base.h"
+#include "tests/support/check.h"
+
+#define MICROSECOND_PS UINT64_C(1000000)
+
+enum {
+    MTU = 256,
+    TTR_PS = 4096000 << 6, /* R9, for the usual timeout of 6 */
+    PENDING = -1,          /* the status of a request that has not completed */
+    MAX_REQUESTS = 24,
+    AREA_BYTES = 4 * WIRE_MAX_MTU_BYTES,
+    MEMORY_BYTES = (2 + 2 * MAX_REQUESTS) * AREA_BYTES, /* bytes beyond it are only counted */
+    MAX_DEFERRED = 4 * MAX_REQUESTS,
+};
+
+struct settings {
+    uint32_t psn[2]; /* the first that each end sends */
+    uint32_t ack_every;
+    uint16_t mtu_bytes;
+    uint8_t timeout, min_timeout, timeout_factor, retry_cnt;
+    uint8_t rnr_retry, min_rnr_timer;
+    uint8_t max_rd_atomic, max_dest_rd_atomic;
+    bool defer_commits;
+};
+
+struct packet {
+    struct wire_packet head;
+    bool resent;
+    uint8_t payload[WIRE_MAX_MTU_BYTES];
+};
+
+struct placement {
+    uint64_t address;
+    uint32_t bytes;
+    uint8_t *payload;
+};
+
+struct end {
+    struct qp qp;
+    struct pair *pair;
+    struct end *peer;
+    uint8_t *memory;
+    struct send_request sends[MAX_REQUESTS];
+    struct receive_request receives[MAX_REQUESTS];
+    uint32_t sends_posted, sends_done;
+    uint32_t receives_posted, receives_taken, receives_done;
+    struct placement deferred[QP_SIDE_COUNT][MAX_DEFERRED];
+    uint32_t deferred_count[QP_SIDE_COUNT];
+    uint64_t placed_bytes, overwritten_bytes;
+};
+
+struct pair {
+    struct settings settings;
+    struct qp_device device;
+    struct end ends[2];
+    struct end *a, *b;
+    uint64_t now_ps;
+};
+
+/* MTU 256, PSNs from 0, depths of 4, 7 retries, and AckReq only where a message ends. */
+struct settings usual_settings(void);
+struct pair *pair_open(struct settings settings);
+void pair_close(struct pair *pair);
+/* Sets the clock, and lets both QPs see it. */
+void move_clock(struct pair *pair, uint64_t now_ps);
+
+/*
+ * Memory starts with a pattern that has no zeros, and is zero after that. Request n copies from
+ * source_address(n) to an area of its own: at the peer, or at home for a Read.
+ */
+uint64_t source_address(uint32_t n);
+uint64_t landing_address(uint32_t n);
+uint64_t fetch_address(uint32_t n);
+/* Whether the area holds just so many bytes of what `origin` has at source_address(n). */
+bool holds_copy(const struct end *end, uint64_t address, const struct end *origin, uint32_t n,
+                uint32_t bytes);
+
+void post(struct end *end, enum wr_opcode opcode, uint32_t bytes);
+void post_read_from(struct end *end, uint64_t remote_address, uint32_t bytes);
+/* For the peer's request n. */
+void post_receive(struct end *end, uint32_t n, uint32_t bytes);
+int32_t send_status(const struct end *end, uint32_t n);
+int32_t receive_status(const struct end *end, uint32_t n);
+uint32_t received_bytes(const struct end *end, uint32_t n);
+
+bool has_failed(const struct end *end);
+bool offers(const struct end *end, enum qp_side side);
+enum qp_wait waits_for(const struct end *end);
+uint64_t deadline_ps(const struct end *end);
+
+/* The steps of a packet's life. */
+struct packet pull(struct end *end, enum qp_side side);
+void leave(struct end *end, const struct packet *packet);
+void deliver(struct end *end, struct packet packet);
+/* Puts the oldest deferred placement into memory; false if there is none. */
+bool commit(struct end *end, enum qp_side side);
+
+/* The next packet leaves, and is lost unless the test delivers it. */
+struct packet emit(struct end *end, enum qp_side side);
+/* The next packet leaves and reaches the peer. */
+struct packet pass(struct end *end, enum qp_side side);
+/* These two take all that the side offers, and count it. */
+uint32_t lose_all(struct end *end, enum qp_side side);
+uint32_t pass_all(struct end *end, enum qp_side side);
+/* Passes packets until neither end has any. The clock stands still. */
+void settle(struct pair *pair);
+
+/* Delivers a packet that no QP made. */
+void forge(struct end *end, struct wire_packet head);
+void forge_acknowledge(struct end *end, uint8_t syndrome, uint32_t psn);
+
+#define CHECK_PACKET(packet, want_opcode, want_psn, want_payload_bytes)                            \
+    do {                                                                                           \
+        struct wire_packet seen = (packet).head;                                                   \
+        CHECK_EQUAL(seen.opcode, want_opcode);                                                     \
+        CHECK_EQUAL(seen.psn, want_psn);                                                           \
+        CHECK_EQUAL(seen.payload_bytes, want_payload_bytes);                                       \
+    } while (0)
+
+/* An ACK's credit code is left out of the comparison. */
+#define CHECK_ACKNOWLEDGE(packet, want_syndrome, want_psn)                                         \
+    do {                                                                                           \
+        struct wire_packet seen = (packet).head;                                                   \
+        CHECK_EQUAL(seen.opcode, WIRE_ACKNOWLEDGE);                                                \
+        CHECK_EQUAL(seen.syndrome < WIRE_RNR_NAK ? WIRE_ACK : seen.syndrome, want_syndrome);       \
+        CHECK_EQUAL(seen.psn, want_psn);                                                           \
+    } while (0)
+
+#endif
