@@ -103,6 +103,7 @@ static void e9_a_wrong_response_fails_the_request(void)
     } cases[] = {
         {WR_RDMA_WRITE, 8, WIRE_RDMA_READ_RESPONSE_ONLY, 8, WC_BAD_RESP_ERR},
         {WR_RDMA_READ, 2 * MTU, WIRE_RDMA_READ_RESPONSE_MIDDLE, MTU, WC_BAD_RESP_ERR},
+        {WR_RDMA_READ, 8, WIRE_RDMA_READ_RESPONSE_FIRST, 8, WC_BAD_RESP_ERR},
         {WR_RDMA_READ, 8, WIRE_RDMA_READ_RESPONSE_ONLY, 7, WC_LOC_LEN_ERR},
         {WR_RDMA_READ, 8, WIRE_RDMA_READ_RESPONSE_ONLY, 9, WC_LOC_LEN_ERR},
     };
@@ -119,11 +120,44 @@ static void e9_a_wrong_response_fails_the_request(void)
     }
 }
 
+static void e12_a_failed_qp_returns_buffers_only_after_their_commits(void)
+{
+    struct settings settings = usual_settings();
+    settings.defer_commits = true;
+    struct pair *pair = pair_open(settings);
+    post_receive(pair->a, 0, 2 * MTU);
+    post(pair->b, WR_SEND, 2 * MTU);
+    pass(pair->b, QP_REQUESTER);
+    post(pair->a, WR_RDMA_READ, 2 * MTU);
+    pass(pair->a, QP_REQUESTER);
+    pass(pair->b, QP_RESPONDER);
+    forge_acknowledge(pair->a, WIRE_NAK_REMOTE_ACCESS, 1);
+    CHECK_EQUAL(pair->a->sends_done + pair->a->receives_done, 0);
+    commit(pair->a, QP_REQUESTER);
+    CHECK_EQUAL(send_status(pair->a, 0), WC_REM_ACCESS_ERR);
+    commit(pair->a, QP_RESPONDER);
+    CHECK_EQUAL(receive_status(pair->a, 0), WC_WR_FLUSH_ERR);
+    pair_close(pair);
+}
+
+static void e5_nothing_is_executed_while_a_fatal_nak_waits(void)
+{
+    struct pair *pair = pair_open(usual_settings());
+    forge(pair->b, (struct wire_packet){.opcode = WIRE_SEND_LAST, .payload_bytes = 1});
+    post(pair->a, WR_RDMA_WRITE, 1);
+    settle(pair);
+    CHECK_EQUAL(send_status(pair->a, 0), WC_REM_INV_REQ_ERR);
+    CHECK_EQUAL(pair->b->placed_bytes, 0);
+    pair_close(pair);
+}
+
 int main(void)
 {
     return RUN_TESTS(TEST(r8_e12_a_fatal_nak_blames_one_request_and_flushes_the_rest),
                      TEST(e3_r15_a_responder_of_depth_0_refuses_reads),
                      TEST(e4_e12_an_oversize_send_fails_after_the_read_before_it),
                      TEST(e3_e5_w4_a_malformed_request_is_invalid),
-                     TEST(e9_a_wrong_response_fails_the_request));
+                     TEST(e9_a_wrong_response_fails_the_request),
+                     TEST(e12_a_failed_qp_returns_buffers_only_after_their_commits),
+                     TEST(e5_nothing_is_executed_while_a_fatal_nak_waits));
 }

@@ -217,6 +217,17 @@ static void o1_o2_a_read_waits_for_commits_at_both_ends(void)
     pair_close(pair);
 }
 
+static void r1_r5_the_packet_that_fills_the_window_asks_for_an_ack(void)
+{
+    struct pair *pair = pair_open(usual_settings());
+    post(pair->a, WR_RDMA_READ, (1U << 31) - MTU);
+    post(pair->a, WR_RDMA_WRITE, 2 * MTU);
+    emit(pair->a, QP_REQUESTER);
+    CHECK(emit(pair->a, QP_REQUESTER).head.ack_request);
+    CHECK(!offers(pair->a, QP_REQUESTER));
+    pair_close(pair);
+}
+
 int main(void)
 {
     return RUN_TESTS(TEST(w4_only_the_last_packet_is_short),
@@ -231,5 +242,6 @@ int main(void)
                      TEST(r14_a_read_beyond_the_depth_blocks_the_queue),
                      TEST(r14_e3_a_read_holds_its_slot_until_its_last_response_leaves),
                      TEST(r5_an_ack_may_precede_the_commit_but_a_completion_may_not),
-                     TEST(o1_o2_a_read_waits_for_commits_at_both_ends));
+                     TEST(o1_o2_a_read_waits_for_commits_at_both_ends),
+                     TEST(r1_r5_the_packet_that_fills_the_window_asks_for_an_ack));
 }

@@ -149,6 +149,48 @@ static void r17_a_retried_read_asks_only_for_the_rest(void)
     pair_close(pair);
 }
 
+static void r3_a_nak_is_withdrawn_if_the_missing_packet_comes_first(void)
+{
+    struct pair *pair = pair_open(usual_settings());
+    post(pair->a, WR_RDMA_WRITE, 1);
+    post(pair->a, WR_RDMA_WRITE, 1);
+    struct packet late = emit(pair->a, QP_REQUESTER), early = pass(pair->a, QP_REQUESTER);
+    deliver(pair->b, late);
+    deliver(pair->b, early);
+    CHECK_ACKNOWLEDGE(pass(pair->b, QP_RESPONDER), WIRE_ACK, 1);
+    pair_close(pair);
+}
+
+static void r6_an_implicit_nak_counts_again_after_a_timeout(void)
+{
+    struct pair *pair = pair_open(usual_settings());
+    post(pair->a, WR_RDMA_READ, 2 * MTU);
+    for (uint32_t round = 0; round < 2; round++) {
+        pass(pair->a, QP_REQUESTER);
+        emit(pair->b, QP_RESPONDER);
+        pass(pair->b, QP_RESPONDER);
+        CHECK_EQUAL(lose_all(pair->a, QP_REQUESTER), 1);
+        move_clock(pair, deadline_ps(pair->a));
+    }
+    pair_close(pair);
+}
+
+static void r5_r16_a_read_forgotten_during_its_second_answer_keeps_responses_in_order(void)
+{
+    struct settings settings = usual_settings();
+    settings.max_rd_atomic = settings.max_dest_rd_atomic = 2;
+    struct pair *pair = pair_open(settings);
+    for (uint32_t n = 0; n < 3; n++)
+        post(pair->a, WR_RDMA_READ, 1);
+    struct packet first = pass(pair->a, QP_REQUESTER);
+    pass(pair->b, QP_RESPONDER);
+    deliver(pair->b, first);
+    pass_all(pair->a, QP_REQUESTER);
+    CHECK_PACKET(pass(pair->b, QP_RESPONDER), WIRE_RDMA_READ_RESPONSE_ONLY, 1, 1);
+    CHECK_PACKET(pass(pair->b, QP_RESPONDER), WIRE_RDMA_READ_RESPONSE_ONLY, 2, 1);
+    pair_close(pair);
+}
+
 int main(void)
 {
     return RUN_TESTS(
@@ -159,5 +201,8 @@ int main(void)
         TEST(r7_a_late_ack_counts_after_going_back),
         TEST(r16_a_duplicate_send_is_acknowledged_and_not_executed),
         TEST(r16_a_duplicate_read_reads_memory_again_until_it_is_forgotten),
-        TEST(r17_a_retried_read_asks_only_for_the_rest));
+        TEST(r17_a_retried_read_asks_only_for_the_rest),
+        TEST(r3_a_nak_is_withdrawn_if_the_missing_packet_comes_first),
+        TEST(r6_an_implicit_nak_counts_again_after_a_timeout),
+        TEST(r5_r16_a_read_forgotten_during_its_second_answer_keeps_responses_in_order));
 }

@@ -140,6 +140,25 @@ static void r12_e2_rnr_retries_run_out_unless_they_are_7(void)
     }
 }
 
+static void r12_a_burst_of_naks_costs_one_rnr_retry_which_progress_restores(void)
+{
+    struct settings settings = usual_settings();
+    settings.rnr_retry = 1;
+    settings.retry_cnt = 0;
+    struct pair *pair = pair_open(settings);
+    for (uint32_t n = 0; n < 3; n++) {
+        post(pair->a, WR_SEND, 1);
+        pass(pair->a, QP_REQUESTER);
+        deliver(pair->a, pass(pair->b, QP_RESPONDER));
+        forge_acknowledge(pair->a, WIRE_NAK_SEQUENCE, n);
+        post_receive(pair->b, n, 1);
+        move_clock(pair, pair->now_ps + 10 * MICROSECOND_PS);
+        settle(pair);
+        CHECK_EQUAL(send_status(pair->a, n), WC_SUCCESS);
+    }
+    pair_close(pair);
+}
+
 int main(void)
 {
     return RUN_TESTS(TEST(r9_the_timer_runs_while_a_response_is_due),
@@ -147,5 +166,6 @@ int main(void)
                      TEST(r11_e1_timeouts_and_naks_share_a_finite_count),
                      TEST(r11_progress_reloads_the_count),
                      TEST(r3_r12_r13_an_rnr_nak_brings_silence_and_the_wait_that_it_names),
-                     TEST(r12_e2_rnr_retries_run_out_unless_they_are_7));
+                     TEST(r12_e2_rnr_retries_run_out_unless_they_are_7),
+                     TEST(r12_a_burst_of_naks_costs_one_rnr_retry_which_progress_restores));
 }
