@@ -7,8 +7,7 @@
 
 #include <assert.h>
 
-#include "model/arena.h"
-#include "model/time.h"
+#include "model/kernel.h"
 
 struct credit_return {
     uint64_t date_ps;
@@ -36,12 +35,30 @@ static inline struct credit_return *credits_return_at(const struct credits *cred
 }
 
 /* A credit dated t is usable at t. */
-static inline uint32_t credits_free_at(struct credits *credits, uint64_t now_ps)
+static inline void credits_collect(struct credits *credits, uint64_t now_ps)
 {
     while (credits->first != credits->end &&
            credits_return_at(credits, credits->first)->date_ps <= now_ps)
         credits->free_blocks += credits_return_at(credits, credits->first++)->blocks;
+}
+
+/* The free blocks, or any number of them from `enough` up: collecting the rest can wait. */
+static inline uint32_t credits_free_at(struct credits *credits, uint64_t now_ps, uint32_t enough)
+{
+    if (credits->free_blocks < enough)
+        credits_collect(credits, now_ps);
     return credits->free_blocks;
+}
+
+static inline bool credits_ring_is_full(const struct credits *credits)
+{
+    return credits->end - credits->first == credits->ring_size;
+}
+
+PREFETCHER credits_prefetch(const struct credits *credits, uint32_t index)
+{
+    if (credits->returns)
+        __builtin_prefetch(credits_return_at(credits, index));
 }
 
 static inline void credits_spend(struct credits *credits, uint32_t blocks)
@@ -51,11 +68,14 @@ static inline void credits_spend(struct credits *credits, uint32_t blocks)
 }
 
 /* When memory is out the credits are lost, and the arena says so. */
-static inline void credits_return(struct credits *credits, struct arena *arena, uint64_t date_ps,
+static inline void credits_return(struct credits *credits, struct kernel *kernel, uint64_t date_ps,
                                   uint32_t blocks)
 {
-    if (credits->end - credits->first == credits->ring_size && !credits_grow(credits, arena))
-        return;
+    if (credits_ring_is_full(credits)) {
+        credits_collect(credits, kernel->now_ps);
+        if (credits_ring_is_full(credits) && !credits_grow(credits, &kernel->arena))
+            return;
+    }
     uint32_t place = credits->end++;
     for (; place != credits->first && credits_return_at(credits, place - 1)->date_ps > date_ps;
          place--)

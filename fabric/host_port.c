@@ -18,8 +18,9 @@ static bool serve_lane(struct host_port *host, uint32_t lane)
     if (!(host->port.offered_lanes >> lane & 1))
         return false;
     uint32_t wanted_blocks = 0;
-    struct packet *packet = host->port.pull(host->port.adapter, lane,
-                                            link_credit_blocks(&host->link, lane), &wanted_blocks);
+    struct packet *packet = host->port.pull(
+        host->port.adapter, lane, link_credit_blocks(&host->link, lane, WIRE_MAX_CREDIT_BLOCKS),
+        &wanted_blocks);
     if (packet)
         transmit(host, packet);
     else if (wanted_blocks)
@@ -50,24 +51,54 @@ static void wake(struct port *port)
 static void arrive(struct action *action)
 {
     struct packet *packet = CONTAINER_OF(action, struct packet, arrival);
-    struct host_port *host = CONTAINER_OF(packet->entry, struct host_port, link);
-    link_count_arrival(packet);
-    link_release(packet, packet->tail_ps);
+    struct host_port *host = CONTAINER_OF(packet->receiver, struct host_port, receiver);
+    link_release(packet, host->link.kernel, packet->tail_ps);
     host->port.receive(host->port.adapter, packet);
 }
 
-void host_port_init(struct host_port *port, struct kernel *kernel)
+static bool prefetch_host(const struct host_port *host, const struct packet *packet, uint32_t step)
 {
-    port->link.kernel = kernel;
-    alarm_init(&port->link.arbitration, kernel, PHASE_ARBITRATION, arbitrate);
-    port->arrival_rank = kernel_new_rank(kernel, PHASE_ARRIVAL);
-    port->port.wake = wake;
+    if (step == 0) {
+        prefetch_bytes(host, offsetof(struct host_port, link.lost_packets));
+        return true;
+    }
+    if (step == 1)
+        __builtin_prefetch(host->link.lanes);
+    if (step == 2)
+        credits_prefetch(&host->link.lanes->buffer, host->link.lanes->buffer.first);
+    return host->port.prefetch(host->port.adapter, packet, step - 1);
 }
 
-struct link_receiver host_port_receiver(const struct host_port *port, uint64_t buffer_bytes)
+static bool prefetch_arrival(const struct action *action, uint32_t step)
 {
-    return (struct link_receiver){.arrival = arrive,
-                                  .rank = port->arrival_rank,
-                                  .acts_on_tail = true,
-                                  .buffer_bytes = buffer_bytes};
+    const struct packet *packet = CONST_CONTAINER_OF(action, struct packet, arrival);
+    if (step == 0) {
+        prefetch_bytes(packet, sizeof *packet);
+        __builtin_prefetch(packet->creditor);
+    }
+    if (step == 1)
+        link_prefetch_release(packet);
+    return prefetch_host(CONST_CONTAINER_OF(packet->receiver, struct host_port, receiver), packet,
+                         step);
+}
+
+static bool prefetch_arbitration(const struct action *action, uint32_t step)
+{
+    return prefetch_host(CONST_CONTAINER_OF(action, struct host_port, link.arbitration.action),
+                         NULL, step);
+}
+
+bool host_port_init(struct host_port *port, struct kernel *kernel, uint64_t buffer_bytes)
+{
+    static const struct action_type arrival = {arrive, prefetch_arrival};
+    static const struct action_type arbitration = {arbitrate, prefetch_arbitration};
+    struct link_lane *lanes = arena_alloc(&kernel->arena, port->port.lane_count, sizeof *lanes);
+    link_init(&port->link, kernel, &arbitration, lanes, port->port.lane_count);
+    port->receiver =
+        (struct link_receiver){.arrival = &arrival,
+                               .acts_on_tail = true,
+                               .first_rank = kernel_new_ranks(kernel, PHASE_ARRIVAL, 1),
+                               .buffer_bytes = buffer_bytes};
+    port->port.wake = wake;
+    return lanes != NULL;
 }

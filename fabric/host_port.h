@@ -13,18 +13,17 @@ struct packet_inspector {
 };
 
 struct host_port {
-    struct link_port link;
-    struct port port;
-    uint32_t host;
-    uint32_t arrival_rank;
+    alignas(CACHE_LINE_BYTES) struct link_receiver receiver;
     struct pool *packets;
     const struct packet_inspector *inspector; /* whose `inspect` may be NULL */
     const uint8_t *vl_of_lane;
+    uint32_t host;
+    struct port port;
+    struct link_port link;
 };
 
-/* For a port whose host, packets, inspector and vl_of_lane are set. */
-void host_port_init(struct host_port *port, struct kernel *kernel);
-
-struct link_receiver host_port_receiver(const struct host_port *port, uint64_t buffer_bytes);
+/* For a port whose other members, and the fabric's half of `port`, are set. False without memory.
+ */
+bool host_port_init(struct host_port *port, struct kernel *kernel, uint64_t buffer_bytes);
 
 #endif

@@ -5,42 +5,37 @@ enum {
     FLOW_CONTROL_PERIOD_SYMBOLS = 65536
 };
 
-bool link_connect(struct link_port *port, struct link_port *peer,
-                  const struct link_receiver *receiver, const struct cable_settings *cable,
-                  uint32_t lane_count)
+void link_init(struct link_port *port, struct kernel *kernel, const struct action_type *arbitration,
+               struct link_lane *lanes, uint32_t lane_count)
 {
-    struct arena *arena = &port->kernel->arena;
+    *port = (struct link_port){.kernel = kernel,
+                               .lanes = lanes,
+                               .lane_count = (uint8_t)lane_count,
+                               .starved_since_ps = TIME_NEVER};
+    alarm_init(&port->arbitration, kernel, PHASE_ARBITRATION, arbitration);
+}
+
+bool link_connect(struct link_port *port, struct link_receiver *receiver, uint8_t receiver_port,
+                  const struct cable_settings *cable)
+{
     port->pace = pace_from_gbps(cable_gbps(cable));
-    port->lane_gbps = link_speed_gbps(cable->speed) / cable->speed.width;
-    port->delay_ps = cable->delay_ps;
-    port->starved_since_ps = TIME_NEVER;
-    port->peer = peer;
-    port->peer_acts_on_tail = receiver->acts_on_tail;
-    port->peer_rank = receiver->rank;
-    port->peer_latency_ps = receiver->latency_ps;
-    port->peer_arrival = receiver->arrival;
-    port->lane_count = (uint8_t)lane_count;
-    port->lanes = arena_alloc(arena, lane_count, sizeof *port->lanes);
-    if (!port->lanes)
-        return false;
+    port->symbol_ps = 8000 * cable->speed.width / link_speed_gbps(cable->speed);
+    port->receiver = receiver;
+    port->receiver_port = receiver_port;
     uint32_t blocks =
         (uint32_t)min_u64(receiver->buffer_bytes / WIRE_CREDIT_BLOCK_BYTES, INT32_MAX);
-    for (struct link_lane *lane = port->lanes; lane < port->lanes + lane_count; lane++) {
+    for (struct link_lane *lane = port->lanes; lane < port->lanes + port->lane_count; lane++) {
+        lane->port = port;
+        lane->delay_ps = cable->delay_ps;
         lane->buffer.free_blocks = lane->capacity_blocks = blocks;
         if (blocks <= LINK_MAX_ADVERTISED_BLOCKS)
             continue;
-        lane->advertised = arena_alloc(arena, 1, sizeof *lane->advertised);
+        lane->advertised = arena_alloc(&port->kernel->arena, 1, sizeof *lane->advertised);
         if (!lane->advertised)
             return false;
         lane->advertised->free_blocks = LINK_MAX_ADVERTISED_BLOCKS;
     }
     return true;
-}
-
-/* A symbol time is one byte on one lane. */
-static double symbol_ps(const struct link_port *port)
-{
-    return 8000 / port->lane_gbps;
 }
 
 static void wake_when_credited(struct link_port *port, const struct link_lane *lane)
@@ -79,27 +74,28 @@ static inline void occupy(struct link_port *port, const struct packet *packet)
 }
 
 /* The receiver counts the packet's blocks at `counted_ps`, and can then advertise as many more. */
-static inline void spend_advertised(struct link_port *port, const struct packet *packet,
-                                    uint64_t counted_ps)
+static inline void spend_advertised(struct link_lane *lane, uint32_t blocks, uint64_t counted_ps)
 {
-    struct credits *advertised = port->lanes[packet->lane].advertised;
-    if (!advertised)
+    if (!lane->advertised)
         return;
-    credits_spend(advertised, packet->credit_blocks);
-    credits_return(advertised, &port->kernel->arena, counted_ps + port->delay_ps,
-                   packet->credit_blocks);
+    credits_spend(lane->advertised, blocks);
+    credits_return(lane->advertised, lane->port->kernel, counted_ps + lane->delay_ps, blocks);
 }
 
 void link_send(struct link_port *port, struct packet *packet)
 {
     occupy(port, packet);
-    packet->entry = port->peer;
-    packet->tail_ps = port->busy_until_ps + port->delay_ps;
-    packet->arrival.run = port->peer_arrival;
-    spend_advertised(port, packet, packet->tail_ps);
+    struct link_lane *lane = &port->lanes[packet->lane];
+    struct link_receiver *receiver = port->receiver;
+    packet->creditor = lane;
+    packet->receiver = receiver;
+    packet->entry_port = port->receiver_port;
+    packet->tail_ps = port->busy_until_ps + lane->delay_ps;
+    packet->arrival.type = receiver->arrival;
+    spend_advertised(lane, packet->credit_blocks, packet->tail_ps);
     uint64_t seen_ps =
-        port->peer_acts_on_tail ? packet->tail_ps : port->kernel->now_ps + port->delay_ps;
-    kernel_schedule(port->kernel, seen_ps + port->peer_latency_ps, port->peer_rank,
+        receiver->acts_on_tail ? packet->tail_ps : port->kernel->now_ps + lane->delay_ps;
+    kernel_schedule(port->kernel, seen_ps + receiver->latency_ps, link_arrival_rank(packet),
                     &packet->arrival);
 }
 
@@ -110,36 +106,35 @@ void link_send(struct link_port *port, struct packet *packet)
 void link_send_and_lose(struct link_port *port, const struct packet *packet)
 {
     occupy(port, packet);
-    port->peer->lost_packets++;
-    uint64_t period_ps = (uint64_t)(FLOW_CONTROL_PERIOD_SYMBOLS * symbol_ps(port));
-    uint64_t counted_ps = divide_up(port->busy_until_ps, period_ps) * period_ps + port->delay_ps;
-    spend_advertised(port, packet, counted_ps);
-    credits_return(&port->lanes[packet->lane].buffer, &port->kernel->arena,
-                   counted_ps + port->delay_ps, packet->credit_blocks);
+    port->lost_packets++;
+    port->lost_words += packet->length_bytes / 4;
+    struct link_lane *lane = &port->lanes[packet->lane];
+    uint64_t period_ps = (uint64_t)(FLOW_CONTROL_PERIOD_SYMBOLS * port->symbol_ps + 0.5);
+    uint64_t counted_ps = divide_up(port->busy_until_ps, period_ps) * period_ps + lane->delay_ps;
+    spend_advertised(lane, packet->credit_blocks, counted_ps);
+    credits_return(&lane->buffer, port->kernel, counted_ps + lane->delay_ps, packet->credit_blocks);
 }
 
-void link_release(const struct packet *packet, uint64_t time_ps)
+void link_release(const struct packet *packet, struct kernel *kernel, uint64_t time_ps)
 {
-    struct link_port *sender = packet->entry->peer;
-    struct link_lane *lane = &sender->lanes[packet->lane];
-    credits_return(&lane->buffer, &sender->kernel->arena, time_ps + sender->delay_ps,
-                   packet->credit_blocks);
+    struct link_lane *lane = packet->creditor;
+    credits_return(&lane->buffer, kernel, time_ps + lane->delay_ps, packet->credit_blocks);
     if (lane->wanted_blocks)
-        wake_when_credited(sender, lane);
+        wake_when_credited(lane->port, lane);
 }
 
-struct port_counters link_counters(const struct link_port *port)
+struct port_counters link_counters(const struct link_port *port, const struct link_port *peer)
 {
     uint64_t now_ps = port->kernel->now_ps;
     uint64_t wait_ps = port->credit_wait_ps + (now_ps - min_u64(port->starved_since_ps, now_ps));
     return (struct port_counters){
         .xmit_words = port->sent_words,
-        .rcv_words = port->received_words,
+        .rcv_words = peer->sent_words - peer->lost_words,
         .xmit_packets = port->sent_packets,
-        .rcv_packets = port->received_packets,
-        .xmit_wait_ticks = (uint64_t)((double)wait_ps / symbol_ps(port)),
-        .rcv_errors = port->lost_packets,
-        .rcv_switch_relay_errors = port->unroutable_packets,
+        .rcv_packets = peer->sent_packets - peer->lost_packets,
+        .xmit_wait_ticks = (uint64_t)((double)wait_ps / port->symbol_ps),
+        .rcv_errors = peer->lost_packets,
+        .rcv_switch_relay_errors = peer->unroutable_packets,
         .busy_ps = port->busy_ps - (max_u64(port->busy_until_ps, now_ps) - now_ps),
         .credit_wait_ps = wait_ps,
     };

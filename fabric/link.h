@@ -12,56 +12,57 @@ enum {
     LINK_MAX_ADVERTISED_BLOCKS = 2048
 };
 
-/* The sending side of one VL. */
+/* The sending side of one VL. Returning credits to it touches no other cache line but its ring. */
 struct link_lane {
-    struct credits buffer; /* room in the receiver's buffer */
+    alignas(CACHE_LINE_BYTES) struct credits buffer; /* room in the receiver's buffer */
     /*
      * Room within what the receiver can advertise, which comes back as soon as a packet arrives.
      * NULL for a buffer that is small enough to be advertised whole.
      */
     struct credits *advertised;
+    struct link_port *port;
+    uint64_t delay_ps;
     uint32_t wanted_blocks; /* what its next packet costs, while it lacks them; else 0 */
     uint32_t capacity_blocks;
 };
 
+/* How a device takes packets, on all its ports. */
+struct link_receiver {
+    const struct action_type *arrival;
+    uint64_t latency_ps;
+    bool acts_on_tail;     /* or else on the head */
+    uint32_t first_rank;   /* of arrivals at port 1; the other ports follow */
+    uint64_t buffer_bytes; /* for each port and lane */
+};
+
+/* The sending side of a port. What every packet needs comes first. */
 struct link_port {
-    /* Sending. */
     struct alarm arbitration;
     struct kernel *kernel;
+    struct link_lane *lanes;
     uint64_t busy_until_ps;
     struct pace pace;
-    uint64_t delay_ps;
-    struct link_lane *lanes;
-    struct link_port *peer;
-    uint64_t starved_since_ps; /* TIME_NEVER unless it is idle for want of credits */
-    uint8_t next_lane;         /* where the round over the lanes goes on */
+    struct link_receiver *receiver; /* NULL without a cable */
+    uint64_t starved_since_ps;      /* TIME_NEVER unless it is idle for want of credits */
+    uint64_t sent_packets, sent_words, busy_ps;
+    uint8_t receiver_port;
+    uint8_t next_lane; /* where the round over the lanes goes on */
     uint8_t lane_count;
 
-    /* How the peer takes packets, kept here so that sending touches one port only. */
-    bool peer_acts_on_tail;
-    uint32_t peer_rank;
-    uint64_t peer_latency_ps;
-    void (*peer_arrival)(struct action *action);
-
-    uint64_t sent_packets, sent_words, busy_ps, credit_wait_ps;
-    uint64_t received_packets, received_words;
-    uint64_t lost_packets, unroutable_packets; /* among those sent to this port */
-    double lane_gbps;
+    uint64_t credit_wait_ps;
+    uint64_t lost_packets, lost_words;
+    uint64_t unroutable_packets; /* which the switch at the other end discarded */
+    double symbol_ps;            /* one byte on one physical lane */
 };
 
-/* How the device behind a port takes packets. */
-struct link_receiver {
-    void (*arrival)(struct action *action); /* run on the packet's `arrival` */
-    uint32_t rank;
-    bool acts_on_tail; /* or else on the head */
-    uint64_t latency_ps;
-    uint64_t buffer_bytes; /* for each lane */
-};
+/* `lanes` is zeroed room for `lane_count` of them. `arbitration` runs when it may be able to send.
+ */
+void link_init(struct link_port *port, struct kernel *kernel, const struct action_type *arbitration,
+               struct link_lane *lanes, uint32_t lane_count);
 
-/* Readies a port whose alarm and kernel are set to send to `peer`. False when memory is out. */
-bool link_connect(struct link_port *port, struct link_port *peer,
-                  const struct link_receiver *receiver, const struct cable_settings *cable,
-                  uint32_t lane_count);
+/* False when memory is out. */
+bool link_connect(struct link_port *port, struct link_receiver *receiver, uint8_t receiver_port,
+                  const struct cable_settings *cable);
 
 /* Has the port arbitrate as soon as it is free. */
 static inline void link_wake(struct link_port *port)
@@ -70,12 +71,15 @@ static inline void link_wake(struct link_port *port)
                  max_u64(port->kernel->now_ps, port->busy_until_ps));
 }
 
-static inline uint32_t link_credit_blocks(struct link_port *port, uint32_t lane_index)
+/* The lane's credits, or any number of them from `enough` up. */
+static inline uint32_t link_credit_blocks(struct link_port *port, uint32_t lane_index,
+                                          uint32_t enough)
 {
     struct link_lane *lane = &port->lanes[lane_index];
-    uint32_t blocks = credits_free_at(&lane->buffer, port->kernel->now_ps);
+    uint64_t now_ps = port->kernel->now_ps;
+    uint32_t blocks = credits_free_at(&lane->buffer, now_ps, enough);
     if (lane->advertised)
-        blocks = (uint32_t)min_u64(blocks, credits_free_at(lane->advertised, port->kernel->now_ps));
+        blocks = (uint32_t)min_u64(blocks, credits_free_at(lane->advertised, now_ps, enough));
     return blocks;
 }
 
@@ -88,16 +92,28 @@ void link_send(struct link_port *port, struct packet *packet);
 /* The same, but the packet never arrives, and stays the caller's. */
 void link_send_and_lose(struct link_port *port, const struct packet *packet);
 
-/* Counts a packet at the port that it came in by. */
-static inline void link_count_arrival(const struct packet *packet)
+static inline uint32_t link_arrival_rank(const struct packet *packet)
 {
-    packet->entry->received_packets++;
-    packet->entry->received_words += packet->length_bytes / 4;
+    return packet->receiver->first_rank + packet->entry_port - 1;
 }
 
 /* The packet's room in the buffer that it came into is free from `time_ps` on. */
-void link_release(const struct packet *packet, uint64_t time_ps);
+void link_release(const struct packet *packet, struct kernel *kernel, uint64_t time_ps);
 
-struct port_counters link_counters(const struct link_port *port);
+/* Once the packet's creditor is in the cache: fetches the rest of what link_release() needs. */
+PREFETCHER link_prefetch_release(const struct packet *packet)
+{
+    const struct link_lane *lane = packet->creditor;
+    credits_prefetch(&lane->buffer, lane->buffer.end - 1);
+    credits_prefetch(&lane->buffer, lane->buffer.end);
+    if (lane->wanted_blocks) {
+        credits_prefetch(&lane->buffer, lane->buffer.first);
+        __builtin_prefetch(&lane->port->arbitration);
+        __builtin_prefetch(&lane->port->busy_until_ps);
+    }
+}
+
+/* What is still on the cable counts as received. */
+struct port_counters link_counters(const struct link_port *port, const struct link_port *peer);
 
 #endif

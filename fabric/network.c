@@ -1,5 +1,10 @@
 #include "fabric/network.h"
 
+/* A smaller fabric's hot state fits in a megabyte of cache. */
+enum {
+    PREFETCH_FROM_CABLES = 512
+};
+
 /* OpenSM's default map. VL15 is for management, so SL15 has to share. */
 static uint8_t vl_of_sl(uint32_t sl)
 {
@@ -21,7 +26,8 @@ static void number_lanes(struct network *network, uint32_t sls_in_use)
     }
 }
 
-static void init_host(struct network *network, struct kernel *kernel, uint32_t host)
+static bool init_host(struct network *network, struct kernel *kernel, uint32_t host,
+                      uint64_t buffer_bytes)
 {
     const struct node *node = &network->topology->nodes[host];
     const struct cable *cable = &network->topology->cables[node->ports[1].cable];
@@ -35,31 +41,36 @@ static void init_host(struct network *network, struct kernel *kernel, uint32_t h
         .inspector = &network->inspector,
         .vl_of_lane = network->vl_of_lane,
     };
-    host_port_init(&network->hosts[host], kernel);
+    return host_port_init(&network->hosts[host], kernel, buffer_bytes);
 }
 
-static struct switch_port *switch_port_at(const struct network *network, struct cable_end end)
+static struct ib_switch *switch_at(const struct network *network, uint32_t node)
 {
-    return &network->switches[end.node - network->topology->host_count].ports[end.port];
+    return &network->switches[node - network->topology->host_count];
 }
 
 struct link_port *network_link_port(const struct network *network, struct cable_end end)
 {
-    return topology_is_host(network->topology, end.node) ? &network->hosts[end.node].link
-                                                         : &switch_port_at(network, end)->link;
+    return topology_is_host(network->topology, end.node)
+               ? &network->hosts[end.node].link
+               : &switch_at(network, end.node)->ports[end.port].link;
 }
 
-static bool connect_direction(struct network *network, const struct network_settings *settings,
-                              const struct cable *cable, uint32_t sending_end)
+struct port_counters network_port_counters(const struct network *network, struct cable_end end)
+{
+    struct cable_end peer = network->topology->nodes[end.node].ports[end.port].peer;
+    return link_counters(network_link_port(network, end), network_link_port(network, peer));
+}
+
+static bool connect_direction(struct network *network, const struct cable *cable,
+                              uint32_t sending_end)
 {
     struct cable_end to = cable->ends[!sending_end];
-    struct link_receiver receiver =
-        topology_is_host(network->topology, to.node)
-            ? host_port_receiver(&network->hosts[to.node], settings->host_buffer_bytes[to.node])
-            : switch_receiver(switch_port_at(network, to), settings->switches.buffer_bytes);
-    return link_connect(network_link_port(network, cable->ends[sending_end]),
-                        network_link_port(network, to), &receiver, &cable->settings,
-                        network->lane_count);
+    struct link_receiver *receiver = topology_is_host(network->topology, to.node)
+                                         ? &network->hosts[to.node].receiver
+                                         : &switch_at(network, to.node)->receiver;
+    return link_connect(network_link_port(network, cable->ends[sending_end]), receiver, to.port,
+                        &cable->settings);
 }
 
 struct network *network_create(struct kernel *kernel, const struct topology *topology,
@@ -70,6 +81,7 @@ struct network *network_create(struct kernel *kernel, const struct topology *top
     struct network *network = arena_alloc(arena, 1, sizeof *network);
     if (!network)
         return NULL;
+    kernel->prefetches = topology->cable_count >= PREFETCH_FROM_CABLES;
     network->topology = topology;
     network->packets = POOL_OF(struct packet, arena);
     network->hosts = arena_alloc(arena, topology->host_count, sizeof *network->hosts);
@@ -78,20 +90,22 @@ struct network *network_create(struct kernel *kernel, const struct topology *top
         return NULL;
     number_lanes(network, settings->sls_in_use);
     for (uint32_t host = 0; host < topology->host_count; host++)
-        init_host(network, kernel, host);
+        if (!init_host(network, kernel, host, settings->host_buffer_bytes[host]))
+            return NULL;
     for (uint32_t i = 0; i < topology->switch_count; i++) {
         network->switches[i] = (struct ib_switch){
             .table = routing_table(routing, i),
             .lid_limit = routing->lid_limit,
             .port_count = topology->nodes[topology->host_count + i].port_count,
-            .latency_ps = settings->switches.latency_ps,
+            .lane_count = network->lane_count,
+            .kernel = kernel,
             .packets = &network->packets,
         };
-        if (!switch_init_ports(&network->switches[i], kernel, network->lane_count))
+        if (!switch_init(&network->switches[i], &settings->switches))
             return NULL;
     }
     for (uint32_t i = 0; i < 2 * topology->cable_count; i++)
-        if (!connect_direction(network, settings, &topology->cables[i / 2], i % 2))
+        if (!connect_direction(network, &topology->cables[i / 2], i % 2))
             return NULL;
     return network;
 }

@@ -29,6 +29,7 @@ struct network *network_create(struct kernel *kernel, const struct topology *top
                                const struct network_settings *settings);
 
 struct link_port *network_link_port(const struct network *network, struct cable_end end);
+struct port_counters network_port_counters(const struct network *network, struct cable_end end);
 
 struct network_totals {
     uint64_t packets; /* sent by adapters */

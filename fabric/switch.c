@@ -1,15 +1,16 @@
 #include "fabric/switch.h"
 
-static struct switch_port *entry_of(const struct packet *packet)
+static struct ib_switch *switch_of(const struct packet *packet)
 {
-    return CONTAINER_OF(packet->entry, struct switch_port, link);
+    return CONTAINER_OF(packet->receiver, struct ib_switch, receiver);
 }
 
 static inline void forward(struct switch_port *output, struct packet *packet)
 {
-    output->lanes[packet->lane].last_input = entry_of(packet)->number;
-    uint64_t duration_ps = pace_duration_ps(output->link.pace, packet->length_bytes);
-    link_release(packet, output->link.kernel->now_ps + duration_ps);
+    struct kernel *kernel = output->link.kernel;
+    output->lanes[packet->lane].last_input = packet->entry_port;
+    link_release(packet, kernel,
+                 kernel->now_ps + pace_duration_ps(output->link.pace, packet->length_bytes));
     link_send(&output->link, packet);
 }
 
@@ -35,7 +36,7 @@ static bool serve_lane(struct switch_port *output, uint32_t lane_index)
     uint32_t input = next_input(lane);
     struct packet_queue *queue = &lane->queues[input];
     uint32_t blocks = queue->last->next->credit_blocks;
-    if (link_credit_blocks(&output->link, lane_index) < blocks) {
+    if (link_credit_blocks(&output->link, lane_index, blocks) < blocks) {
         link_await_credits(&output->link, lane_index, blocks);
         return false;
     }
@@ -70,12 +71,12 @@ static void enqueue(struct switch_port *output, struct packet *packet)
     struct output_lane *lane = &output->lanes[packet->lane];
     if (!lane->queues)
         lane->queues =
-            arena_alloc(&kernel->arena, output->owner->port_count + 1, sizeof *lane->queues);
+            arena_alloc(&kernel->arena, switch_of(packet)->port_count + 1, sizeof *lane->queues);
     if (!lane->queues) {
         kernel_run_out_of_memory(kernel);
         return;
     }
-    uint32_t input = entry_of(packet)->number;
+    uint32_t input = packet->entry_port;
     bool heads_its_queue = !lane->queues[input].last;
     packet_queue_push(&lane->queues[input], packet);
     lane->waiting_inputs[input / 64] |= UINT64_C(1) << input % 64;
@@ -88,72 +89,137 @@ static void enqueue(struct switch_port *output, struct packet *packet)
 /* True if arbitration at this instant could choose nothing else, so that it needs no event. */
 static inline bool is_unopposed(struct switch_port *output, const struct packet *packet)
 {
-    const struct kernel *kernel = output->link.kernel;
-    return !output->waiting_packets && output->link.busy_until_ps <= kernel->now_ps &&
-           !kernel_has_due_before(kernel, output->owner->arrival_rank_end) &&
-           link_credit_blocks(&output->link, packet->lane) >= packet->credit_blocks;
+    const struct ib_switch *device = switch_of(packet);
+    uint32_t blocks = packet->credit_blocks;
+    return !output->waiting_packets && output->link.busy_until_ps <= device->kernel->now_ps &&
+           !kernel_has_due_before(device->kernel,
+                                  device->receiver.first_rank + device->port_count) &&
+           link_credit_blocks(&output->link, packet->lane, blocks) >= blocks;
 }
 
-static void discard_unroutable(struct switch_port *input, struct packet *packet)
+/* The port by which the packet leaves, or 0. */
+static inline uint32_t exit_for(const struct ib_switch *device, const struct packet *packet)
 {
-    link_count_arrival(packet);
-    input->link.unroutable_packets++;
-    link_release(packet, packet->tail_ps + input->owner->latency_ps);
-    pool_give(input->owner->packets, packet);
+    uint32_t exit = packet->wire.dlid < device->lid_limit ? device->table[packet->wire.dlid] : 0;
+    return exit <= device->port_count ? exit : 0;
 }
 
 /* Runs the switch's latency after the packet's head came in. */
 static void arrive(struct action *action)
 {
     struct packet *packet = CONTAINER_OF(action, struct packet, arrival);
-    struct switch_port *input = entry_of(packet);
-    const struct ib_switch *device = input->owner;
-    uint32_t exit = packet->wire.dlid < device->lid_limit ? device->table[packet->wire.dlid] : 0;
-    if (exit == 0 || exit > device->port_count || !device->ports[exit].link.peer) {
-        discard_unroutable(input, packet);
+    const struct ib_switch *device = switch_of(packet);
+    struct kernel *kernel = device->kernel;
+    struct switch_port *output = &device->ports[exit_for(device, packet)];
+    uint64_t tail_ready_ps = packet->tail_ps + device->receiver.latency_ps;
+    if (!output->link.receiver) {
+        packet->creditor->port->unroutable_packets++;
+        link_release(packet, kernel, tail_ready_ps);
+        pool_give(device->packets, packet);
         return;
     }
-    struct switch_port *output = &device->ports[exit];
-    struct kernel *kernel = output->link.kernel;
     /* A faster output must hold back, or it would run out of bits before the tail is in. */
-    uint64_t tail_ready_ps = packet->tail_ps + device->latency_ps;
     uint64_t duration_ps = pace_duration_ps(output->link.pace, packet->length_bytes);
-    if (kernel->now_ps + duration_ps < tail_ready_ps) {
-        kernel_schedule(kernel, tail_ready_ps - duration_ps, input->arrival_rank, action);
-        return;
-    }
-    link_count_arrival(packet);
-    if (is_unopposed(output, packet))
+    if (kernel->now_ps + duration_ps < tail_ready_ps)
+        kernel_schedule(kernel, tail_ready_ps - duration_ps, link_arrival_rank(packet), action);
+    else if (is_unopposed(output, packet))
         forward(output, packet);
     else
         enqueue(output, packet);
 }
 
-bool switch_init_ports(struct ib_switch *device, struct kernel *kernel, uint32_t lane_count)
+static bool prefetch_arrival(const struct action *action, uint32_t step)
 {
-    assert(device->latency_ps > 0);
-    device->ports = arena_alloc(&kernel->arena, device->port_count + 1, sizeof *device->ports);
-    if (!device->ports)
-        return false;
-    for (uint32_t number = 1; number <= device->port_count; number++) {
-        struct switch_port *port = &device->ports[number];
-        port->owner = device;
-        port->number = number;
-        port->arrival_rank = kernel_new_rank(kernel, PHASE_ARRIVAL);
-        device->arrival_rank_end = port->arrival_rank + 1;
-        port->link.kernel = kernel;
-        alarm_init(&port->link.arbitration, kernel, PHASE_ARBITRATION, arbitrate);
-        port->lanes = arena_alloc(&kernel->arena, lane_count, sizeof *port->lanes);
-        if (!port->lanes)
-            return false;
+    const struct packet *packet = CONST_CONTAINER_OF(action, struct packet, arrival);
+    const struct ib_switch *device = switch_of(packet);
+    if (step == 0) {
+        if (packet->wire.dlid < device->lid_limit)
+            __builtin_prefetch(&device->table[packet->wire.dlid]);
+        __builtin_prefetch(packet->creditor);
+        return true;
     }
-    return true;
+    uint32_t exit = exit_for(device, packet);
+    const struct link_lane *link_lane =
+        &device->link_lanes[exit * device->lane_count + packet->lane];
+    const struct output_lane *lane =
+        &device->output_lanes[exit * device->lane_count + packet->lane];
+    if (step == 1) {
+        prefetch_bytes(&device->ports[exit], 2 * CACHE_LINE_BYTES);
+        __builtin_prefetch(link_lane);
+        __builtin_prefetch(lane);
+        link_prefetch_release(packet);
+        return true;
+    }
+    if (step == 2) {
+        if (link_lane->buffer.free_blocks < packet->credit_blocks)
+            credits_prefetch(&link_lane->buffer, link_lane->buffer.first);
+        if (lane->queues)
+            __builtin_prefetch(&lane->queues[packet->entry_port]);
+        return lane->waiting_packets > 0;
+    }
+    __builtin_prefetch(lane->queues[packet->entry_port].last);
+    return false;
 }
 
-struct link_receiver switch_receiver(const struct switch_port *port, uint64_t buffer_bytes)
+/* It guesses that the next lane in the round will send. */
+static bool prefetch_arbitration(const struct action *action, uint32_t step)
 {
-    return (struct link_receiver){.arrival = arrive,
-                                  .rank = port->arrival_rank,
-                                  .latency_ps = port->owner->latency_ps,
-                                  .buffer_bytes = buffer_bytes};
+    const struct switch_port *output =
+        CONST_CONTAINER_OF(action, struct switch_port, link.arbitration.action);
+    if (step == 0) {
+        __builtin_prefetch(&output->link.next_lane);
+        __builtin_prefetch(&output->link.credit_wait_ps);
+        __builtin_prefetch(output->lanes);
+        __builtin_prefetch(output->link.lanes);
+        return output->waiting_packets > 0;
+    }
+    const struct output_lane *lane = &output->lanes[output->link.next_lane];
+    if (!lane->waiting_packets)
+        return false;
+    const struct packet_queue *queue = &lane->queues[next_input(lane)];
+    const struct credits *credits = &output->link.lanes[output->link.next_lane].buffer;
+    switch (step) {
+    case 1:
+        credits_prefetch(credits, credits->first);
+        __builtin_prefetch(queue);
+        return true;
+    case 2:
+        __builtin_prefetch(queue->last);
+        return true;
+    case 3:
+        /* All packets of one queue came by the same link and lane. */
+        __builtin_prefetch(queue->last->next);
+        __builtin_prefetch(queue->last->creditor);
+        return true;
+    default:
+        link_prefetch_release(queue->last);
+        return false;
+    }
+}
+
+bool switch_init(struct ib_switch *device, const struct switch_settings *settings)
+{
+    static const struct action_type arrival = {arrive, prefetch_arrival};
+    static const struct action_type arbitration = {arbitrate, prefetch_arbitration};
+    assert(settings->latency_ps > 0);
+    struct kernel *kernel = device->kernel;
+    size_t lane_total = (size_t)(device->port_count + 1) * device->lane_count;
+    device->ports = arena_alloc(&kernel->arena, device->port_count + 1, sizeof *device->ports);
+    device->link_lanes = arena_alloc(&kernel->arena, lane_total, sizeof *device->link_lanes);
+    device->output_lanes = arena_alloc(&kernel->arena, lane_total, sizeof *device->output_lanes);
+    if (!device->ports || !device->link_lanes || !device->output_lanes)
+        return false;
+    device->receiver = (struct link_receiver){
+        .arrival = &arrival,
+        .latency_ps = settings->latency_ps,
+        .first_rank = kernel_new_ranks(kernel, PHASE_ARRIVAL, device->port_count),
+        .buffer_bytes = settings->buffer_bytes,
+    };
+    for (size_t number = 1; number <= device->port_count; number++) {
+        struct switch_port *port = &device->ports[number];
+        port->lanes = &device->output_lanes[number * device->lane_count];
+        link_init(&port->link, kernel, &arbitration,
+                  &device->link_lanes[number * device->lane_count], device->lane_count);
+    }
+    return true;
 }

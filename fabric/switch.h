@@ -9,28 +9,29 @@
 
 /* What waits for one lane of one output. */
 struct output_lane {
-    struct packet_queue *queues; /* by input port; made when the first packet has to wait */
+    alignas(CACHE_LINE_BYTES) struct packet_queue *queues; /* by input; made when first needed */
     uint32_t waiting_packets;
     uint32_t last_input;
     uint64_t waiting_inputs[(MAX_SWITCH_PORTS + 64) / 64];
 };
 
 struct switch_port {
-    struct link_port link;
-    struct ib_switch *owner;
-    struct output_lane *lanes;
+    alignas(CACHE_LINE_BYTES) struct output_lane *lanes;
     uint32_t waiting_packets;
-    uint32_t number;
-    uint32_t arrival_rank;
+    struct link_port link;
 };
 
 struct ib_switch {
+    struct link_receiver receiver;
     const uint8_t *table; /* the exit port for each LID */
     uint32_t lid_limit;
     uint32_t port_count;
+    uint32_t lane_count;
     struct switch_port *ports; /* indexed 1 to port_count */
-    uint64_t latency_ps;
-    uint32_t arrival_rank_end; /* above the ranks of its ports */
+    /* The ports' lanes lie side by side, so that they can be found without reading a port. */
+    struct link_lane *link_lanes;
+    struct output_lane *output_lanes;
+    struct kernel *kernel;
     struct pool *packets;
 };
 
@@ -39,9 +40,7 @@ struct switch_settings {
     uint64_t buffer_bytes; /* for each input port and VL */
 };
 
-/* Makes the ports of a switch whose other members are set. False when memory is out. */
-bool switch_init_ports(struct ib_switch *device, struct kernel *kernel, uint32_t lane_count);
-
-struct link_receiver switch_receiver(const struct switch_port *port, uint64_t buffer_bytes);
+/* For a switch with its table, counts, kernel and packets set. False when memory is out. */
+bool switch_init(struct ib_switch *device, const struct switch_settings *settings);
 
 #endif

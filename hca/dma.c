@@ -14,7 +14,8 @@ static void finish_first(struct action *action)
 
 void dma_channel_init(struct dma_channel *channel)
 {
-    alarm_init(&channel->alarm, channel->kernel, PHASE_DMA, finish_first);
+    static const struct action_type type = {.run = finish_first};
+    alarm_init(&channel->alarm, channel->kernel, PHASE_DMA, &type);
 }
 
 void dma_enqueue(struct dma_channel *channel, const struct dma_transfer *transfer)

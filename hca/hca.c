@@ -38,17 +38,49 @@ static void expire(struct action *action)
     hca_settle(qp);
 }
 
+static bool is_for_us(const struct hca *hca, const struct packet *packet)
+{
+    return packet->wire.dlid == hca->port->lid &&
+           packet->wire.dest_qp - FIRST_QP_NUMBER < hca->qp_count;
+}
+
+static struct hca_qp *addressee(const struct hca *hca, const struct packet *packet)
+{
+    return is_for_us(hca, packet) ? hca->qps[packet->wire.dest_qp - FIRST_QP_NUMBER] : NULL;
+}
+
 static void receive(void *adapter, struct packet *packet)
 {
     struct hca *hca = adapter;
-    uint32_t index = packet->wire.dest_qp - FIRST_QP_NUMBER;
-    bool is_ours = packet->wire.dlid == hca->port->lid && index < hca->qp_count;
-    struct hca_qp *qp = is_ours ? hca->qps[index] : NULL;
+    struct hca_qp *qp = addressee(hca, packet);
     if (qp && !qp_receive(&qp->core, &packet->wire, hca->kernel->now_ps))
         kernel_run_out_of_memory(hca->kernel);
     pool_give(hca->packets, packet);
     if (qp)
         hca_settle(qp);
+}
+
+static bool prefetch(const void *adapter, const struct packet *packet, uint32_t step)
+{
+    const struct hca *hca = adapter;
+    if (step == 0) {
+        prefetch_bytes(hca, sizeof *hca);
+        return true;
+    }
+    if (step == 1) {
+        prefetch_bytes(hca->transmitter.lanes, sizeof *hca->transmitter.lanes);
+        if (packet && is_for_us(hca, packet))
+            __builtin_prefetch(&hca->qps[packet->wire.dest_qp - FIRST_QP_NUMBER]);
+        return true;
+    }
+    const struct hca_qp *qp = packet ? addressee(hca, packet) : transmit_likely_next(hca);
+    if (qp && step == 2)
+        prefetch_bytes(qp, sizeof *qp);
+    if (qp && step == 3) {
+        __builtin_prefetch(qp->owner_context);
+        __builtin_prefetch(qp->core.requester.unanswered);
+    }
+    return qp && step == 2;
 }
 
 static bool place(struct qp *core, enum qp_side side, const struct sge *target,
@@ -110,6 +142,7 @@ bool hca_init(struct hca *hca, struct hca_commons *commons, const struct hca_pro
     dma_channel_init(&hca->placements);
     port->adapter = hca;
     port->receive = receive;
+    port->prefetch = prefetch;
     return transmit_init(hca);
 }
 
@@ -139,7 +172,8 @@ struct hca_qp *hca_create_qp(struct hca *hca, const struct qp_owner *owner, void
     qp->owner_context = owner_context;
     qp->connection = connection;
     qp->number = FIRST_QP_NUMBER + hca->qp_count;
-    alarm_init(&qp->timer, hca->kernel, PHASE_TIMER, expire);
+    static const struct action_type type = {.run = expire};
+    alarm_init(&qp->timer, hca->kernel, PHASE_TIMER, &type);
     hca->qps[hca->qp_count++] = qp;
     return qp;
 }

@@ -162,6 +162,14 @@ void transmit_offer(struct hca_qp *qp)
     hca->port->wake(hca->port);
 }
 
+const struct hca_qp *transmit_likely_next(const struct hca *hca)
+{
+    const struct transmit_lane *lane = hca->transmitter.lanes;
+    struct turn *turn = lane->acknowledges.first ? lane->acknowledges.first : lane->messages.first;
+    prefetch_bytes(lane->staged.last, lane->staged.last ? sizeof(struct packet) : 0);
+    return turn ? qp_of(turn) : NULL;
+}
+
 void transmit_commit_fetch(const struct dma_transfer *transfer)
 {
     transfer->packet->fetched = true;

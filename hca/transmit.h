@@ -49,6 +49,9 @@ bool transmit_init(struct hca *hca);
 /* Puts the QP in line for whatever it now has to send. */
 void transmit_offer(struct hca_qp *qp);
 
+/* A guess, for prefetching, at whose packet the first lane sends next. It may be NULL. */
+const struct hca_qp *transmit_likely_next(const struct hca *hca);
+
 /* For the adapter's fetch channel. */
 void transmit_commit_fetch(const struct dma_transfer *transfer);
 void transmit_notify_fetch(const struct dma_transfer *transfer);

@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum {
-    CACHE_LINE_BYTES = 64,
+
     SHARED_BLOCK_BYTES = 64 * 1024
 };
 

@@ -8,10 +8,10 @@
 #include "model/event_heap.h"
 #include "model/pool.h"
 
-/* Slots of about 1 ns reach 17 us ahead, which covers a hop on all but the longest cables. */
+/* Slots of about 8 ns reach 34 us ahead, which covers a hop on all but the longest cables. */
 enum {
-    WHEEL_SLOT_BITS = 10,
-    WHEEL_SLOTS = 1 << 14,
+    WHEEL_SLOT_BITS = 13,
+    WHEEL_SLOTS = 1 << 12,
     WHEEL_WORDS = WHEEL_SLOTS / 64,
     WHEEL_CHUNK_EVENTS = 15,
 };

@@ -2,6 +2,10 @@
 
 #include <stdlib.h>
 
+enum {
+    PREFETCH_BATCH_EVENTS = 64
+};
+
 struct kernel *kernel_create(void)
 {
     struct kernel *kernel = calloc(1, sizeof *kernel);
@@ -19,17 +23,19 @@ void kernel_free(struct kernel *kernel)
     free(kernel);
 }
 
-uint32_t kernel_new_rank(struct kernel *kernel, enum phase phase)
+uint32_t kernel_new_ranks(struct kernel *kernel, enum phase phase, uint32_t count)
 {
+    uint32_t first = kernel->entity_counts[phase];
+    kernel->entity_counts[phase] += count;
     assert(kernel->entity_counts[phase] < UINT32_C(1) << RANK_ENTITY_BITS);
-    return (uint32_t)phase << RANK_ENTITY_BITS | kernel->entity_counts[phase]++;
+    return (uint32_t)phase << RANK_ENTITY_BITS | first;
 }
 
 void alarm_init(struct alarm *alarm, struct kernel *kernel, enum phase phase,
-                void (*run)(struct action *action))
+                const struct action_type *type)
 {
     assert(phase != PHASE_ARRIVAL);
-    *alarm = (struct alarm){{run}, TIME_NEVER, TIME_NEVER, kernel_new_rank(kernel, phase)};
+    *alarm = (struct alarm){{type}, TIME_NEVER, TIME_NEVER, kernel_new_ranks(kernel, phase, 1)};
 }
 
 /* An event for an alarm that was moved or cancelled does nothing, not even advance the clock. */
@@ -44,6 +50,28 @@ static bool alarm_is_due(struct alarm *alarm, struct kernel *kernel, uint64_t ti
     return false;
 }
 
+/* Takes the coming events a step at a time, so that their cache misses overlap. */
+static void prefetch_batch(struct kernel *kernel)
+{
+    const struct action *batch[PREFETCH_BATCH_EVENTS];
+    size_t count = min_u64((size_t)(kernel->wheel.due_end - kernel->wheel.due), COUNT_OF(batch));
+    kernel->prefetched_slot = kernel->wheel.slot;
+    kernel->prefetched_end = kernel->wheel.due + count;
+    for (size_t i = 0; i < count; i++) {
+        batch[i] = kernel->wheel.due[i].subject;
+        __builtin_prefetch(batch[i]);
+    }
+    for (uint32_t step = 0; count; step++) {
+        size_t kept = 0;
+        for (size_t i = 0; i < count; i++) {
+            const struct action *action = batch[i];
+            batch[kept] = action;
+            kept += action->type->prefetch && action->type->prefetch(action, step);
+        }
+        count = kept;
+    }
+}
+
 static enum kernel_halt run_events(struct kernel *kernel, uint64_t limit_ps, uint64_t event_budget)
 {
     uint64_t last_count = kernel->event_count + min_u64(event_budget, INT64_MAX);
@@ -53,6 +81,9 @@ static enum kernel_halt run_events(struct kernel *kernel, uint64_t limit_ps, uin
             return KERNEL_OUT_OF_BUDGET;
         if (!event_wheel_pop(&kernel->wheel, &event))
             return KERNEL_IDLE;
+        if (kernel->prefetches && (kernel->wheel.slot != kernel->prefetched_slot ||
+                                   kernel->wheel.due > kernel->prefetched_end))
+            prefetch_batch(kernel);
         struct action *action = event.subject;
         bool is_alarm = event.rank >> RANK_ENTITY_BITS != PHASE_ARRIVAL;
         struct alarm *alarm = is_alarm ? CONTAINER_OF(action, struct alarm, action) : NULL;
@@ -67,7 +98,7 @@ static enum kernel_halt run_events(struct kernel *kernel, uint64_t limit_ps, uin
             alarm->due_ps = alarm->queued_ps = TIME_NEVER;
         kernel->now_ps = event.time_ps;
         kernel->event_count++;
-        action->run(action);
+        action->type->run(action);
     }
     kernel->stopping = false;
     return KERNEL_STOPPED;

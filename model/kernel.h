@@ -23,8 +23,27 @@ enum {
 
 /* What an event does. Embed it, and find the whole with CONTAINER_OF. */
 struct action {
-    void (*run)(struct action *action);
+    const struct action_type *type;
 };
+
+struct action_type {
+    void (*run)(struct action *action);
+    /*
+     * Optional, and without effect on results. A large fabric is bound by cache misses, so the
+     * kernel calls this for a batch of coming events with step 0, then 1, and so on while it
+     * returns true. Each step follows the pointers that the one before it fetched.
+     */
+    bool (*prefetch)(const struct action *action, uint32_t step);
+};
+
+/* GCC deletes a call to a function that only prefetches, unless it has inlined it first. */
+#define PREFETCHER static inline __attribute__((always_inline)) void
+
+PREFETCHER prefetch_bytes(const void *start, size_t bytes)
+{
+    for (size_t offset = 0; offset < bytes; offset += CACHE_LINE_BYTES)
+        __builtin_prefetch((const char *)start + offset);
+}
 
 /* An action that can be moved or cancelled. Putting it off costs no event. */
 struct alarm {
@@ -39,6 +58,9 @@ struct kernel {
     uint64_t event_count;
     bool stopping;
     bool out_of_memory;
+    bool prefetches; /* worth its cost only when the world outgrows the processor's cache */
+    uint64_t prefetched_slot;
+    const struct slot_event *prefetched_end;
     struct arena arena; /* for whatever lasts as long as the simulation */
     uint32_t entity_counts[PHASE_COUNT];
     struct event_wheel wheel;
@@ -71,8 +93,8 @@ static inline void kernel_run_out_of_memory(struct kernel *kernel)
     kernel->stopping = true;
 }
 
-/* A rank for a new entity, after those that were made before it. */
-uint32_t kernel_new_rank(struct kernel *kernel, enum phase phase);
+/* The first of `count` ranks for new entities, after those that were made before them. */
+uint32_t kernel_new_ranks(struct kernel *kernel, enum phase phase, uint32_t count);
 
 /* `rank` is of PHASE_ARRIVAL, and no other action may have the same time and rank. */
 static inline void kernel_schedule(struct kernel *kernel, uint64_t time_ps, uint32_t rank,
@@ -89,7 +111,7 @@ static inline bool kernel_has_due_before(const struct kernel *kernel, uint32_t r
 }
 
 void alarm_init(struct alarm *alarm, struct kernel *kernel, enum phase phase,
-                void (*run)(struct action *action));
+                const struct action_type *type);
 
 /* TIME_NEVER cancels. An alarm is no longer set when it runs. */
 static inline void alarm_set(struct alarm *alarm, struct kernel *kernel, uint64_t time_ps)

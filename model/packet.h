@@ -7,18 +7,23 @@
 #include "model/kernel.h"
 #include "model/wire/packet.h"
 
-struct link_port;
+struct link_lane;
+struct link_receiver;
 struct hca_qp;
 
 /* All that a switch reads, the DLID included, is in the first cache line. */
 struct packet {
-    alignas(64) struct action arrival;
-    struct packet *next;     /* in whichever queue holds it */
-    struct link_port *entry; /* the port that it is heading for, or came in by */
-    uint64_t tail_ps;        /* when its last bit reaches that port */
-    uint16_t length_bytes;   /* LRH through VCRC */
-    uint8_t credit_blocks;
+    alignas(CACHE_LINE_BYTES) struct action arrival;
+    struct packet *next; /* in whichever queue holds it */
+    /* Its latest hop. */
+    struct link_lane *creditor; /* which spent credits on it, and gets them back */
+    struct link_receiver *receiver;
+    uint64_t tail_ps; /* when its last bit gets there */
+    uint8_t entry_port;
+
     uint8_t lane;
+    uint8_t credit_blocks;
+    uint16_t length_bytes; /* LRH through VCRC */
     bool resent;
     bool fetched; /* its payload has come from memory */
     struct wire_packet wire;

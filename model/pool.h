@@ -20,14 +20,14 @@ static inline void *pool_take(struct pool *pool)
     struct pool_item *item = pool->spare;
     if (!item)
         return arena_alloc(pool->arena, 1, pool->item_bytes);
-    __builtin_memcpy(&pool->spare, item, sizeof pool->spare);
+    __builtin_memcpy(&pool->spare, item, sizeof(void *));
     return item;
 }
 
 static inline void pool_give(struct pool *pool, void *item)
 {
     /* Copied as bytes, because the caller knows this memory under another type. */
-    __builtin_memcpy(item, &pool->spare, sizeof pool->spare);
+    __builtin_memcpy(item, &pool->spare, sizeof(void *));
     pool->spare = item;
 }
 

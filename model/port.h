@@ -24,6 +24,8 @@ struct port {
                            uint32_t *wanted_blocks);
     /* A packet's tail has arrived, and the packet is now the adapter's. */
     void (*receive)(void *adapter, struct packet *packet);
+    /* As an action's prefetch, for `receive` of this packet, or for `pull` if it is NULL. */
+    bool (*prefetch)(const void *adapter, const struct packet *packet, uint32_t step);
 };
 
 #endif

@@ -45,7 +45,8 @@ bool traffic_init(struct traffic *traffic, struct cluster *cluster, uint32_t ind
         random_key_with_text(cluster->scenario->seed, "traffic"), description->name);
     if (description->pattern == PATTERN_UNIFORM)
         return uniform_init(traffic, random_key);
-    alarm_init(&traffic->start, kernel, PHASE_SOFTWARE, start_flows);
+    static const struct action_type type = {.run = start_flows};
+    alarm_init(&traffic->start, kernel, PHASE_SOFTWARE, &type);
     alarm_set(&traffic->start, kernel, description->start_ps);
     traffic->busy = 1;
     return pattern_visit_flows(description, random_key, open_flow, traffic);

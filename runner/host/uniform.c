@@ -124,7 +124,8 @@ bool uniform_init(struct traffic *traffic, uint64_t random_key)
         };
         if (!sender->random)
             return false;
-        alarm_init(&sender->alarm, kernel, PHASE_SOFTWARE, send_one);
+        static const struct action_type type = {.run = send_one};
+        alarm_init(&sender->alarm, kernel, PHASE_SOFTWARE, &type);
         wait_for_next(sender, description->start_ps);
         traffic->busy++;
     }

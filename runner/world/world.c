@@ -247,5 +247,5 @@ const struct results *world_run(struct world *world, const struct trace_hooks *h
 
 struct port_counters world_port_counters(const struct world *world, uint32_t node, uint8_t port)
 {
-    return link_counters(network_link_port(world->network, (struct cable_end){node, port}));
+    return network_port_counters(world->network, (struct cable_end){node, port});
 }
