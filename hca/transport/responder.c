@@ -149,7 +149,8 @@ bool responder_receive(struct qp *qp, const struct wire_packet *packet)
     if (responder->failing)
         return true;
     uint32_t traits = wire_traits(packet->opcode);
-    enum psn_class psn_class = response_sequence_classify(&responder->sequence, packet->psn);
+    enum psn_class psn_class =
+        response_sequence_classify(&responder->sequence, packet->psn, traits & WIRE_IS_READ);
     if (psn_class == PSN_DUPLICATE) {
         take_duplicate(qp, packet, traits);
     } else if (psn_class == PSN_AHEAD) {

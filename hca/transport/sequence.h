@@ -58,16 +58,13 @@ enum psn_class {
 
 /* R1. */
 static inline enum psn_class response_sequence_classify(const struct response_sequence *sequence,
-                                                        uint32_t psn)
+                                                        uint32_t psn, bool is_read)
 {
     uint32_t ahead = psn_distance(seq_psn(sequence->expected), psn);
     if (ahead == 0)
         return PSN_EXPECTED;
-    /*
-     * Exactly half a lap away counts as behind. A requester can resend from there, after a Read of
-     * 2^23 packets, but can never be that far ahead.
-     */
-    return ahead < PSN_HALF_RANGE ? PSN_AHEAD : PSN_DUPLICATE;
+    /* The longest Read takes half a lap, and has to be recognised if it comes again. */
+    return ahead + is_read > PSN_HALF_RANGE ? PSN_DUPLICATE : PSN_AHEAD;
 }
 
 #endif

@@ -68,7 +68,7 @@ static void r1_half_the_psn_space_lies_ahead_and_half_behind(void)
     forge(pair->b,
           (struct wire_packet){.opcode = WIRE_SEND_ONLY, .psn = 0x800001, .ack_request = true});
     CHECK_ACKNOWLEDGE(emit(pair->b, QP_RESPONDER), WIRE_ACK, 0xFFFFFF);
-    forge(pair->b, (struct wire_packet){.opcode = WIRE_SEND_ONLY, .psn = 0x7FFFFF});
+    forge(pair->b, (struct wire_packet){.opcode = WIRE_SEND_ONLY, .psn = 0x800000});
     CHECK_ACKNOWLEDGE(emit(pair->b, QP_RESPONDER), WIRE_NAK_SEQUENCE, 0);
     pair_close(pair);
 }
