@@ -190,8 +190,12 @@ static bool parse_port(struct parser *parser, char *at)
 {
     struct dump_port port = {.node = parser->open_node, .line = parser->line};
     struct comment comment;
-    if (!take_port(&at, &port.number, &port.address.guid) || !take_quoted(&at, &port.peer_id) ||
-        !take_port(&at, &port.peer_number, &port.peer_address.guid) || !split_comment(at, &comment))
+    bool has_ends = take_port(&at, &port.number, &port.address.guid) &&
+                    take_quoted(&at, &port.peer_id) &&
+                    take_port(&at, &port.peer_number, &port.peer_address.guid);
+    /* ibsim's link options do no harm where a comment gives the speed too. */
+    bool has_options = has_ends && memchr(at, '=', strcspn(at, "#"));
+    if (!has_ends || !split_comment(at, &comment))
         return error_input(parser->error,
                            "expected [PORT] \"NODE\"[PORT] with ports from 1 to 254, but the line "
                            "is damaged or cut short; " DUMP_AGAIN);
@@ -199,6 +203,9 @@ static bool parse_port(struct parser *parser, char *at)
     port.peer_address.lid = labelled_number(comment.after, "lid");
     parser->dump->uses_lmc |= labelled_number(comment.before, "lmc") > 0;
     port.speed = parse_speed(parser, *comment.after ? comment.after : comment.before);
+    if (has_options && !port.speed.width)
+        return error_input(parser->error, "link options such as w=4 are not read; give the speed "
+                                          "in a comment instead, as in # 4xQDR");
     return attach_port(parser, &port);
 }
 

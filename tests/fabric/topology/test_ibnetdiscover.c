@@ -115,6 +115,19 @@ static void an_ibsim_net_takes_the_defaults(void)
     free_reading(&reading);
 }
 
+static void ibsim_link_options_are_not_ignored(void)
+{
+    struct reading reading =
+        read_text(SWITCH_LINE "[1] \"a\"[1] w=1\n\nHca 1 \"a\"\n[1] \"s\"[1]\n");
+    CHECK(!reading.ok);
+    CHECK_CONTAINS(reading.error.message, "line 2: link options");
+    free_reading(&reading);
+    reading = read_text(SWITCH_LINE "[1] \"a\"[1] # 1xQDR\n\nHca 1 \"a\"\n[1] \"s\"[1]\n");
+    REQUIRE(reading.ok);
+    check_host(&reading.topology, "a", 1, 1, "1xQDR");
+    free_reading(&reading);
+}
+
 static void two_adapters_need_no_switch(void)
 {
     struct reading reading =
@@ -194,8 +207,9 @@ static void a_file_cut_anywhere_is_refused_or_whole(void)
 
 int main(void)
 {
-    return RUN_TESTS(
-        TEST(a_grouped_dump_with_every_quirk), TEST(an_ibsim_net_takes_the_defaults),
-        TEST(two_adapters_need_no_switch), TEST(nothing_is_dropped_or_changed_without_a_finding),
-        TEST(damage_is_refused_with_its_line), TEST(a_file_cut_anywhere_is_refused_or_whole));
+    return RUN_TESTS(TEST(a_grouped_dump_with_every_quirk), TEST(an_ibsim_net_takes_the_defaults),
+                     TEST(ibsim_link_options_are_not_ignored), TEST(two_adapters_need_no_switch),
+                     TEST(nothing_is_dropped_or_changed_without_a_finding),
+                     TEST(damage_is_refused_with_its_line),
+                     TEST(a_file_cut_anywhere_is_refused_or_whole));
 }
