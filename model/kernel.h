@@ -9,7 +9,9 @@
 
 /* At one instant, events run by phase and then by entity. Together those are an event's rank. */
 enum phase {
-    PHASE_ARRIVAL, /* the only phase of one-off actions; the others are for alarms */
+    PHASE_FAULT,
+    PHASE_ARRIVAL,      /* the only phase of one-off actions; the others are for alarms */
+    PHASE_LATE_ARRIVAL, /* of packets that a host's port held back */
     PHASE_DMA,
     PHASE_TIMER,
     PHASE_SOFTWARE,

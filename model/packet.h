@@ -11,6 +11,13 @@ struct link_lane;
 struct link_receiver;
 struct hca_qp;
 
+/* The work request or processor store behind a packet or a change to memory. */
+struct origin {
+    const void *program; /* opaque below the host software; NULL for generated traffic */
+    const char *place;   /* where in the program; may be NULL */
+    uint64_t wr_id;
+};
+
 /* All that a switch reads, the DLID included, is in the first cache line. */
 struct packet {
     alignas(CACHE_LINE_BYTES) struct action arrival;
@@ -29,8 +36,28 @@ struct packet {
     struct wire_packet wire;
 
     struct hca_qp *sender;
+    uint8_t sender_life; /* which of that QP's lives between resets made it */
+    struct origin origin;
     uint32_t connection; /* the sender's label, for traces and fault filters */
 };
+
+struct packet_pool {
+    struct pool packets;
+    struct pool payloads; /* of WIRE_MAX_MTU_BYTES each */
+};
+
+static inline struct packet_pool packet_pool_in(struct arena *arena)
+{
+    return (struct packet_pool){POOL_OF(struct packet, arena),
+                                POOL_OF(uint8_t[WIRE_MAX_MTU_BYTES], arena)};
+}
+
+static inline void packet_free(struct packet_pool *pool, struct packet *packet)
+{
+    if (packet->wire.payload)
+        pool_give(&pool->payloads, packet->wire.payload);
+    pool_give(&pool->packets, packet);
+}
 
 /* A queue that takes one pointer: its packets form a ring, and this is the newest. */
 struct packet_queue {

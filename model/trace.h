@@ -9,21 +9,36 @@
 enum packet_fate {
     FATE_DELIVERED,
     FATE_DROPPED,
+    FATE_CORRUPTED,
+    FATE_DUPLICATED,
+    FATE_DELAYED,
 };
 
 static inline const char *packet_fate_name(enum packet_fate fate)
 {
-    static const char *const names[] = {"delivered", "dropped"};
+    static const char *const names[] = {"delivered", "dropped", "corrupted", "duplicated",
+                                        "delayed"};
     return names[fate];
 }
 
 struct packet_record {
     uint64_t time_ps;       /* when its first bit leaves the adapter */
     uint32_t from, to;      /* hosts; `to` is UINT32_MAX if nothing has the packet's DLID */
-    const char *connection; /* the name of its traffic entry */
+    const char *connection; /* the name of its traffic entry or connection */
     const struct wire_packet *wire;
     bool resent;
     enum packet_fate fate;
+};
+
+/* As it is added to a CQ, whether or not it is ever polled. */
+struct completion_record {
+    uint64_t time_ps;
+    uint32_t host;
+    const char *connection;
+    uint64_t wr_id;
+    const char *opcode; /* of the request, even if it failed */
+    const char *status;
+    uint32_t byte_len;
 };
 
 struct progress_record {
@@ -35,6 +50,7 @@ struct progress_record {
 struct trace_hooks {
     void *context;
     void (*packet_sent)(void *context, const struct packet_record *packet);
+    void (*completed)(void *context, const struct completion_record *completion);
     /* Called many times a second. Returning false abandons the run. */
     bool (*progress)(void *context, const struct progress_record *progress);
 };

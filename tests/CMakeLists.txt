@@ -2,7 +2,7 @@ pkg_check_modules(CUNIT REQUIRED IMPORTED_TARGET cunit)
 add_link_options(${test_link_options})
 
 add_library(test_support STATIC support/check.c)
-target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR})
+target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(test_support PUBLIC PkgConfig::CUNIT m)
 
 add_library(test_scratch STATIC support/scratch.c)

@@ -9,12 +9,20 @@ enum {
     WIRE_BTH_BYTES = 12,
     WIRE_RETH_BYTES = 16,
     WIRE_AETH_BYTES = 4,
+    WIRE_GRH_BYTES = 40,
+    WIRE_DETH_BYTES = 8,
+    WIRE_ATOMIC_ETH_BYTES = 28,
+    WIRE_ATOMIC_ACK_ETH_BYTES = 8,
+    WIRE_IMMEDIATE_BYTES = 4,
+    WIRE_IETH_BYTES = 4,
     WIRE_ICRC_BYTES = 4,
     WIRE_VCRC_BYTES = 2,
     WIRE_BARE_BYTES = WIRE_LRH_BYTES + WIRE_BTH_BYTES + WIRE_ICRC_BYTES + WIRE_VCRC_BYTES,
     WIRE_MAX_MTU_BYTES = 4096,
     WIRE_CREDIT_BLOCK_BYTES = 64,
     WIRE_MAX_CREDIT_BLOCKS = WIRE_MAX_MTU_BYTES / WIRE_CREDIT_BLOCK_BYTES + 1,
+    WIRE_ATOMIC_BYTES = 8,
+    WIRE_DEFAULT_PKEY = 0xFFFF,
     WIRE_SL_COUNT = 16,
     WIRE_MAX_UNICAST_LID = 0xBFFF,
 };
@@ -43,24 +51,32 @@ struct wire_packet {
     uint8_t opcode;
     bool ack_request;
     uint32_t dest_qp, psn;
+    uint16_t pkey;
+    bool solicited;
+    bool migrated; /* MigReq, which is set while no alternate path is armed */
+    bool fecn, becn;
+
+    uint16_t payload_bytes;
+    uint8_t *payload; /* NULL when the bytes are only counted */
     /* AETH */
     uint32_t msn;
     uint8_t syndrome;
-
-    uint16_t payload_bytes;
-    /* RETH */
+    /* RETH, and the first two in an AtomicETH */
     uint64_t virtual_address;
     uint32_t rkey, dma_bytes;
-
-    uint8_t *payload; /* NULL when the bytes are only counted */
+    /* AtomicETH; an AtomicAckETH has the original value in `swap_add` */
+    uint64_t swap_add, compare;
+    /* DETH, which every UD packet has */
+    uint32_t qkey, source_qp;
+    /* ImmDt, or the R_Key of an IETH */
+    uint32_t immediate;
 };
 
-/* The length from LRH through VCRC, pad included. */
+/* The length from LRH through VCRC, pad included, without a GRH. */
 static inline uint32_t wire_length_bytes(uint8_t opcode, uint32_t payload_bytes)
 {
-    uint32_t traits = wire_traits(opcode);
-    return WIRE_BARE_BYTES + (traits & WIRE_HAS_RETH ? WIRE_RETH_BYTES : 0U) +
-           (traits & WIRE_HAS_AETH ? WIRE_AETH_BYTES : 0U) + ((payload_bytes + 3) & ~3U);
+    return WIRE_BARE_BYTES + (wire_service(opcode) == WIRE_UD ? WIRE_DETH_BYTES : 0U) +
+           wire_operations[wire_operation(opcode)].extension_bytes + ((payload_bytes + 3) & ~3U);
 }
 
 /* What a packet of that length costs in link credits (L2). */

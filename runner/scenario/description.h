@@ -5,6 +5,7 @@
 #include "fabric/routing/routing.h"
 #include "fabric/topology/topology.h"
 #include "hca/profiles/profile.h"
+#include "ibtwin/verbs_types.h"
 #include "model/findings.h"
 
 /* An optional number that the scenario leaves open. */
@@ -28,7 +29,18 @@ struct connection_end {
     uint32_t rq_psn; /* UNSET for the peer's sq_psn */
     uint32_t timeout, retry_cnt;
     uint32_t max_rd_atomic, max_dest_rd_atomic;
-    uint32_t max_send_wr;
+    uint32_t max_send_wr, max_recv_wr;
+    uint32_t type; /* an enum ibtwin_qp_type */
+    uint32_t rnr_retry, min_rnr_timer;
+    bool end_to_end_credits;
+
+    /* The rest is not for traffic. */
+    bool sq_sig_all;
+    uint32_t state;             /* an enum ibtwin_qp_state, other than SQE */
+    uint32_t dlid, dest_qp_num; /* UNSET for the peer's */
+    uint32_t qkey;   /* a UD end accepts it, and sends with it unless a post says otherwise */
+    uint32_t access; /* the remote ones of enum ibtwin_access_flags */
+    uint32_t max_inline_data, max_send_sge, max_recv_sge;
 };
 
 struct connection_attributes {
@@ -41,6 +53,62 @@ connection_end_at(const struct connection_attributes *attributes, uint32_t host)
 {
     return attributes->by_host ? attributes->by_host[host] : &attributes->usual;
 }
+
+/* What programs work with. An entry with `each` is here once for each, as "NAME[k]". */
+
+struct pd_description {
+    uint32_t host;
+    bool is_default; /* at most one on a host */
+};
+
+enum {
+    PAGE_BYTES = 4096
+};
+
+struct region_description {
+    const char *name;
+    uint32_t host, pd;
+    /* Page-aligned and rising over the whole scenario, with a free page or more between regions. */
+    uint64_t address;
+    uint64_t size_bytes;
+    uint32_t fill;
+    uint32_t access; /* enum ibtwin_access_flags, with relaxed ordering */
+};
+
+struct window_description {
+    const char *name;
+    uint32_t host, pd;
+    uint32_t type; /* an enum ibtwin_mw_type */
+};
+
+struct cq_description {
+    const char *name; /* its own, or that of the one connection that has it */
+    uint32_t host;
+    uint32_t size;
+};
+
+struct srq_description {
+    const char *name;
+    uint32_t host, pd;
+    uint32_t max_wr, max_sge;
+};
+
+struct connection_description {
+    const char *name;
+    const char *entry; /* the name without its index. An entry's connections are adjacent */
+    struct connection_side {
+        uint32_t host, pd, cq;
+        uint32_t srq; /* or UNSET */
+        struct connection_end attributes;
+    } sides[2];
+};
+
+struct program_description {
+    const char *name;
+    uint32_t host;
+    bool background, allow_errors;
+    const struct program_code *code; /* see runner/scenario/steps.h */
+};
 
 enum traffic_pattern {
     PATTERN_PAIRS,
@@ -56,6 +124,7 @@ enum traffic_op {
     TRAFFIC_WRITE,
     TRAFFIC_READ,
     TRAFFIC_SEND,
+    TRAFFIC_FETCH_ADD,
 };
 
 struct traffic_description {
@@ -73,30 +142,44 @@ struct traffic_description {
     uint64_t duration_ps; /* 0 with a count */
     uint64_t start_ps;
     uint32_t depth, qps;
+    bool background;
     struct connection_attributes connection;
 };
 
 /* Packets as adapters send them. A field that is UNSET matches any. */
 struct packet_filter {
-    uint32_t from;      /* a host */
-    uint32_t traffic;   /* an index into the scenario's traffic, from the key `connection` */
-    uint32_t operation; /* an enum wire_operation */
+    uint32_t from;    /* a host */
+    uint32_t traffic; /* an index into the scenario's traffic, from the key `connection` */
+    uint32_t first_connection, connection_count; /* or these of its connections, if any */
+    uint32_t operation;                          /* an enum wire_operation */
     uint32_t psn;
     uint64_t nth; /* from 1; 0 to hit each match with `probability` */
     double probability;
 };
 
 enum fault_kind {
+    /* These have a filter. */
     FAULT_DROP,
+    FAULT_CORRUPT,
+    FAULT_DUPLICATE,
+    FAULT_DELAY,
+    /* These have a time and a node. */
+    FAULT_KILL,
+    FAULT_THROTTLE,
 };
 
 struct fault_description {
     enum fault_kind kind;
     struct packet_filter filter;
+    uint64_t delay_ps;
+    uint64_t at_ps;
+    uint32_t node;
+    double gbps; /* throttle */
 };
 
 struct host_description {
     const struct hca_profile *hca;
+    uint32_t cores;
 };
 
 struct scenario {
@@ -109,6 +192,17 @@ struct scenario {
     enum routing_engine routing;
     uint64_t switch_latency_ps, switch_buffer_bytes;
     struct host_description *hosts; /* one for each host of the topology */
+
+    struct pd_description *pds;
+    struct region_description *regions;
+    struct window_description *windows;
+    struct cq_description *cqs;
+    struct srq_description *srqs;
+    struct connection_description *connections;
+    struct program_description *programs;
+    uint32_t pd_count, region_count, window_count, cq_count, srq_count, connection_count,
+        program_count;
+    uint32_t program_sls; /* a bit for each SL that `connections` or a step can come to use */
 
     struct traffic_description *traffic;
     uint32_t traffic_count;

@@ -5,13 +5,16 @@
 #include "fabric/counters.h"
 #include "model/error.h"
 #include "model/trace.h"
+#include "runner/host/program.h"
 #include "runner/host/traffic_results.h"
 #include "runner/scenario/description.h"
 
 enum verdict {
     VERDICT_OK,
-    VERDICT_ERROR,    /* a completion failed */
+    VERDICT_ASSERTION_FAILED,
+    VERDICT_ERROR,    /* a failed completion or call, or a fatal event */
     VERDICT_DEADLOCK, /* unfinished, and nothing can move */
+    VERDICT_LIVELOCK,
     VERDICT_TIME_LIMIT,
 };
 
@@ -33,12 +36,17 @@ struct results {
     struct findings findings;    /* the scenario's own are among them */
     struct totals totals;
     const struct traffic_results **traffic; /* one for each of the scenario's entries */
+    const struct software_results *software;
 };
 
 struct world;
 
 /* The scenario must outlive the world. Whatever is wrong with the input is found here. */
 struct world *world_create(const struct scenario *scenario, struct error *error);
+/* The same with C functions as well, which start after the scenario's own programs. */
+struct world *world_create_with(const struct scenario *scenario,
+                                const struct program_spec *programs, size_t program_count,
+                                struct error *error);
 
 /*
  * Runs to the end, once. The results belong to the world. Returns NULL if memory ran out, or,

@@ -1,0 +1,33 @@
+/* A host's processor cores. Jobs share them equally, and none gets more than one. */
+#ifndef IBTWIN_MODEL_CORES_H
+#define IBTWIN_MODEL_CORES_H
+
+#include "model/kernel.h"
+
+struct core_job {
+    void (*finished)(struct core_job *job); /* called from an event of PHASE_SOFTWARE */
+
+    /* The cores' own. */
+    struct core_job *next;
+    uint64_t left_ps;
+};
+
+struct cores {
+    struct kernel *kernel;
+    struct alarm alarm;
+    uint32_t count;
+    uint32_t job_count;
+    struct core_job *jobs;
+    uint64_t settled_ps; /* the time up to which jobs and busy_ps are accounted */
+    double busy_ps;      /* summed over the cores */
+};
+
+void cores_init(struct cores *cores, struct kernel *kernel, uint32_t count);
+void cores_start(struct cores *cores, struct core_job *job, uint64_t work_ps);
+/* For a job that has not finished. It is not told. */
+void cores_cancel(struct cores *cores, struct core_job *job);
+
+/* The share of all the cores' time, from 0 until now, that was in use. */
+double cores_busy_share(const struct cores *cores);
+
+#endif

@@ -1,0 +1,76 @@
+/* What software on the hosts can see of the world. */
+#ifndef IBTWIN_RUNNER_HOST_CLUSTER_H
+#define IBTWIN_RUNNER_HOST_CLUSTER_H
+
+#include "hca/verbs/verbs.h"
+#include "model/cores.h"
+#include "model/trace.h"
+#include "runner/host/resources.h"
+#include "runner/host/software_results.h"
+
+struct host {
+    struct hca hca;
+    struct verbs_device verbs;
+    struct cores cores;
+    struct cluster *cluster;
+    struct ibtwin_program *programs;
+    struct ibtwin_pd *default_pd;
+    uint32_t index;
+};
+
+struct cluster {
+    const struct scenario *scenario;
+    const struct routing *routing;
+    struct kernel *kernel;
+    struct findings *findings;
+    const struct trace_hooks *hooks;
+    struct hca_commons hca_commons;
+    struct verbs_commons verbs_commons;
+    struct host *hosts;
+    struct resources resources;
+    struct software_results results;
+    struct recorder *recorder;
+    uint64_t next_address; /* for allocations, which differ between all hosts */
+
+    struct ibtwin_program **programs;
+    uint32_t program_capacity;
+    struct ibtwin_program *woken;
+    uint32_t stragglers_taken;
+
+    uint32_t unfinished; /* programs and traffic entries that the run waits for */
+    bool has_failure, has_failed_assertion, has_livelock;
+};
+
+/* For a cluster whose first five members are set. `port_of` gives a host's port. */
+bool cluster_init(struct cluster *cluster, struct packet_pool *packets,
+                  struct port *(*port_of)(void *context, uint32_t host), void *context);
+void cluster_free(struct cluster *cluster);
+
+void cluster_finish_one(struct cluster *cluster);
+
+/* Whether the run has no reason to go on. */
+static inline bool cluster_is_done(const struct cluster *cluster)
+{
+    return !cluster->unfinished || cluster->has_failed_assertion || cluster->has_livelock;
+}
+
+static inline struct host *host_of_qp(const struct hca_qp *qp)
+{
+    return CONTAINER_OF(qp->hca, struct host, hca);
+}
+
+static inline const char *host_name(const struct host *host)
+{
+    return host->cluster->scenario->topology.nodes[host->index].name;
+}
+
+/* Has the host's waiting programs, or every host's, try their conditions again. */
+void host_changed(struct host *host);
+void cluster_changed(struct cluster *cluster);
+
+/* Its programs end, and its adapter falls silent. */
+void host_kill(struct host *host);
+/* The other end of its cable has died. */
+void host_lose_link(struct host *host);
+
+#endif

@@ -1,0 +1,92 @@
+/* A blocking function on a host: how it is scheduled, and what the calls of the API share. */
+#ifndef IBTWIN_RUNNER_HOST_PROGRAM_H
+#define IBTWIN_RUNNER_HOST_PROGRAM_H
+
+#include <gsl/gsl_rng.h>
+
+#include "ibtwin/program.h"
+#include "runner/host/cluster.h"
+
+/* A program that takes this many steps or calls at one instant is taken never to stop. */
+enum {
+    PROGRAM_STEP_BUDGET = 10000000
+};
+
+struct program_spec {
+    const char *name; /* unique; it must outlive the world */
+    uint32_t host;
+    bool background, allow_errors;
+    ibtwin_program_function *function;
+    void *argument;
+};
+
+enum wait_kind {
+    WAIT_START,
+    WAIT_SLEEP,
+    WAIT_COMPUTE,
+    WAIT_CONDITION,
+    WAIT_COMPLETION, /* `subject` is the CQ */
+    WAIT_CQ_EVENT,   /* `subject` is the channel */
+    WAIT_ASYNC_EVENT,
+};
+
+struct wait {
+    enum wait_kind kind;
+    bool (*is_over)(struct ibtwin_program *program, void *subject); /* NULL if only time ends it */
+    void *subject;
+    uint64_t deadline_ps;
+};
+
+struct ibtwin_program {
+    struct program_spec spec;
+    struct cluster *cluster;
+    struct host *host;
+    uint32_t index;
+    /* Where it is, for findings: a step's JSON path, which the interpreter keeps up. Or NULL. */
+    const char *place;
+    struct verbs_call call;
+
+    struct alarm alarm;
+    struct wait wait;
+    struct core_job job;
+    struct ibtwin_program *next_on_host;
+    bool is_entered, is_waiting, is_cancelled, is_finished;
+    uint64_t budget_instant_ps;
+    uint32_t budget_spent;
+    const struct verbs_event *last_event; /* the latest that it has had */
+    gsl_rng *random;
+};
+
+/* Adds a program, which starts at time 0 after those added before it. False without memory. */
+bool program_add(struct cluster *cluster, const struct program_spec *spec);
+
+/* Counts one step or call against the budget. IBTWIN_ECANCELED if the program must return. */
+enum ibtwin_status program_step(struct ibtwin_program *program);
+
+/* Blocks. IBTWIN_OK if the wait is over, else IBTWIN_ETIMEDOUT or IBTWIN_ECANCELED. */
+enum ibtwin_status program_wait(struct ibtwin_program *program, struct wait wait);
+uint64_t program_deadline_ps(const struct ibtwin_program *program, uint64_t timeout_ps);
+
+/*
+ * Adds the finding "NAME at PLACE: ..." and makes the verdict `error`. With `is_excusable`, a
+ * program that is allowed errors gets a note instead, and the verdict stays.
+ */
+void program_fail(struct ibtwin_program *program, const struct finding_kind *kind,
+                  bool is_excusable, const char *format, ...) PRINTF_LIKE(4, 5);
+
+/* A variable of the host, made at 0 if need be; NULL without memory. Call host_changed() on a
+ * change. */
+int64_t *host_variable(struct host *host, const char *name);
+
+/* For the world: running the programs. */
+
+/* The program that the latest event woke, which stopped the kernel; or NULL. */
+struct ibtwin_program *program_take_woken(struct cluster *cluster);
+/* After the run: a program that has been entered and not ended, now cancelled; or NULL. */
+struct ibtwin_program *program_take_straggler(struct cluster *cluster);
+/* The actor's body. */
+void program_run(struct ibtwin_program *program);
+/* For a host that is killed: the program counts as ended. */
+void program_kill(struct ibtwin_program *program);
+
+#endif
