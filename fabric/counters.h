@@ -8,10 +8,10 @@ struct port_counters {
     uint64_t xmit_words, rcv_words; /* PortXmitData, PortRcvData: 4 bytes each, LRH through ICRC */
     uint64_t xmit_packets, rcv_packets; /* PortXmitPkts, PortRcvPkts */
     uint64_t xmit_wait_ticks;           /* PortXmitWait: credit_wait_ps in symbol times */
-    uint64_t rcv_errors;                /* PortRcvErrors: packets lost on the cable to this port */
-    uint64_t rcv_switch_relay_errors;   /* PortRcvSwitchRelayErrors: packets with no route */
-    uint64_t busy_ps;                   /* time spent sending */
-    uint64_t credit_wait_ps;            /* time spent idle with a packet that lacked credits */
+    uint64_t rcv_errors;              /* PortRcvErrors: packets lost or corrupted on the way here */
+    uint64_t rcv_switch_relay_errors; /* PortRcvSwitchRelayErrors: packets with no route */
+    uint64_t busy_ps;                 /* time spent sending */
+    uint64_t credit_wait_ps;          /* time spent idle with a packet that lacked credits */
 };
 
 #endif

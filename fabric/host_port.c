@@ -4,11 +4,16 @@ static void transmit(struct host_port *host, struct packet *packet)
 {
     const struct packet_inspector *inspector = host->inspector;
     packet->wire.vl = host->vl_of_lane[packet->lane];
-    if (inspector->inspect &&
-        inspector->inspect(inspector->context, host->host, packet) == FATE_DROPPED) {
+    packet->fate = FATE_DELIVERED;
+    if (inspector->inspect) {
+        packet->fate = (uint8_t)inspector->inspect(inspector->context, host->host, packet);
+        packet->delay_ps = inspector->delay_ps;
+    }
+    if (packet->fate == FATE_DROPPED) {
         link_send_and_lose(&host->link, packet);
-        pool_give(host->packets, packet);
+        packet_free(host->ledger->pool, packet);
     } else {
+        host->ledger->inside++;
         link_send(&host->link, packet);
     }
 }
@@ -52,8 +57,12 @@ static void arrive(struct action *action)
 {
     struct packet *packet = CONTAINER_OF(action, struct packet, arrival);
     struct host_port *host = CONTAINER_OF(packet->receiver, struct host_port, receiver);
+    if (host->is_impaired || packet->fate != FATE_DELIVERED) {
+        host_faults_receive(host, packet);
+        return;
+    }
     link_release(packet, host->link.kernel, packet->tail_ps);
-    host->port.receive(host->port.adapter, packet);
+    host_port_hand_over(host, packet);
 }
 
 static bool prefetch_host(const struct host_port *host, const struct packet *packet, uint32_t step)
@@ -100,5 +109,6 @@ bool host_port_init(struct host_port *port, struct kernel *kernel, uint64_t buff
                                .first_rank = kernel_new_ranks(kernel, PHASE_ARRIVAL, 1),
                                .buffer_bytes = buffer_bytes};
     port->port.wake = wake;
+    host_faults_init(port);
     return lanes != NULL;
 }

@@ -54,6 +54,14 @@ void link_await_credits(struct link_port *port, uint32_t lane, uint32_t blocks)
     wake_when_credited(port, &port->lanes[lane]);
 }
 
+static inline void end_starvation(struct link_port *port)
+{
+    if (port->starved_since_ps != TIME_NEVER) {
+        port->credit_wait_ps += port->kernel->now_ps - port->starved_since_ps;
+        port->starved_since_ps = TIME_NEVER;
+    }
+}
+
 static inline void occupy(struct link_port *port, const struct packet *packet)
 {
     uint64_t now_ps = port->kernel->now_ps;
@@ -61,10 +69,7 @@ static inline void occupy(struct link_port *port, const struct packet *packet)
     struct link_lane *lane = &port->lanes[packet->lane];
     credits_spend(&lane->buffer, packet->credit_blocks);
     lane->wanted_blocks = 0;
-    if (port->starved_since_ps != TIME_NEVER) {
-        port->credit_wait_ps += now_ps - port->starved_since_ps;
-        port->starved_since_ps = TIME_NEVER;
-    }
+    end_starvation(port);
     uint64_t duration_ps = pace_duration_ps(port->pace, packet->length_bytes);
     port->busy_until_ps = now_ps + duration_ps;
     port->busy_ps += duration_ps;
@@ -123,6 +128,28 @@ void link_release(const struct packet *packet, struct kernel *kernel, uint64_t t
         wake_when_credited(lane->port, lane);
 }
 
+void link_discard(struct packet *packet, struct packet_ledger *ledger, enum discard_reason reason)
+{
+    packet->creditor->port->discarded_packets[reason]++;
+    ledger->inside--;
+    packet_free(ledger->pool, packet);
+}
+
+static void stay_silent(struct action *action)
+{
+    (void)action;
+}
+
+void link_silence(struct link_port *port)
+{
+    static const struct action_type silence = {stay_silent, NULL};
+    port->arbitration.action.type = &silence;
+    alarm_set(&port->arbitration, port->kernel, TIME_NEVER);
+    end_starvation(port);
+    for (uint32_t lane = 0; lane < port->lane_count; lane++)
+        port->lanes[lane].wanted_blocks = 0;
+}
+
 struct port_counters link_counters(const struct link_port *port, const struct link_port *peer)
 {
     uint64_t now_ps = port->kernel->now_ps;
@@ -133,8 +160,8 @@ struct port_counters link_counters(const struct link_port *port, const struct li
         .xmit_packets = port->sent_packets,
         .rcv_packets = peer->sent_packets - peer->lost_packets,
         .xmit_wait_ticks = (uint64_t)((double)wait_ps / port->symbol_ps),
-        .rcv_errors = peer->lost_packets,
-        .rcv_switch_relay_errors = peer->unroutable_packets,
+        .rcv_errors = peer->lost_packets + peer->discarded_packets[DISCARD_CORRUPT],
+        .rcv_switch_relay_errors = peer->discarded_packets[DISCARD_UNROUTABLE],
         .busy_ps = port->busy_ps - (max_u64(port->busy_until_ps, now_ps) - now_ps),
         .credit_wait_ps = wait_ps,
     };

@@ -12,6 +12,19 @@ enum {
     LINK_MAX_ADVERTISED_BLOCKS = 2048
 };
 
+enum discard_reason {
+    DISCARD_UNROUTABLE,
+    DISCARD_CORRUPT,
+    DISCARD_DEAD,
+    DISCARD_REASON_COUNT,
+};
+
+/* Where packets go when the fabric discards them, and how many it has. */
+struct packet_ledger {
+    struct packet_pool *pool;
+    uint64_t inside; /* on a cable, queued or held */
+};
+
 /* The sending side of one VL. Returning credits to it touches no other cache line but its ring. */
 struct link_lane {
     alignas(CACHE_LINE_BYTES) struct credits buffer; /* room in the receiver's buffer */
@@ -51,8 +64,8 @@ struct link_port {
 
     uint64_t credit_wait_ps;
     uint64_t lost_packets, lost_words;
-    uint64_t unroutable_packets; /* which the switch at the other end discarded */
-    double symbol_ps;            /* one byte on one physical lane */
+    uint64_t discarded_packets[DISCARD_REASON_COUNT]; /* by the node at the other end */
+    double symbol_ps;                                 /* one byte on one physical lane */
 };
 
 /* `lanes` is zeroed room for `lane_count` of them. `arbitration` runs when it may be able to send.
@@ -99,6 +112,13 @@ static inline uint32_t link_arrival_rank(const struct packet *packet)
 
 /* The packet's room in the buffer that it came into is free from `time_ps` on. */
 void link_release(const struct packet *packet, struct kernel *kernel, uint64_t time_ps);
+
+/* Counts the packet against the cable that it came by, and frees it. Its credits are not touched.
+ */
+void link_discard(struct packet *packet, struct packet_ledger *ledger, enum discard_reason reason);
+
+/* The port never arbitrates again, and waits for nothing. */
+void link_silence(struct link_port *port);
 
 /* Once the packet's creditor is in the cache: fetches the rest of what link_release() needs. */
 PREFETCHER link_prefetch_release(const struct packet *packet)

@@ -37,7 +37,7 @@ static bool init_host(struct network *network, struct kernel *kernel, uint32_t h
                  .lane_of_sl = network->lane_of_sl,
                  .pace = pace_from_gbps(cable_gbps(&cable->settings))},
         .host = host,
-        .packets = &network->packets,
+        .ledger = &network->ledger,
         .inspector = &network->inspector,
         .vl_of_lane = network->vl_of_lane,
     };
@@ -83,7 +83,8 @@ struct network *network_create(struct kernel *kernel, const struct topology *top
         return NULL;
     kernel->prefetches = topology->cable_count >= PREFETCH_FROM_CABLES;
     network->topology = topology;
-    network->packets = POOL_OF(struct packet, arena);
+    network->packets = packet_pool_in(arena);
+    network->ledger.pool = &network->packets;
     network->hosts = arena_alloc(arena, topology->host_count, sizeof *network->hosts);
     network->switches = arena_alloc(arena, topology->switch_count, sizeof *network->switches);
     if (!network->hosts || !network->switches)
@@ -99,7 +100,7 @@ struct network *network_create(struct kernel *kernel, const struct topology *top
             .port_count = topology->nodes[topology->host_count + i].port_count,
             .lane_count = network->lane_count,
             .kernel = kernel,
-            .packets = &network->packets,
+            .ledger = &network->ledger,
         };
         if (!switch_init(&network->switches[i], &settings->switches))
             return NULL;
@@ -108,6 +109,20 @@ struct network *network_create(struct kernel *kernel, const struct topology *top
         if (!connect_direction(network, &topology->cables[i / 2], i % 2))
             return NULL;
     return network;
+}
+
+void network_kill(struct network *network, uint32_t node)
+{
+    if (topology_is_host(network->topology, node))
+        host_faults_kill(&network->hosts[node]);
+    else
+        switch_kill(switch_at(network, node));
+}
+
+bool network_is_dead(const struct network *network, uint32_t node)
+{
+    return topology_is_host(network->topology, node) ? network->hosts[node].faults.is_dead
+                                                     : switch_at(network, node)->is_dead;
 }
 
 /* Cabled ports are numbered from 0 to twice the cables. */
@@ -124,7 +139,9 @@ struct network_totals network_totals(const struct network *network)
         const struct link_port *port = network_link_port(network, end);
         totals.packets += topology_is_host(network->topology, end.node) ? port->sent_packets : 0;
         totals.hops += port->sent_packets;
-        totals.dropped += port->lost_packets + port->unroutable_packets;
+        totals.dropped += port->lost_packets;
+        for (uint32_t reason = 0; reason < DISCARD_REASON_COUNT; reason++)
+            totals.dropped += port->discarded_packets[reason];
     }
     return totals;
 }

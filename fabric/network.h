@@ -16,7 +16,8 @@ struct network {
     const struct topology *topology;
     struct host_port *hosts;
     struct ib_switch *switches;
-    struct pool packets;
+    struct packet_pool packets;
+    struct packet_ledger ledger;
     struct packet_inspector inspector;
     uint32_t lane_count;
     uint8_t lane_of_sl[WIRE_SL_COUNT];
@@ -30,6 +31,16 @@ struct network *network_create(struct kernel *kernel, const struct topology *top
 
 struct link_port *network_link_port(const struct network *network, struct cable_end end);
 struct port_counters network_port_counters(const struct network *network, struct cable_end end);
+
+/* Whether any packet is on a cable, queued in a switch or held back at a host's port. */
+static inline bool network_has_packets(const struct network *network)
+{
+    return network->ledger.inside > 0;
+}
+
+/* The host or switch sends nothing more, and discards what it holds and whatever reaches it. */
+void network_kill(struct network *network, uint32_t node);
+bool network_is_dead(const struct network *network, uint32_t node);
 
 struct network_totals {
     uint64_t packets; /* sent by adapters */

@@ -104,6 +104,13 @@ static inline uint32_t exit_for(const struct ib_switch *device, const struct pac
     return exit <= device->port_count ? exit : 0;
 }
 
+static void discard(const struct ib_switch *device, struct packet *packet)
+{
+    link_release(packet, device->kernel,
+                 max_u64(packet->tail_ps + device->receiver.latency_ps, device->kernel->now_ps));
+    link_discard(packet, device->ledger, device->is_dead ? DISCARD_DEAD : DISCARD_UNROUTABLE);
+}
+
 /* Runs the switch's latency after the packet's head came in. */
 static void arrive(struct action *action)
 {
@@ -113,9 +120,7 @@ static void arrive(struct action *action)
     struct switch_port *output = &device->ports[exit_for(device, packet)];
     uint64_t tail_ready_ps = packet->tail_ps + device->receiver.latency_ps;
     if (!output->link.receiver) {
-        packet->creditor->port->unroutable_packets++;
-        link_release(packet, kernel, tail_ready_ps);
-        pool_give(device->packets, packet);
+        discard(device, packet);
         return;
     }
     /* A faster output must hold back, or it would run out of bits before the tail is in. */
@@ -222,4 +227,24 @@ bool switch_init(struct ib_switch *device, const struct switch_settings *setting
                   &device->link_lanes[number * device->lane_count], device->lane_count);
     }
     return true;
+}
+
+static void empty_lane(const struct ib_switch *device, struct output_lane *lane)
+{
+    for (uint32_t input = 1; lane->waiting_packets && input <= device->port_count; input++)
+        for (; lane->queues[input].last; lane->waiting_packets--)
+            discard(device, packet_queue_pop(&lane->queues[input]));
+}
+
+void switch_kill(struct ib_switch *device)
+{
+    device->is_dead = true;
+    device->lid_limit = 0; /* so that living switches need not ask whether they are dead */
+    for (uint32_t number = 1; number <= device->port_count; number++) {
+        struct switch_port *port = &device->ports[number];
+        link_silence(&port->link);
+        for (uint32_t lane = 0; lane < device->lane_count; lane++)
+            empty_lane(device, &port->lanes[lane]);
+        port->waiting_packets = 0;
+    }
 }

@@ -32,7 +32,8 @@ struct ib_switch {
     struct link_lane *link_lanes;
     struct output_lane *output_lanes;
     struct kernel *kernel;
-    struct pool *packets;
+    struct packet_ledger *ledger;
+    bool is_dead;
 };
 
 struct switch_settings {
@@ -40,7 +41,10 @@ struct switch_settings {
     uint64_t buffer_bytes; /* for each input port and VL */
 };
 
-/* For a switch with its table, counts, kernel and packets set. False when memory is out. */
+/* For a switch with its table, counts, kernel and ledger set. False when memory is out. */
 bool switch_init(struct ib_switch *device, const struct switch_settings *settings);
+
+/* From now on it discards what it holds and whatever reaches it, and gives the credits back. */
+void switch_kill(struct ib_switch *device);
 
 #endif

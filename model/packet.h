@@ -30,6 +30,7 @@ struct packet {
 
     uint8_t lane;
     uint8_t credit_blocks;
+    uint8_t fate;          /* an enum packet_fate, which the fabric sets as it takes the packet */
     uint16_t length_bytes; /* LRH through VCRC */
     bool resent;
     bool fetched; /* its payload has come from memory */
@@ -39,6 +40,7 @@ struct packet {
     uint8_t sender_life; /* which of that QP's lives between resets made it */
     struct origin origin;
     uint32_t connection; /* the sender's label, for traces and fault filters */
+    uint64_t delay_ps;   /* the fabric's, for a packet that is delayed or duplicated */
 };
 
 struct packet_pool {

@@ -12,12 +12,13 @@ enum packet_fate {
     FATE_CORRUPTED,
     FATE_DUPLICATED,
     FATE_DELAYED,
+    FATE_UNROUTABLE, /* no route leads to its DLID, so a switch will discard it */
 };
 
 static inline const char *packet_fate_name(enum packet_fate fate)
 {
-    static const char *const names[] = {"delivered", "dropped", "corrupted", "duplicated",
-                                        "delayed"};
+    static const char *const names[] = {"delivered",  "dropped", "corrupted",
+                                        "duplicated", "delayed", "unroutable"};
     return names[fate];
 }
 

@@ -6,14 +6,56 @@ static const struct finding_kind fault_unused = {
     "fault_unused", SEVERITY_WARNING,
     "Run with --trace packets to see which opcodes and PSNs are sent, and by whom."};
 
-bool faults_init(struct faults *faults, const struct scenario *scenario, struct kernel *kernel)
+static bool is_timed(const struct fault_description *fault)
 {
+    return fault->kind >= FAULT_KILL;
+}
+
+static void kill_node(struct faults *faults, uint32_t index)
+{
+    const struct topology *topology = &faults->scenario->topology;
+    const struct node *node = &topology->nodes[index];
+    network_kill(faults->network, index);
+    if (topology_is_host(topology, index))
+        host_kill(&faults->cluster->hosts[index]);
+    for (uint32_t port = 1; port <= node->port_count; port++) {
+        uint32_t peer = node->ports[port].peer.node;
+        if (topology_is_host(topology, peer) && !network_is_dead(faults->network, peer))
+            host_lose_link(&faults->cluster->hosts[peer]);
+    }
+}
+
+static void strike(struct action *action)
+{
+    struct fault_state *state = CONTAINER_OF(action, struct fault_state, alarm.action);
+    struct faults *faults = state->faults;
+    const struct fault_description *fault = &faults->scenario->faults[state - faults->states];
+    faults->timed_to_come--;
+    if (fault->kind == FAULT_THROTTLE)
+        host_faults_throttle(&faults->network->hosts[fault->node], pace_from_gbps(fault->gbps));
+    else if (!network_is_dead(faults->network, fault->node))
+        kill_node(faults, fault->node);
+}
+
+bool faults_init(struct faults *faults, const struct scenario *scenario, struct network *network,
+                 struct cluster *cluster)
+{
+    static const struct action_type timed = {strike, NULL};
+    struct kernel *kernel = cluster->kernel;
     struct fault_state *states = arena_alloc(&kernel->arena, scenario->fault_count, sizeof *states);
-    *faults = (struct faults){scenario, kernel, states};
-    for (uint32_t i = 0; states && i < scenario->fault_count; i++)
-        if (!scenario->faults[i].filter.nth)
+    *faults = (struct faults){scenario, network, cluster, states, 0};
+    for (uint32_t i = 0; states && i < scenario->fault_count; i++) {
+        const struct fault_description *fault = &scenario->faults[i];
+        states[i].faults = faults;
+        if (is_timed(fault)) {
+            alarm_init(&states[i].alarm, kernel, PHASE_FAULT, &timed);
+            alarm_set(&states[i].alarm, kernel, fault->at_ps);
+            faults->timed_to_come++;
+        } else if (!fault->filter.nth) {
             states[i].streams =
                 arena_alloc(&kernel->arena, scenario->topology.host_count, sizeof(gsl_rng *));
+        }
+    }
     return !kernel->arena.failed;
 }
 
@@ -22,10 +64,21 @@ static bool allows(uint32_t wanted, uint32_t value)
     return wanted == UNSET || wanted == value;
 }
 
-static bool matches(const struct packet_filter *filter, uint32_t host, const struct packet *packet)
+/* Labels number the traffic entries first, and then the connections. */
+static bool allows_label(const struct scenario *scenario, const struct packet_filter *filter,
+                         uint32_t label)
 {
-    return allows(filter->from, host) && allows(filter->traffic, packet->connection) &&
-           allows(filter->operation, packet->wire.opcode % WIRE_OPERATION_COUNT) &&
+    if (!filter->connection_count)
+        return allows(filter->traffic, label);
+    uint32_t first = scenario->traffic_count + filter->first_connection;
+    return label >= first && label - first < filter->connection_count;
+}
+
+static bool matches(const struct scenario *scenario, const struct packet_filter *filter,
+                    uint32_t host, const struct packet *packet)
+{
+    return allows(filter->from, host) && allows_label(scenario, filter, packet->connection) &&
+           allows(filter->operation, wire_operation(packet->wire.opcode)) &&
            allows(filter->psn, packet->wire.psn);
 }
 
@@ -39,10 +92,10 @@ static bool hits(struct faults *faults, uint32_t index, uint32_t host)
     if (!state->streams[host]) {
         uint64_t key = random_key_with_text(faults->scenario->seed, "fault");
         key = random_key_with_number(random_key_with_number(key, index), host);
-        state->streams[host] = random_stream(&faults->kernel->arena, key);
+        state->streams[host] = random_stream(&faults->cluster->kernel->arena, key);
     }
     if (!state->streams[host]) {
-        kernel_run_out_of_memory(faults->kernel);
+        kernel_run_out_of_memory(faults->cluster->kernel);
         return false;
     }
     return gsl_rng_uniform(state->streams[host]) < filter->probability;
@@ -50,17 +103,32 @@ static bool hits(struct faults *faults, uint32_t index, uint32_t host)
 
 enum packet_fate faults_decide(struct faults *faults, uint32_t host, const struct packet *packet)
 {
+    static const enum packet_fate fates[] = {[FAULT_DROP] = FATE_DROPPED,
+                                             [FAULT_CORRUPT] = FATE_CORRUPTED,
+                                             [FAULT_DUPLICATE] = FATE_DUPLICATED,
+                                             [FAULT_DELAY] = FATE_DELAYED};
+    const struct scenario *scenario = faults->scenario;
+    uint64_t strongest = COUNT_OF(fates); /* the kinds are in order of strength */
+    uint64_t delay_ps = 0;
     /* Every fault sees every packet, so that one's count does not depend on another's hits. */
-    enum packet_fate fate = FATE_DELIVERED;
-    for (uint32_t i = 0; i < faults->scenario->fault_count; i++)
-        if (matches(&faults->scenario->faults[i].filter, host, packet) && hits(faults, i, host))
-            fate = FATE_DROPPED;
-    return fate;
+    for (uint32_t i = 0; i < scenario->fault_count; i++) {
+        const struct fault_description *fault = &scenario->faults[i];
+        if (is_timed(fault) || !matches(scenario, &fault->filter, host, packet) ||
+            !hits(faults, i, host))
+            continue;
+        strongest = min_u64(strongest, fault->kind);
+        if (fault->kind == FAULT_DELAY)
+            delay_ps = max_u64(delay_ps, fault->delay_ps);
+    }
+    faults->network->inspector.delay_ps = delay_ps;
+    return strongest < COUNT_OF(fates) ? fates[strongest] : FATE_DELIVERED;
 }
 
 void faults_warn_of_unused(const struct faults *faults, struct findings *findings)
 {
     for (uint32_t i = 0; i < faults->scenario->fault_count; i++) {
+        if (is_timed(&faults->scenario->faults[i]))
+            continue;
         uint64_t nth = faults->scenario->faults[i].filter.nth;
         uint64_t count = faults->states[i].matches;
         if (count == 0)

@@ -1,26 +1,39 @@
-/* Matches packets against the scenario's faults as adapters send them. */
+/* The scenario's faults: it matches packets as adapters send them, and sets off timed faults. */
 #ifndef IBTWIN_RUNNER_WORLD_FAULTS_H
 #define IBTWIN_RUNNER_WORLD_FAULTS_H
 
-#include "model/packet.h"
+#include "fabric/network.h"
 #include "model/random.h"
-#include "model/trace.h"
-#include "runner/scenario/description.h"
+#include "runner/host/cluster.h"
 
 struct fault_state {
+    struct alarm alarm; /* of a timed fault */
+    struct faults *faults;
     uint64_t matches;
     gsl_rng **streams; /* by sending host, each made on first use; NULL without a probability */
 };
 
 struct faults {
     const struct scenario *scenario;
-    struct kernel *kernel;
+    struct network *network;
+    struct cluster *cluster;
     struct fault_state *states;
+    uint32_t timed_to_come;
 };
 
-/* False when memory is out. */
-bool faults_init(struct faults *faults, const struct scenario *scenario, struct kernel *kernel);
+/* Arms the timed faults in the cluster's kernel. `faults` must not move. False without memory. */
+bool faults_init(struct faults *faults, const struct scenario *scenario, struct network *network,
+                 struct cluster *cluster);
 
+static inline bool faults_are_to_come(const struct faults *faults)
+{
+    return faults->timed_to_come > 0;
+}
+
+/*
+ * For the network's inspector, whose `delay_ps` it sets. Dropping beats corrupting, which beats the
+ * rest. Of several delays the longest counts, and it holds for both copies of a duplicate.
+ */
 enum packet_fate faults_decide(struct faults *faults, uint32_t host, const struct packet *packet);
 
 /* A fault that had no packet to hit is most likely a mistake in its filter. */

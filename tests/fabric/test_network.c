@@ -34,7 +34,7 @@ static struct packet *pull(void *context, uint32_t lane, uint32_t blocks, uint32
         *wanted_blocks = 65;
         return NULL;
     }
-    struct packet *packet = pool_take(&adapter->rig->network->packets);
+    struct packet *packet = pool_take(&adapter->rig->network->packets.packets);
     REQUIRE(packet);
     *packet = (struct packet){.lane = (uint8_t)lane,
                               .credit_blocks = 65,
@@ -111,6 +111,8 @@ static void finish(struct rig *rig, uint32_t received, uint32_t dropped)
     CHECK_EQUAL(rig->received, received);
     CHECK_EQUAL(network_totals(rig->network).dropped, dropped);
     CHECK(network_credits_are_whole(rig->network));
+    CHECK(!network_has_packets(rig->network));
+    CHECK_EQUAL(network_starved_lanes(rig->network, &(struct cable_end){0}), 0);
     kernel_free(rig->kernel);
     routing_free(&rig->routing);
     topology_free(&rig->topology);
@@ -199,7 +201,7 @@ static void lost_and_unroutable_packets_give_their_credits_back(void)
     for (uint64_t buffer_bytes = 8192; buffer_bytes <= 1 << 20; buffer_bytes *= 128) {
         struct rig rig;
         build(&rig, 4, DELAY_PS, buffer_bytes);
-        rig.network->inspector = (struct packet_inspector){NULL, lose_from_first_host};
+        rig.network->inspector = (struct packet_inspector){.inspect = lose_from_first_host};
         offer(&rig, 0, 1, 300);
         offer(&rig, 1, HOSTS, 300);
         finish(&rig, 0, 600);
