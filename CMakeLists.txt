@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.19)
-project(ibtwin VERSION 0.1.0 DESCRIPTION "A discrete-event simulator of InfiniBand" LANGUAGES C)
+project(ibtwin VERSION 0.1.0 DESCRIPTION "A discrete-event simulator of InfiniBand" LANGUAGES C CXX)
 
 option(IBTWIN_WERROR "Treat compiler warnings as errors" OFF)
 option(IBTWIN_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
@@ -11,14 +11,19 @@ endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # Assertions guard invariants such as credit conservation, so optimised builds keep them.
 set(CMAKE_C_FLAGS_RELEASE "-O3")
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 
 add_compile_definitions(_XOPEN_SOURCE=700)
 # Fused multiply-add would make results differ between processors.
 add_compile_options(-ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wvla -Wundef
-  -Wformat=2 -Wcast-qual -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings)
+  -Wformat=2 -Wcast-qual -Wwrite-strings
+  "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>")
 if(IBTWIN_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -41,6 +46,7 @@ endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(GSL REQUIRED IMPORTED_TARGET gsl)
 pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
+pkg_check_modules(SIMGRID REQUIRED IMPORTED_TARGET simgrid>=3.32)
 
 # One library for each floor, so that the linker also enforces docs/architecture.md.
 function(add_floor name)
@@ -53,13 +59,17 @@ function(add_floor name)
   target_link_libraries(ibtwin_${name} PUBLIC ${FLOOR_USES})
 endfunction()
 
+# The only C++. It has nothing to gain from being optimised together with the rest.
+add_library(ibtwin_simgrid STATIC runner/simgrid/actors.cpp)
+target_link_libraries(ibtwin_simgrid PUBLIC ibtwin_model PRIVATE PkgConfig::SIMGRID ${CMAKE_DL_LIBS})
+
 add_floor(wire FOLDERS model/wire)
 add_floor(model FOLDERS model USES ibtwin_wire PkgConfig::GSL m)
 add_floor(fabric FOLDERS fabric fabric/topology fabric/routing USES ibtwin_model)
 add_floor(transport FOLDERS hca/transport USES ibtwin_wire)
 add_floor(hca FOLDERS hca hca/profiles hca/verbs USES ibtwin_transport ibtwin_model)
 add_floor(scenario FOLDERS runner/scenario USES ibtwin_hca ibtwin_fabric PkgConfig::CJSON)
-add_floor(host FOLDERS runner/host USES ibtwin_scenario)
+add_floor(host FOLDERS runner/host USES ibtwin_scenario ibtwin_simgrid)
 add_floor(world FOLDERS runner/world USES ibtwin_host)
 add_floor(report FOLDERS runner/report USES ibtwin_world)
 

@@ -17,9 +17,10 @@ struct cores {
     struct alarm alarm;
     uint32_t count;
     uint32_t job_count;
-    struct core_job *jobs;
-    uint64_t settled_ps; /* the time up to which jobs and busy_ps are accounted */
-    double busy_ps;      /* summed over the cores */
+    struct core_job *jobs; /* in the order in which they started */
+    uint64_t spare_ps;     /* core time too little to give each job one more picosecond */
+    uint64_t settled_ps;   /* the time up to which jobs and busy_ps are accounted */
+    double busy_ps;        /* summed over the cores */
 };
 
 void cores_init(struct cores *cores, struct kernel *kernel, uint32_t count);
