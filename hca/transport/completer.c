@@ -13,14 +13,10 @@ uint64_t qp_timeout_ps(const struct qp *qp)
     return (TIMEOUT_UNIT_PS << exponent) * qp->device->timeout_factor;
 }
 
-/* R13: 10 us times 1, 2, 3, 4, 6, 8, 12... and code 0 comes after 31, as the longest. */
-static uint64_t rnr_wait_ps(uint32_t code)
+/* Code 0 comes after 31, as the longest. */
+uint64_t qp_rnr_wait_ps(uint32_t code)
 {
-    if (code == 1)
-        return RNR_UNIT_PS;
-    if (code == 0)
-        code = 32;
-    return RNR_UNIT_PS * (2 + code % 2) << (code / 2 - 1);
+    return RNR_UNIT_PS * half_octave_value(code ? code : 32);
 }
 
 /* The timer runs only while the responder owes a response (R9). */
@@ -38,21 +34,56 @@ void completer_request_left(struct qp *qp, const struct wire_packet *packet, uin
     if (!packet->ack_request || sequence->rnr_waiting)
         return;
     /* Answers may have come since it was pulled, so judge by the last PSN that it stands for. */
-    uint32_t count = packet->opcode == WIRE_RDMA_READ_REQUEST
-                         ? wire_packet_count(packet->dma_bytes, qp->attributes.path_mtu)
-                         : 1;
-    uint64_t last = request_sequence_find(sequence, psn_add(packet->psn, count - 1));
+    uint64_t last =
+        request_sequence_find(sequence, psn_add(packet->psn, request_psn_count(qp, packet) - 1));
     if (last >= sequence->due_end)
         sequence->due_end = last + 1;
     if (sequence->deadline_ps == TRANSPORT_NEVER)
         restart_timer(qp, now_ps);
 }
 
-/* The oldest request gets the status, and those behind it are flushed. */
+/* The oldest request gets the status, and those behind it are flushed (E12). */
 static void fail(struct qp *qp, enum wc_status status)
 {
+    struct request_sequence *sequence = &qp->requester.sequence;
     qp->requester.unanswered->status = status;
-    qp_enter_error(qp);
+    if (qp->service == WIRE_RC) {
+        qp_enter_error(qp);
+        return;
+    }
+    /* Q4: it goes on receiving, and can be brought back to RTS. */
+    qp->state = QP_SQE;
+    qp->requester.is_draining = false;
+    sequence->oldest = sequence->next = sequence->high_end;
+}
+
+static void succeed(struct qp *qp)
+{
+    struct requester *requester = &qp->requester;
+    struct send_request *request = requester->unanswered;
+    uint32_t traits = wr_traits(request);
+    request->status = WC_SUCCESS;
+    request->commit_ticket = qp->commits[QP_REQUESTER].issued;
+    requester->reads_outstanding -= !!(traits & WR_IS_ANSWERED);
+    requester->credits.done = request->receive_number;
+    requester->credits.done_msn += !(traits & WR_IS_LOCAL);
+    requester->unanswered = request->next;
+}
+
+void completer_finish_local(struct qp *qp)
+{
+    struct requester *requester = &qp->requester;
+    while (requester->unanswered && requester->unanswered->end_seq &&
+           wr_traits(requester->unanswered) & WR_IS_LOCAL)
+        succeed(qp);
+    const struct send_request *request = requester->unanswered;
+    if (request && request->local_error) {
+        fail(qp, request->local_error);
+    } else if (requester->is_draining && !(request && request->end_seq)) {
+        requester->is_draining = false;
+        if (qp->attributes.tells_of_drain)
+            qp_raise(qp, QP_EVENT_SQ_DRAINED);
+    }
 }
 
 /* R4. */
@@ -89,7 +120,7 @@ static void retry_after_rnr_wait(struct qp *qp, uint32_t timer_code, uint64_t no
         sequence->rnr_retries_left--;
     go_back(&qp->requester);
     sequence->rnr_waiting = true;
-    sequence->deadline_ps = now_ps + rnr_wait_ps(timer_code);
+    sequence->deadline_ps = now_ps + qp_rnr_wait_ps(timer_code);
 }
 
 void qp_expire(struct qp *qp, uint64_t now_ps)
@@ -109,36 +140,33 @@ static void advance(struct qp *qp, uint64_t seq, uint64_t now_ps)
 {
     struct requester *requester = &qp->requester;
     struct request_sequence *sequence = &requester->sequence;
-    struct send_request *request = requester->unanswered;
     sequence->oldest = seq;
-    if (seq == request->end_seq) {
-        request->status = WC_SUCCESS;
-        request->commit_ticket = qp->commits[QP_REQUESTER].issued;
-        requester->reads_outstanding -= request->opcode == WR_RDMA_READ;
-        requester->unanswered = request->next;
+    sequence->retries_left = qp->attributes.retry_cnt;
+    sequence->rnr_retries_left = qp->attributes.rnr_retry;
+    sequence->gap_reported = sequence->rnr_waiting = false;
+    restart_timer(qp, now_ps);
+    if (seq == requester->unanswered->end_seq) {
+        succeed(qp);
+        completer_finish_local(qp);
     }
     /* A late response can settle packets that it was about to send again (R7). */
     if (sequence->next <= seq) {
         sequence->next = seq;
         requester->sending = requester->unanswered;
     }
-    sequence->retries_left = qp->attributes.retry_cnt;
-    sequence->rnr_retries_left = qp->attributes.rnr_retry;
-    sequence->gap_reported = sequence->rnr_waiting = false;
-    restart_timer(qp, now_ps);
 }
 
 /*
- * Any response vouches for the Sends and Writes before `end`. A Read completes only by its own
- * responses, so one that is passed over has lost some: that is an implicit NAK, and gives false
- * (R6).
+ * Any response vouches for the Sends and Writes before `end`. A Read or atomic completes only by
+ * its own responses, so one that is passed over has lost some: that is an implicit NAK, and gives
+ * false (R6).
  */
 static bool acknowledge_before(struct qp *qp, uint64_t end, uint64_t now_ps)
 {
     struct request_sequence *sequence = &qp->requester.sequence;
-    while (sequence->oldest < end) {
+    while (sequence->oldest < end && qp_is_sending(qp)) {
         const struct send_request *request = qp->requester.unanswered;
-        if (request->opcode == WR_RDMA_READ) {
+        if (wr_traits(request) & WR_IS_ANSWERED) {
             /* The responses that were already behind this one tell of the same loss. */
             if (!sequence->gap_reported)
                 retry(qp);
@@ -147,7 +175,15 @@ static bool acknowledge_before(struct qp *qp, uint64_t end, uint64_t now_ps)
         }
         advance(qp, end < request->end_seq ? end : request->end_seq, now_ps);
     }
-    return true;
+    return qp_is_sending(qp);
+}
+
+void qp_packet_gone(struct qp *qp, uint32_t psn, uint64_t now_ps)
+{
+    assert(qp->service != WIRE_RC);
+    uint64_t seq = request_sequence_find(&qp->requester.sequence, psn);
+    if (seq)
+        acknowledge_before(qp, seq + 1, now_ps);
 }
 
 static void take_acknowledge(struct qp *qp, uint8_t syndrome, uint64_t seq, uint64_t now_ps)
@@ -175,41 +211,61 @@ static void take_acknowledge(struct qp *qp, uint8_t syndrome, uint64_t seq, uint
         retry(qp);
 }
 
-static void take_read_response(struct qp *qp, const struct wire_packet *packet, uint64_t seq,
-                               uint64_t now_ps)
+/* E9. */
+static enum wc_status check_answer(const struct send_request *request, const struct qp_span *target,
+                                   const struct wire_packet *packet, uint64_t seq)
+{
+    uint32_t traits = wire_traits(packet->opcode);
+    if (traits & WIRE_IS_ATOMIC)
+        return wr_traits(request) & WR_IS_ATOMIC ? WC_SUCCESS : WC_BAD_RESP_ERR;
+    if (request->opcode != WR_RDMA_READ)
+        return WC_BAD_RESP_ERR;
+    if (packet->payload_bytes != target->bytes)
+        return WC_LOC_LEN_ERR;
+    /* First may come anywhere, because the answer to a repeated Read starts afresh (R17). */
+    bool starts_well = seq > request->first_seq || traits & WIRE_STARTS;
+    bool ends_well = (seq + 1 == request->end_seq) == !!(traits & WIRE_ENDS);
+    return starts_well && ends_well ? WC_SUCCESS : WC_BAD_RESP_ERR;
+}
+
+static void take_answer(struct qp *qp, const struct wire_packet *packet, uint64_t seq,
+                        uint64_t now_ps)
 {
     if (!acknowledge_before(qp, seq, now_ps))
         return;
     const struct send_request *request = qp->requester.unanswered;
-    if (request->opcode != WR_RDMA_READ) {
-        fail(qp, WC_BAD_RESP_ERR);
+    struct qp_span target =
+        packet_part(whole_buffer(request), seq - request->first_seq, qp->attributes.path_mtu);
+    enum wc_status status = check_answer(request, &target, packet, seq);
+    if (status == WC_SUCCESS && !qp_permits(qp, &target, QP_LOCAL_WRITE))
+        status = WC_LOC_PROT_ERR; /* E8 */
+    if (status != WC_SUCCESS) {
+        fail(qp, status);
         return;
     }
-    struct sge target =
-        packet_part(request->local, seq - request->first_seq, qp->attributes.path_mtu);
-    uint32_t traits = wire_traits(packet->opcode);
-    /* First may come anywhere, because the answer to a repeated Read starts afresh (R17). */
-    bool starts_well = seq > request->first_seq || traits & WIRE_STARTS;
-    bool ends_well = (seq + 1 == request->end_seq) == !!(traits & WIRE_ENDS);
-    if (packet->payload_bytes != target.bytes) {
-        fail(qp, WC_LOC_LEN_ERR);
-    } else if (!starts_well || !ends_well) {
-        fail(qp, WC_BAD_RESP_ERR);
-    } else {
-        qp_place(qp, QP_REQUESTER, &target, packet);
-        advance(qp, seq + 1, now_ps);
-    }
+    /* The simulated hosts are little-endian. */
+    uint8_t original[WIRE_ATOMIC_BYTES];
+    for (uint32_t i = 0; i < WIRE_ATOMIC_BYTES; i++)
+        original[i] = (uint8_t)(packet->swap_add >> 8 * i);
+    qp_place(qp, QP_REQUESTER, &target,
+             wr_traits(request) & WR_IS_ATOMIC ? original : packet->payload);
+    advance(qp, seq + 1, now_ps);
 }
 
 void completer_receive(struct qp *qp, const struct wire_packet *packet, uint64_t now_ps)
 {
     uint64_t seq = request_sequence_find(&qp->requester.sequence, packet->psn);
-    if (!seq)
-        return;
-    if (packet->opcode == WIRE_ACKNOWLEDGE)
+    if (seq && packet->opcode == WIRE_ACKNOWLEDGE)
         take_acknowledge(qp, packet->syndrome, seq, now_ps);
-    else
-        take_read_response(qp, packet, seq, now_ps);
+    else if (seq)
+        take_answer(qp, packet, seq, now_ps);
+    /* A duplicate ACK still brings credits (R7), and so does one that comes before RTS. */
+    bool is_known =
+        seq || qp->state == QP_RTR ||
+        psn_distance(packet->psn, seq_psn(qp->requester.sequence.oldest)) - 1 < PSN_HALF_RANGE;
+    if (is_known && wire_traits(packet->opcode) & WIRE_HAS_AETH &&
+        packet->syndrome <= WIRE_ACK_UNLIMITED_CREDITS)
+        receive_credits_update(&qp->requester.credits, packet->syndrome, packet->msn);
 }
 
 struct send_request *qp_take_send_completion(struct qp *qp)
@@ -221,7 +277,7 @@ struct send_request *qp_take_send_completion(struct qp *qp)
         return NULL;
     if (request == requester->unanswered) {
         /* Even a failed Read gives its buffer back only when nothing more will be written to it. */
-        if (qp->state != QP_ERR || commits->done < commits->issued)
+        if (qp_is_sending(qp) || commits->done < commits->issued)
             return NULL;
         requester->unanswered = requester->sending = request->next;
     }

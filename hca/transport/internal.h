@@ -7,10 +7,9 @@
 
 #include "hca/transport/qp.h"
 
-/* qp.c */
+/* qp.c: the state machine, and the way in. */
 void qp_enter_error(struct qp *qp);
-void qp_place(struct qp *qp, enum qp_side side, const struct sge *target,
-              const struct wire_packet *packet);
+void qp_place(struct qp *qp, enum qp_side side, const struct qp_span *target, const uint8_t *bytes);
 
 /* requester.c: turns send requests into packets. */
 enum qp_wait requester_wait(const struct qp *qp);
@@ -19,44 +18,100 @@ struct qp_outgoing requester_pull(struct qp *qp, struct wire_packet *packet);
 /* completer.c: takes responses and timeouts, and finishes or repeats requests. */
 void completer_request_left(struct qp *qp, const struct wire_packet *packet, uint64_t now_ps);
 void completer_receive(struct qp *qp, const struct wire_packet *packet, uint64_t now_ps);
+/* Finishes the oldest requests for as long as their outcome needs nothing from the peer. */
+void completer_finish_local(struct qp *qp);
 
-/* responder.c: takes the peer's requests. */
+/* inbound.c: takes in Sends and Writes, for every service. */
+enum responder_fault inbound_check_form(const struct qp *qp, const struct wire_packet *packet);
+enum responder_fault inbound_take(struct qp *qp, const struct wire_packet *packet);
+void inbound_close_receive(struct qp *qp, enum wc_status status);
+
+/* responder.c: answers RC requests. */
 bool responder_receive(struct qp *qp, const struct wire_packet *packet);
-void responder_close_receive(struct qp *qp, enum wc_status status);
 enum qp_offer responder_offer(const struct qp *qp);
 struct qp_outgoing responder_pull(struct qp *qp, struct wire_packet *packet);
 void responder_response_left(struct qp *qp, const struct wire_packet *packet);
+/* Reports responder.fault, on the receive in use or as an event, and enters ERR. */
+void responder_break(struct qp *qp);
 
-/* read_slots.c: the Reads that the responder holds and remembers. */
-enum slot_outcome {
-    SLOT_TAKEN,
-    SLOT_NONE_FREE,
-    SLOT_NO_MEMORY,
-};
-enum slot_outcome read_slots_accept(struct qp *qp, const struct wire_packet *request);
+/* unreliable.c: takes UC and UD packets. */
+void unreliable_receive(struct qp *qp, const struct wire_packet *packet);
+
+/* read_slots.c: the Reads and atomics that the responder holds and remembers. */
+bool read_slots_has_room(const struct qp *qp);
+/* False when memory is out. */
+bool read_slots_accept(struct qp *qp, const struct wire_packet *request);
 void read_slots_repeat(struct qp *qp, const struct wire_packet *request, uint64_t seq);
+void read_slots_note_commit(struct qp *qp, uint64_t original);
 bool read_slots_can_respond(const struct qp *qp);
+/* Leaves the syndrome's credits to the caller. If the key has died since, the packet is a NAK. */
 struct qp_outgoing read_slots_pull(struct qp *qp, struct wire_packet *packet);
 void read_slots_release(struct qp *qp, uint32_t last_psn);
 
+static inline void qp_raise(struct qp *qp, enum qp_event event)
+{
+    qp->events |= (uint8_t)(1U << event);
+}
+
+static inline bool qp_is_receiving(const struct qp *qp)
+{
+    return qp->state >= QP_RTR && qp->state != QP_ERR;
+}
+
+static inline bool qp_is_sending(const struct qp *qp)
+{
+    return qp->state == QP_RTS || qp->state == QP_SQD;
+}
+
+static inline bool qp_permits(struct qp *qp, const struct qp_span *span, enum qp_access access)
+{
+    return !span->bytes || qp->device->permits(qp, span, access);
+}
+
+/* What a Read, a Write or an atomic names at the responder. */
+static inline struct qp_span remote_span(const struct wire_packet *request)
+{
+    bool is_atomic = wire_traits(request->opcode) & WIRE_IS_ATOMIC;
+    return (struct qp_span){.address = request->virtual_address,
+                            .bytes = is_atomic ? WIRE_ATOMIC_BYTES : request->dma_bytes,
+                            .rkey = request->rkey};
+}
+
+/* The PSNs that a request packet takes (R2). */
+static inline uint32_t request_psn_count(const struct qp *qp, const struct wire_packet *request)
+{
+    return request->opcode == WIRE_RDMA_READ_REQUEST
+               ? wire_packet_count(request->dma_bytes, qp->attributes.path_mtu)
+               : 1;
+}
+
+static inline struct qp_span whole_buffer(const struct send_request *request)
+{
+    return (struct qp_span){.send = request, .bytes = request->bytes};
+}
+
 /* The part of a message that its packet number `index` carries. */
-static inline struct sge packet_part(struct sge message, uint64_t index, uint32_t mtu_bytes)
+static inline struct qp_span packet_part(struct qp_span message, uint64_t index, uint32_t mtu_bytes)
 {
     uint32_t offset = (uint32_t)index * mtu_bytes;
     uint32_t left = message.bytes - offset;
-    return (struct sge){message.address + offset, left < mtu_bytes ? left : mtu_bytes, message.key};
+    message.address += offset;
+    message.bytes = left < mtu_bytes ? left : mtu_bytes;
+    return message;
 }
 
-/* The four opcodes of a kind of message. */
-struct segment_opcodes {
-    uint8_t first, middle, last, only;
-};
-
-static inline uint8_t segment_opcode(struct segment_opcodes opcodes, bool starts, bool ends)
+static inline uint8_t segment_operation(struct segment_operations operations, bool starts,
+                                        bool ends)
 {
     if (starts)
-        return ends ? opcodes.only : opcodes.first;
-    return ends ? opcodes.last : opcodes.middle;
+        return ends ? operations.only : operations.first;
+    return ends ? operations.last : operations.middle;
+}
+
+/* 0, 1, 2, 3, 4, 6, 8, 12...: the scale of credit codes and of RNR timers (K2, R13). */
+static inline uint32_t half_octave_value(uint32_t code)
+{
+    return code < 2 ? code : (2 + code % 2) << (code / 2 - 1);
 }
 
 #endif

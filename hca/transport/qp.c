@@ -2,77 +2,118 @@
 
 #include "hca/transport/internal.h"
 
-void qp_init(struct qp *qp, const struct qp_device *device, const struct qp_attributes *attributes)
+void qp_init(struct qp *qp, const struct qp_device *device, enum wire_service service,
+             uint32_t number)
 {
-    uint64_t seq = seq_from_first_psn(attributes->sq_psn);
     *qp = (struct qp){
         .device = device,
-        .attributes = *attributes,
-        .state = QP_RTS,
-        .requester.sequence = {.oldest = seq,
-                               .next = seq,
-                               .high_end = seq,
-                               .due_end = seq,
-                               .deadline_ps = TRANSPORT_NEVER,
-                               .retries_left = attributes->retry_cnt,
-                               .rnr_retries_left = attributes->rnr_retry},
-        .responder.sequence.expected = seq_from_first_psn(attributes->rq_psn),
+        .number = number,
+        .service = (uint8_t)service,
+        .requester.sequence.deadline_ps = TRANSPORT_NEVER,
     };
 }
 
-void qp_free(struct qp *qp)
+struct qp_leftovers qp_reset(struct qp *qp)
 {
+    inbound_close_receive(qp, WC_WR_FLUSH_ERR);
+    struct qp old = *qp;
     free(qp->responder.slots);
-    qp->responder.slots = NULL;
+    qp_init(qp, old.device, old.service, old.number);
+    /* Placements that are under way still commit. */
+    for (uint32_t side = 0; side < QP_SIDE_COUNT; side++)
+        qp->commits[side] = old.commits[side];
+    return (struct qp_leftovers){old.requester.first, old.responder.first_done};
 }
 
 void qp_enter_error(struct qp *qp)
 {
     qp->state = QP_ERR;
     qp->requester.sequence.deadline_ps = TRANSPORT_NEVER;
-    responder_close_receive(qp, WC_WR_FLUSH_ERR);
+    qp->requester.is_draining = false;
+    inbound_close_receive(qp, WC_WR_FLUSH_ERR);
+}
+
+static void start_requester(struct qp *qp)
+{
+    struct request_sequence *sequence = &qp->requester.sequence;
+    uint64_t seq = seq_from_first_psn(qp->attributes.sq_psn);
+    sequence->oldest = sequence->next = sequence->high_end = sequence->due_end = seq;
+}
+
+void qp_modify(struct qp *qp, const struct qp_attributes *attributes, enum qp_state state)
+{
+    assert(state != QP_RESET && state != QP_SQE);
+    if (state == QP_ERR) {
+        qp_enter_error(qp);
+        return;
+    }
+    enum qp_state old_state = qp->state;
+    qp->attributes = *attributes;
+    qp->state = (uint8_t)state;
+    if (old_state < QP_RTR && state >= QP_RTR) {
+        qp->responder.sequence.expected = seq_from_first_psn(attributes->rq_psn);
+        /* The peer starts with no credits, so receives posted in INIT are news to it (K5). */
+        if (qp->device->count_receives(qp))
+            qp_receives_posted(qp, qp->device->advertise_credits_every);
+    }
+    if (old_state < QP_RTS && state >= QP_RTS)
+        start_requester(qp);
+    if (qp->requester.sequence.oldest == qp->requester.sequence.high_end) {
+        qp->requester.sequence.retries_left = attributes->retry_cnt;
+        qp->requester.sequence.rnr_retries_left = attributes->rnr_retry;
+    }
+    if (old_state != state)
+        qp->requester.is_draining = state == QP_SQD;
+    completer_finish_local(qp);
 }
 
 bool qp_receive(struct qp *qp, const struct wire_packet *packet, uint64_t now_ps)
 {
-    /* A packet of another service is not for this QP. */
-    if (qp->state == QP_ERR || packet->opcode >= WIRE_OPERATION_COUNT)
+    if (!qp_is_receiving(qp) || wire_service(packet->opcode) != qp->service)
         return true;
-    if (!(wire_traits(packet->opcode) & WIRE_IS_RESPONSE))
+    if (qp->service == WIRE_RC && wire_traits(packet->opcode) & WIRE_IS_RESPONSE) {
+        completer_receive(qp, packet, now_ps);
+        return true;
+    }
+    if (qp->state == QP_RTR && !qp->responder.has_heard && qp->service != WIRE_UD)
+        qp_raise(qp, QP_EVENT_COMM_EST); /* Q4 */
+    qp->responder.has_heard = true;
+    if (qp->service == WIRE_RC)
         return responder_receive(qp, packet);
-    completer_receive(qp, packet, now_ps);
+    unreliable_receive(qp, packet);
     return true;
 }
 
-void qp_place(struct qp *qp, enum qp_side side, const struct sge *target,
-              const struct wire_packet *packet)
+void qp_place(struct qp *qp, enum qp_side side, const struct qp_span *target, const uint8_t *bytes)
 {
     if (!target->bytes)
         return;
     qp->commits[side].issued++;
-    if (qp->device->place(qp, side, target, packet))
-        qp_committed(qp, side);
+    qp->commits[side].done += qp->device->place(qp, side, target, bytes);
 }
 
-void qp_committed(struct qp *qp, enum qp_side side)
+void qp_committed(struct qp *qp, enum qp_side side, uint64_t original)
 {
     assert(qp->commits[side].done < qp->commits[side].issued);
     qp->commits[side].done++;
+    if (side == QP_RESPONDER)
+        read_slots_note_commit(qp, original);
 }
 
 enum qp_offer qp_offer(const struct qp *qp, enum qp_side side)
 {
-    if (qp->state == QP_ERR)
-        return QP_OFFERS_NOTHING;
     if (side == QP_RESPONDER)
-        return responder_offer(qp);
-    return requester_wait(qp) == QP_WAITS_FOR_PORT ? QP_OFFERS_MESSAGE : QP_OFFERS_NOTHING;
+        return qp->state == QP_ERR ? QP_OFFERS_NOTHING : responder_offer(qp);
+    return qp->requester.sending && qp_is_sending(qp) && requester_wait(qp) == QP_WAITS_FOR_PORT
+               ? QP_OFFERS_MESSAGE
+               : QP_OFFERS_NOTHING;
 }
 
 struct qp_outgoing qp_pull(struct qp *qp, enum qp_side side, struct wire_packet *packet)
 {
     assert(qp_offer(qp, side) != QP_OFFERS_NOTHING);
-    *packet = (struct wire_packet){.dest_qp = qp->attributes.dest_qp_num};
+    *packet = (struct wire_packet){
+        .dest_qp = qp->attributes.dest_qp_num, .pkey = WIRE_DEFAULT_PKEY, .migrated = true};
     struct qp_outgoing outgoing =
         side == QP_REQUESTER ? requester_pull(qp, packet) : responder_pull(qp, packet);
     packet->payload_bytes = (uint16_t)outgoing.source.bytes;
@@ -81,7 +122,7 @@ struct qp_outgoing qp_pull(struct qp *qp, enum qp_side side, struct wire_packet 
 
 void qp_packet_left(struct qp *qp, const struct wire_packet *packet, uint64_t now_ps)
 {
-    if (qp->state == QP_ERR)
+    if (!qp_is_receiving(qp))
         return;
     if (wire_traits(packet->opcode) & WIRE_IS_RESPONSE)
         responder_response_left(qp, packet);
@@ -89,11 +130,21 @@ void qp_packet_left(struct qp *qp, const struct wire_packet *packet, uint64_t no
         completer_request_left(qp, packet, now_ps);
 }
 
+enum qp_event qp_take_event(struct qp *qp)
+{
+    if (!qp->events)
+        return QP_EVENT_NONE;
+    /* The highest first, so that COMM_EST comes before an error that the same packet caused. */
+    uint32_t event = 31 - (uint32_t)__builtin_clz(qp->events);
+    qp->events &= (uint8_t) ~(1U << event);
+    return (enum qp_event)event;
+}
+
 enum qp_wait qp_wait(const struct qp *qp)
 {
     if (!qp->requester.first)
         return QP_WAITS_FOR_NOTHING;
-    if (qp->state == QP_ERR || !qp->requester.unanswered)
+    if (!qp_is_sending(qp) || !qp->requester.unanswered)
         return QP_WAITS_FOR_COMMIT;
     return requester_wait(qp);
 }

@@ -1,10 +1,32 @@
 #include "hca/transport/internal.h"
 
-/* The NAK goes out behind the responses that are already owed, and then the QP enters ERR. */
-static void fail(struct responder *responder, uint8_t syndrome)
+/* E3 to E7 and E10. The receive in use gets the status; with none, or no status, the event is
+ * raised. */
+static const struct {
+    uint8_t nak; /* 0 for none */
+    enum wc_status receive_status;
+    enum qp_event event;
+} fatal_faults[RESPONDER_FAULT_COUNT] = {
+    [FAULT_MISALIGNED] = {WIRE_NAK_INVALID_REQUEST, WC_SUCCESS, QP_EVENT_ACCESS_ERR},
+    [FAULT_READ_DEPTH] = {WIRE_NAK_INVALID_REQUEST, WC_SUCCESS, QP_EVENT_ACCESS_ERR},
+    [FAULT_WRITE_LENGTH] = {WIRE_NAK_INVALID_REQUEST, WC_SUCCESS, QP_EVENT_ACCESS_ERR},
+    [FAULT_RECEIVE_LENGTH] = {WIRE_NAK_INVALID_REQUEST, WC_LOC_LEN_ERR, QP_EVENT_NONE},
+    [FAULT_OPCODE] = {WIRE_NAK_INVALID_REQUEST, WC_REM_INV_REQ_ERR, QP_EVENT_REQ_ERR},
+    [FAULT_PACKET_SIZE] = {WIRE_NAK_INVALID_REQUEST, WC_REM_INV_REQ_ERR, QP_EVENT_REQ_ERR},
+    [FAULT_ACCESS_FLAGS] = {WIRE_NAK_INVALID_REQUEST, WC_REM_INV_REQ_ERR, QP_EVENT_REQ_ERR},
+    [FAULT_REMOTE_KEY] = {WIRE_NAK_REMOTE_ACCESS, WC_LOC_ACCESS_ERR, QP_EVENT_ACCESS_ERR},
+    [FAULT_RECEIVE_KEY] = {WIRE_NAK_REMOTE_OPERATIONAL, WC_LOC_PROT_ERR, QP_EVENT_NONE},
+    [FAULT_INVALIDATE] = {0, WC_LOC_ACCESS_ERR, QP_EVENT_NONE},
+};
+
+void responder_break(struct qp *qp)
 {
-    responder->sequence.nak_owed = syndrome;
-    responder->failing = true;
+    enum responder_fault fault = qp->responder.fault;
+    if (qp->responder.receive && fatal_faults[fault].receive_status)
+        inbound_close_receive(qp, fatal_faults[fault].receive_status);
+    else
+        qp_raise(qp, fatal_faults[fault].event);
+    qp_enter_error(qp);
 }
 
 static void refuse(struct response_sequence *sequence, uint8_t syndrome)
@@ -13,129 +35,66 @@ static void refuse(struct response_sequence *sequence, uint8_t syndrome)
     sequence->silent = true;
 }
 
-static void accept(struct response_sequence *sequence, uint32_t psn_count, bool ends_message)
+/* A fatal NAK goes out behind the responses that are already owed, and then the QP enters ERR. */
+static void turn_down(struct qp *qp, enum responder_fault fault)
 {
-    sequence->expected += psn_count;
-    sequence->msn = psn_add(sequence->msn, ends_message);
+    struct responder *responder = &qp->responder;
+    if (fault == FAULT_NO_RECEIVE) {
+        refuse(&responder->sequence, WIRE_RNR_NAK | qp->attributes.min_rnr_timer); /* R12 */
+        return;
+    }
+    responder->fault = (uint8_t)fault;
+    responder->sequence.nak_owed = fatal_faults[fault].nak;
+    if (!fatal_faults[fault].nak)
+        responder_break(qp);
+}
+
+static void accept(struct qp *qp, const struct wire_packet *packet)
+{
+    struct response_sequence *sequence = &qp->responder.sequence;
+    uint32_t traits = wire_traits(packet->opcode);
+    sequence->expected += request_psn_count(qp, packet);
+    sequence->msn = psn_add(sequence->msn, !!(traits & WIRE_ENDS));
     sequence->silent = false;
     sequence->nak_owed = 0; /* if it has not left yet, it is out of date */
+    if (traits & (WIRE_IS_READ | WIRE_IS_ATOMIC))
+        sequence->ack_owed = false; /* its response will say as much (R6) */
+    else
+        sequence->ack_owed |= packet->ack_request;
 }
 
-void responder_close_receive(struct qp *qp, enum wc_status status)
+static enum responder_fault check_question(struct qp *qp, const struct wire_packet *packet)
 {
-    struct responder *responder = &qp->responder;
-    struct receive_request *receive = responder->receive;
-    if (!receive)
-        return;
-    responder->receive = NULL;
-    receive->status = status;
-    receive->byte_len = receive->local.bytes - responder->room.bytes;
-    receive->commit_ticket = qp->commits[QP_RESPONDER].issued;
-    receive->next = NULL;
-    *(responder->first_done ? &responder->last_done->next : &responder->first_done) = receive;
-    responder->last_done = receive;
+    bool is_atomic = wire_traits(packet->opcode) & WIRE_IS_ATOMIC;
+    struct qp_span span = remote_span(packet);
+    if (is_atomic && span.address % WIRE_ATOMIC_BYTES)
+        return FAULT_MISALIGNED;
+    if (!read_slots_has_room(qp))
+        return FAULT_READ_DEPTH; /* R14 */
+    return qp_permits(qp, &span, is_atomic ? QP_REMOTE_ATOMIC : QP_REMOTE_READ) ? FAULT_NONE
+                                                                                : FAULT_REMOTE_KEY;
 }
 
-struct receive_request *qp_take_receive_completion(struct qp *qp)
+static bool take_expected(struct qp *qp, const struct wire_packet *packet)
 {
-    struct receive_request *receive = qp->responder.first_done;
-    if (!receive || qp->commits[QP_RESPONDER].done < receive->commit_ticket)
-        return NULL;
-    qp->responder.first_done = receive->next;
-    return receive;
-}
-
-/* The opcode follows from the one before it, and the payload has a length that it allows (W4). */
-static bool is_well_formed(const struct qp *qp, const struct wire_packet *packet, uint32_t traits)
-{
-    uint32_t open_traits = qp->responder.open_traits;
-    if (!traits || (traits & WIRE_STARTS ? open_traits != 0 : !(traits & open_traits)))
+    bool is_question = wire_traits(packet->opcode) & (WIRE_IS_READ | WIRE_IS_ATOMIC);
+    enum responder_fault fault = inbound_check_form(qp, packet);
+    if (!fault)
+        fault = is_question ? check_question(qp, packet) : inbound_take(qp, packet);
+    if (fault)
+        turn_down(qp, fault);
+    else if (!is_question || read_slots_accept(qp, packet))
+        accept(qp, packet);
+    else
         return false;
-    if (traits & WIRE_HAS_RETH && packet->dma_bytes > WIRE_MAX_MESSAGE_BYTES)
-        return false;
-    if (traits & WIRE_IS_READ)
-        return packet->payload_bytes == 0;
-    if (!(traits & WIRE_ENDS))
-        return packet->payload_bytes == qp->attributes.path_mtu;
-    return packet->payload_bytes <= qp->attributes.path_mtu &&
-           (packet->payload_bytes > 0 || traits & WIRE_STARTS);
-}
-
-/* Returns false, with an RNR NAK owed, if a Send finds no receive (R12). */
-static bool open_message(struct qp *qp, const struct wire_packet *packet, uint32_t traits)
-{
-    struct responder *responder = &qp->responder;
-    if (traits & WIRE_IS_WRITE) {
-        responder->room = (struct sge){packet->virtual_address, packet->dma_bytes, packet->rkey};
-    } else {
-        responder->receive = qp->device->take_receive(qp);
-        if (!responder->receive) {
-            refuse(&responder->sequence, WIRE_RNR_NAK | qp->attributes.min_rnr_timer);
-            return false;
-        }
-        responder->room = responder->receive->local;
-    }
-    responder->open_traits = traits & (WIRE_IS_SEND | WIRE_IS_WRITE);
     return true;
-}
-
-/* A Send may fall short of its receive. A Write must be just as long as it said. */
-static bool fits(const struct responder *responder, const struct wire_packet *packet,
-                 uint32_t traits)
-{
-    if (traits & WIRE_IS_SEND)
-        return packet->payload_bytes <= responder->room.bytes;
-    return traits & WIRE_ENDS ? packet->payload_bytes == responder->room.bytes
-                              : packet->payload_bytes < responder->room.bytes;
-}
-
-static void place_segment(struct qp *qp, const struct wire_packet *packet)
-{
-    struct sge *room = &qp->responder.room;
-    qp_place(qp, QP_RESPONDER, &(struct sge){room->address, packet->payload_bytes, room->key},
-             packet);
-    room->address += packet->payload_bytes;
-    room->bytes -= packet->payload_bytes;
-}
-
-static void take_segment(struct qp *qp, const struct wire_packet *packet, uint32_t traits)
-{
-    struct responder *responder = &qp->responder;
-    if (traits & WIRE_STARTS && !open_message(qp, packet, traits))
-        return;
-    if (!fits(responder, packet, traits)) {
-        responder_close_receive(qp, WC_LOC_LEN_ERR);
-        fail(responder, WIRE_NAK_INVALID_REQUEST);
-        return;
-    }
-    place_segment(qp, packet);
-    accept(&responder->sequence, 1, traits & WIRE_ENDS);
-    responder->sequence.ack_owed |= packet->ack_request;
-    if (traits & WIRE_ENDS) {
-        responder->open_traits = 0;
-        responder_close_receive(qp, WC_SUCCESS);
-    }
-}
-
-static bool take_read(struct qp *qp, const struct wire_packet *packet)
-{
-    struct responder *responder = &qp->responder;
-    enum slot_outcome outcome = read_slots_accept(qp, packet);
-    if (outcome == SLOT_NONE_FREE)
-        fail(responder, WIRE_NAK_INVALID_REQUEST); /* R14 */
-    if (outcome == SLOT_TAKEN) {
-        accept(&responder->sequence, wire_packet_count(packet->dma_bytes, qp->attributes.path_mtu),
-               true);
-        responder->sequence.ack_owed = false; /* its response will say as much (R6) */
-    }
-    return outcome != SLOT_NO_MEMORY;
 }
 
 /* R16. */
 static void take_duplicate(struct qp *qp, const struct wire_packet *packet, uint32_t traits)
 {
     struct response_sequence *sequence = &qp->responder.sequence;
-    if (traits & WIRE_IS_READ)
+    if (traits & (WIRE_IS_READ | WIRE_IS_ATOMIC))
         read_slots_repeat(qp, packet,
                           sequence->expected -
                               psn_distance(packet->psn, seq_psn(sequence->expected)));
@@ -146,25 +105,28 @@ static void take_duplicate(struct qp *qp, const struct wire_packet *packet, uint
 bool responder_receive(struct qp *qp, const struct wire_packet *packet)
 {
     struct responder *responder = &qp->responder;
-    if (responder->failing)
+    if (responder->fault)
         return true;
     uint32_t traits = wire_traits(packet->opcode);
     enum psn_class psn_class =
         response_sequence_classify(&responder->sequence, packet->psn, traits & WIRE_IS_READ);
-    if (psn_class == PSN_DUPLICATE) {
+    if (psn_class == PSN_EXPECTED)
+        return take_expected(qp, packet);
+    if (psn_class == PSN_DUPLICATE)
         take_duplicate(qp, packet, traits);
-    } else if (psn_class == PSN_AHEAD) {
-        if (!responder->sequence.silent)
-            refuse(&responder->sequence, WIRE_NAK_SEQUENCE);
-    } else if (!is_well_formed(qp, packet, traits)) {
-        responder_close_receive(qp, WC_REM_INV_REQ_ERR);
-        fail(responder, WIRE_NAK_INVALID_REQUEST);
-    } else if (traits & WIRE_IS_READ) {
-        return take_read(qp, packet);
-    } else {
-        take_segment(qp, packet, traits);
-    }
+    else if (!responder->sequence.silent)
+        refuse(&responder->sequence, WIRE_NAK_SEQUENCE);
     return true;
+}
+
+void qp_receives_posted(struct qp *qp, uint32_t count)
+{
+    uint32_t every = qp->device->advertise_credits_every;
+    if (!every || qp->service != WIRE_RC || !qp_is_receiving(qp) ||
+        qp->device->count_receives(qp) == RECEIVES_UNLIMITED)
+        return;
+    qp->responder.unadvertised_receives += count;
+    qp->responder.sequence.ack_owed |= qp->responder.unadvertised_receives >= every; /* K5 */
 }
 
 /* Responses leave in PSN order (R5), so an ACK or NAK waits behind every Read. */
@@ -177,18 +139,34 @@ enum qp_offer responder_offer(const struct qp *qp)
                                                                         : QP_OFFERS_NOTHING;
 }
 
-struct qp_outgoing responder_pull(struct qp *qp, struct wire_packet *packet)
+static void build_acknowledge(struct response_sequence *sequence, struct wire_packet *packet)
 {
-    struct response_sequence *sequence = &qp->responder.sequence;
-    if (qp->responder.serving != qp->responder.read_count)
-        return read_slots_pull(qp, packet);
     packet->opcode = WIRE_ACKNOWLEDGE;
-    packet->syndrome = sequence->nak_owed ? sequence->nak_owed : WIRE_ACK_UNLIMITED_CREDITS;
+    packet->syndrome = sequence->nak_owed;
     packet->psn = seq_psn(sequence->nak_owed ? sequence->expected : sequence->expected - 1);
     packet->msn = sequence->msn;
     sequence->ack_owed = false;
     sequence->nak_owed = 0;
-    return (struct qp_outgoing){0};
+}
+
+/* The MSN does not count a Send that is half in, so its receive still counts as a credit. */
+static uint8_t advertise_credits(struct qp *qp)
+{
+    uint32_t receives = qp->device->count_receives(qp);
+    qp->responder.unadvertised_receives = 0;
+    return credit_code(receives + (receives != RECEIVES_UNLIMITED && qp->responder.receive));
+}
+
+struct qp_outgoing responder_pull(struct qp *qp, struct wire_packet *packet)
+{
+    struct qp_outgoing outgoing = {0};
+    if (qp->responder.serving != qp->responder.read_count)
+        outgoing = read_slots_pull(qp, packet);
+    else
+        build_acknowledge(&qp->responder.sequence, packet);
+    if (wire_traits(packet->opcode) & WIRE_HAS_AETH && packet->syndrome == WIRE_ACK)
+        packet->syndrome = advertise_credits(qp);
+    return outgoing;
 }
 
 void responder_response_left(struct qp *qp, const struct wire_packet *packet)
@@ -196,7 +174,7 @@ void responder_response_left(struct qp *qp, const struct wire_packet *packet)
     if (packet->opcode != WIRE_ACKNOWLEDGE) {
         if (wire_traits(packet->opcode) & WIRE_ENDS)
             read_slots_release(qp, packet->psn);
-    } else if (packet->syndrome > WIRE_NAK_SEQUENCE) {
-        qp_enter_error(qp);
+    } else if (packet->syndrome > WIRE_NAK_SEQUENCE && qp->responder.fault) {
+        responder_break(qp);
     }
 }
