@@ -14,6 +14,7 @@ set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # Assertions guard invariants such as credit conservation, so optimised builds keep them.
 set(CMAKE_C_FLAGS_RELEASE "-O3")
@@ -24,6 +25,8 @@ add_compile_definitions(_XOPEN_SOURCE=700)
 add_compile_options(-ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wvla -Wundef
   -Wformat=2 -Wcast-qual -Wwrite-strings
   "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>")
+# Nothing replaces the shared library's functions, so they can be inlined as in a program.
+add_compile_options(-fno-semantic-interposition)
 if(IBTWIN_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -40,7 +43,7 @@ endif()
 if(link_time_optimisation)
   set(product_compile_options -flto -ffat-lto-objects)
   set(program_link_options -flto=auto)
-  set(test_link_options -fno-lto)
+  set(quick_link_options -fno-lto)
 endif()
 
 find_package(PkgConfig REQUIRED)
@@ -72,13 +75,25 @@ add_floor(scenario FOLDERS runner/scenario USES ibtwin_hca ibtwin_fabric PkgConf
 add_floor(host FOLDERS runner/host USES ibtwin_scenario ibtwin_simgrid)
 add_floor(world FOLDERS runner/world USES ibtwin_host)
 add_floor(report FOLDERS runner/report USES ibtwin_world)
+add_floor(api FOLDERS runner/api USES ibtwin_report)
+
+# libibtwin.so is every floor in one file, of which users see only the names in include/ibtwin.
+set(floors wire model fabric transport hca scenario simgrid host world report api)
+list(TRANSFORM floors REPLACE ".+" "$<TARGET_OBJECTS:ibtwin_\\0>" OUTPUT_VARIABLE floor_objects)
+set(exports ${PROJECT_SOURCE_DIR}/runner/api/exports.map)
+add_library(ibtwin_shared SHARED ${floor_objects})
+set_target_properties(ibtwin_shared PROPERTIES OUTPUT_NAME ibtwin LINKER_LANGUAGE CXX
+  LINK_DEPENDS ${exports})
+target_include_directories(ibtwin_shared INTERFACE ${PROJECT_SOURCE_DIR}/include)
+target_link_options(ibtwin_shared PRIVATE ${quick_link_options} LINKER:--version-script=${exports})
+target_link_libraries(ibtwin_shared PRIVATE ibtwin_api)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS runner/cli/*.c)
 add_executable(ibtwin ${cli_sources})
 target_compile_definitions(ibtwin PRIVATE IBTWIN_VERSION="${PROJECT_VERSION}")
 target_compile_options(ibtwin PRIVATE ${product_compile_options})
 target_link_options(ibtwin PRIVATE ${program_link_options})
-target_link_libraries(ibtwin PRIVATE ibtwin_report)
+target_link_libraries(ibtwin PRIVATE ibtwin_api)
 
 if(IBTWIN_TESTS)
   enable_testing()

@@ -1,5 +1,5 @@
 pkg_check_modules(CUNIT REQUIRED IMPORTED_TARGET cunit)
-add_link_options(${test_link_options})
+add_link_options(${quick_link_options})
 
 add_library(test_support STATIC support/check.c)
 target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
@@ -8,14 +8,14 @@ target_link_libraries(test_support PUBLIC PkgConfig::CUNIT m)
 add_library(test_scratch STATIC support/scratch.c)
 target_link_libraries(test_scratch PUBLIC test_support ibtwin_model)
 
-# Each test_*.c in a folder is a program. The folder's other sources are its shared fixtures. It
+# Each test_*.c in a folder is a program. The other sources, bar examples, are shared fixtures. It
 # links only the floor under test, which proves that the floor stands without those above it.
 # USES names more libraries, and RUNS the programs that the tests start.
 function(add_unit_tests folder floor)
   cmake_parse_arguments(TESTS "" "" "USES;RUNS" ${ARGN})
   file(GLOB tests CONFIGURE_DEPENDS ${folder}/test_*.c)
   file(GLOB fixtures CONFIGURE_DEPENDS ${folder}/*.c)
-  list(FILTER fixtures EXCLUDE REGEX "/test_[^/]*$")
+  list(FILTER fixtures EXCLUDE REGEX "/(test|example)_[^/]*$")
   string(REPLACE "/" "_" prefix ${folder})
   set(libraries ${TESTS_USES} test_support ibtwin_${floor})
   if(fixtures)
@@ -48,8 +48,20 @@ add_unit_tests(runner/scenario scenario)
 add_unit_tests(runner/simgrid simgrid)
 add_unit_tests(runner/world world)
 add_unit_tests(runner/report report USES test_scratch)
+add_unit_tests(runner/api shared USES test_scratch)
 add_unit_tests(runner/cli report USES test_scratch RUNS ibtwin)
 target_compile_definitions(runner_cli_fixtures PRIVATE IBTWIN_PROGRAM="$<TARGET_FILE:ibtwin>")
+
+# Built as a user would build it, with nothing but include/ and the shared library.
+add_executable(example_rpc runner/api/example_rpc.c)
+target_link_libraries(example_rpc PRIVATE ibtwin_shared)
+add_test(NAME runner/api/example_rpc COMMAND example_rpc)
+
+file(GLOB public_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/ibtwin/*.h)
+set(each_alone -fsyntax-only -Wall -Wextra -Wpedantic -Werror -I${PROJECT_SOURCE_DIR}/include
+  ${public_headers})
+add_test(NAME include/c11 COMMAND ${CMAKE_C_COMPILER} -x c -std=c11 ${each_alone})
+add_test(NAME include/c++11 COMMAND ${CMAKE_CXX_COMPILER} -x c++ -std=c++11 ${each_alone})
 
 # One run of a bundled scenario. Further arguments lead to its `expect`, without which the run
 # would check next to nothing, so that the test then fails with the reason.

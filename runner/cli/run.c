@@ -1,82 +1,51 @@
 /* ibtwin run */
 #include <string.h>
-#include <strings.h>
 
+#include "runner/api/run.h"
 #include "runner/cli/command.h"
 #include "runner/cli/interrupt.h"
 #include "runner/cli/progress.h"
 #include "runner/report/plain_text.h"
-#include "runner/report/report.h"
-#include "runner/report/summary.h"
 #include "runner/report/terminal.h"
 #include "runner/scenario/json_write.h"
-#include "runner/scenario/names.h"
 
-struct run {
+struct invocation {
     const struct arguments *arguments;
     struct arena *arena;
     struct error *error;
-    const char *folder;
-    uint32_t traces;
     struct progress progress;
     struct interrupts interrupts;
-
-    struct scenario *scenario;
-    struct world *world;
-    struct report *report;
-    const struct results *results;
-    struct cJSON *summary;
-    struct expectation_outcome *outcomes;
-    size_t outcome_count;
+    struct run_options options;
+    struct run run;
 };
 
-static bool add_trace(struct run *run, const char *name)
+static bool read_traces(struct invocation *call)
 {
-    struct suggestion suggestion = {.wanted = name};
-    for (uint32_t kind = 0; kind < TRACE_KIND_COUNT; kind++) {
-        if (strcasecmp(name, trace_kind_names[kind]) == 0) {
-            run->traces |= 1U << kind;
-            return true;
-        }
-        suggestion_offer(&suggestion, trace_kind_names[kind]);
-    }
-    return error_input(run->error, "--trace: got \"%s\"; %s", name,
-                       suggestion_advice(&suggestion).text);
-}
-
-static bool read_traces(struct run *run)
-{
-    const struct word_list *lists = &run->arguments->options[OPTION_TRACE];
-    for (size_t i = 0; i < lists->count; i++) {
-        char *list = arena_copy_text(run->arena, lists->words[i]);
-        if (!list)
-            return error_out_of_memory(run->error);
-        char *rest;
-        for (char *name = strtok_r(list, ", ", &rest); name; name = strtok_r(NULL, ", ", &rest))
-            if (!add_trace(run, name))
-                return false;
-    }
+    const struct word_list *lists = &call->arguments->options[OPTION_TRACE];
+    for (size_t i = 0; i < lists->count; i++)
+        if (!run_read_traces(lists->words[i], &call->options.traces, call->arena, call->error))
+            return error_at(call->error, "--trace");
     return true;
 }
 
-static bool choose_folder(struct run *run)
+static bool choose_folder(struct invocation *call)
 {
-    run->folder = option_value(run->arguments, OPTION_OUT);
-    if (run->folder)
+    call->options.folder = option_value(call->arguments, OPTION_OUT);
+    if (call->options.folder)
         return true;
-    const char *slash = strrchr(run->arguments->operand, '/');
-    const char *name = slash ? slash + 1 : run->arguments->operand;
+    const char *slash = strrchr(call->arguments->operand, '/');
+    const char *name = slash ? slash + 1 : call->arguments->operand;
     const char *extension = strrchr(name + strspn(name, "."), '.');
     size_t length = extension ? (size_t)(extension - name) : strlen(name);
-    run->folder = arena_format(run->arena, "results/runs/%.*s", (int)length, name);
-    return run->folder || error_out_of_memory(run->error);
+    call->options.folder = arena_format(call->arena, "results/runs/%.*s", (int)length, name);
+    return call->options.folder || error_out_of_memory(call->error);
 }
 
 /* Everything that can find fault with the input, before anything is written. */
-static bool prepare(struct run *run)
+static bool prepare(struct invocation *call)
 {
-    const struct arguments *arguments = run->arguments;
-    if (!read_traces(run) || !choose_folder(run))
+    const struct arguments *arguments = call->arguments;
+    if (!read_traces(call) || !choose_folder(call))
         return false;
     struct scenario_changes changes = {
         .variant = option_value(arguments, OPTION_VARIANT),
@@ -85,100 +54,72 @@ static bool prepare(struct run *run)
         .seed = option_value(arguments, OPTION_SEED),
         .expect_file = option_value(arguments, OPTION_EXPECT),
     };
-    run->scenario = scenario_load(arguments->operand, &changes, run->error);
-    if (run->scenario)
-        run->world = world_create(run->scenario, run->error);
-    return run->world != NULL;
+    call->run.scenario = scenario_load(arguments->operand, &changes, call->error);
+    return call->run.scenario && run_prepare(&call->run, NULL, 0, call->error);
 }
 
-static void on_packet(void *context, const struct packet_record *packet)
+static bool is_uninterrupted(void *context)
 {
-    const struct run *run = context;
-    report_packet(run->report, packet);
+    const struct invocation *call = context;
+    return !interrupts_pending(&call->interrupts);
 }
 
 static bool on_progress(void *context, const struct progress_record *record)
 {
-    struct run *run = context;
-    progress_update(&run->progress, record);
-    return report_check(run->report, run->error) && !interrupts_pending(&run->interrupts);
+    struct invocation *call = context;
+    progress_update(&call->progress, record);
+    return is_uninterrupted(call);
 }
 
-static bool simulate(struct run *run)
+static bool simulate_and_save(struct invocation *call)
 {
-    struct trace_hooks hooks = {
-        .context = run,
-        .packet_sent = report_wants_packets(run->report) ? on_packet : NULL,
-        .progress = on_progress,
-    };
-    run->results = world_run(run->world, &hooks, run->error);
-    progress_erase(&run->progress);
-    if (run->results)
-        run->summary = summary_create(run->results, run->error);
-    return run->summary && expect_evaluate(run->scenario, run->summary, run->arena, &run->outcomes,
-                                           &run->outcome_count, run->error);
-}
-
-static bool save(struct run *run)
-{
-    struct finished_run finished = {run->world, run->results, run->summary};
-    return report_write(run->report, &finished, run->error) &&
-           !interrupts_pending(&run->interrupts) && report_commit(run->report, run->error);
-}
-
-static bool simulate_and_save(struct run *run)
-{
-    interrupts_hold(&run->interrupts);
-    run->report = report_begin(run->scenario, run->folder, run->traces, run->error);
-    bool saved = run->report && simulate(run) && save(run);
-    report_free(run->report);
-    if (!saved && interrupts_pending(&run->interrupts))
+    call->options.hooks = (struct trace_hooks){.context = call, .progress = on_progress};
+    call->options.may_commit = is_uninterrupted;
+    interrupts_hold(&call->interrupts);
+    bool saved = run_execute(&call->run, &call->options, call->error);
+    progress_erase(&call->progress);
+    if (!saved && !is_uninterrupted(call))
         fputs("ibtwin: interrupted; no results were written\n", stderr);
-    interrupts_release(&run->interrupts);
+    interrupts_release(&call->interrupts);
     return saved;
 }
 
-static void print_for_people(const struct run *run)
+static void print_for_people(const struct invocation *call)
 {
-    terminal_print_results(stdout, run->results);
+    terminal_print_results(stdout, call->run.results);
     putchar('\n');
-    terminal_print_expectations(stdout, run->outcomes, run->outcome_count);
+    terminal_print_expectations(stdout, call->run.outcomes, call->run.outcome_count);
     fputs("Results are in ", stdout);
-    plain_text_print(stdout, run->folder);
+    plain_text_print(stdout, call->options.folder);
     putchar('\n');
     if (fflush(stdout) == 0)
-        fprintf(stderr, "The run took %.2f s\n", progress_elapsed_s(&run->progress));
+        fprintf(stderr, "The run took %.2f s\n", progress_elapsed_s(&call->progress));
 }
 
-static enum exit_status conclude(const struct run *run)
+static enum exit_status conclude(const struct invocation *call)
 {
-    bool unmet = expectations_failed(run->outcomes, run->outcome_count) > 0;
-    bool json = option_given(run->arguments, OPTION_JSON);
+    const struct run *run = &call->run;
+    bool json = option_given(call->arguments, OPTION_JSON);
     if (json)
         json_write(stdout, run->summary);
-    if (!json && !option_given(run->arguments, OPTION_QUIET))
-        print_for_people(run);
-    else if (unmet)
+    if (!json && !option_given(call->arguments, OPTION_QUIET))
+        print_for_people(call);
+    else if (expectations_failed(run->outcomes, run->outcome_count) > 0)
         terminal_print_expectations(stderr, run->outcomes, run->outcome_count);
-    bool passed = run->outcome_count ? !unmet : run->results->verdict == VERDICT_OK;
-    return passed ? EXIT_PASSED : EXIT_NOT_PASSED;
+    return run_passed(run) ? EXIT_PASSED : EXIT_NOT_PASSED;
 }
 
 static enum exit_status run_scenario(const struct arguments *arguments, struct arena *arena,
                                      struct error *error)
 {
-    struct run run = {.arguments = arguments,
-                      .arena = arena,
-                      .error = error,
-                      .progress = progress_start(!option_given(arguments, OPTION_QUIET))};
+    struct invocation call = {.arguments = arguments,
+                              .arena = arena,
+                              .error = error,
+                              .progress = progress_start(!option_given(arguments, OPTION_QUIET))};
     enum exit_status status = EXIT_MACHINE_FAILED;
-    if (prepare(&run) && simulate_and_save(&run))
-        status = conclude(&run);
-    summary_free(run.summary);
-    if (run.world)
-        world_free(run.world);
-    if (run.scenario)
-        scenario_free(run.scenario);
+    if (prepare(&call) && simulate_and_save(&call))
+        status = conclude(&call);
+    run_free(&call.run);
     return status;
 }
 

@@ -6,7 +6,7 @@
 #include "runner/scenario/path.h"
 
 /* NULL if the summary does not have it, or memory is out. */
-static const cJSON *look_up(const cJSON *summary, const char *path_text, struct arena *arena)
+const cJSON *expect_look_up(const cJSON *summary, const char *path_text, struct arena *arena)
 {
     struct path path;
     if (!path_parse(&path, path_text, '\0', arena))
@@ -61,7 +61,7 @@ bool expect_evaluate(const struct scenario *scenario, const struct cJSON *summar
     *outcomes = arena_alloc(arena, json_count(expect), sizeof **outcomes);
     for (const cJSON *want = expect->child; want && *outcomes; want = want->next) {
         struct expectation_outcome *outcome = &(*outcomes)[(*count)++];
-        const cJSON *got = look_up(summary, want->string, arena);
+        const cJSON *got = expect_look_up(summary, want->string, arena);
         outcome->path = arena_copy_text(arena, want->string);
         outcome->got = got ? value_text(got, arena) : "nothing (the summary has no such path)";
         (cJSON_IsObject(want) ? hold_to_bounds : hold_to_value)(outcome, got, want, arena);

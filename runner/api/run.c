@@ -1,0 +1,90 @@
+#include "runner/api/run.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "runner/report/report.h"
+#include "runner/report/summary.h"
+#include "runner/report/terminal.h"
+#include "runner/scenario/names.h"
+
+static bool add_trace(const char *name, uint32_t *traces, struct error *error)
+{
+    struct suggestion suggestion = {.wanted = name};
+    for (uint32_t kind = 0; kind < TRACE_KIND_COUNT; kind++) {
+        if (strcasecmp(name, trace_kind_names[kind]) == 0) {
+            *traces |= 1U << kind;
+            return true;
+        }
+        suggestion_offer(&suggestion, trace_kind_names[kind]);
+    }
+    return error_input(error, "got \"%s\"; %s", name, suggestion_advice(&suggestion).text);
+}
+
+bool run_read_traces(const char *list, uint32_t *traces, struct arena *arena, struct error *error)
+{
+    char *copy = arena_copy_text(arena, list);
+    if (!copy)
+        return error_out_of_memory(error);
+    char *rest;
+    for (char *name = strtok_r(copy, ", ", &rest); name; name = strtok_r(NULL, ", ", &rest))
+        if (!add_trace(name, traces, error))
+            return false;
+    return true;
+}
+
+bool run_prepare(struct run *run, const struct program_spec *programs, size_t program_count,
+                 struct error *error)
+{
+    run->has_programs = program_count > 0 || run->scenario->program_count > 0;
+    run->world = world_create_with(run->scenario, programs, program_count, error);
+    return run->world != NULL;
+}
+
+static bool simulate(struct run *run, const struct trace_hooks *hooks, struct error *error)
+{
+    run->results = world_run(run->world, hooks, error);
+    if (run->results)
+        run->summary = summary_create(run->results, error);
+    return run->summary && expect_evaluate(run->scenario, run->summary, &run->arena, &run->outcomes,
+                                           &run->outcome_count, error);
+}
+
+static bool save(const struct run *run, struct report *report, const struct run_options *options,
+                 struct error *error)
+{
+    struct finished_run finished = {run->world, run->results, run->summary};
+    return report_write(report, &finished, error) &&
+           (!options->may_commit || options->may_commit(options->hooks.context)) &&
+           report_commit(report, error);
+}
+
+bool run_execute(struct run *run, const struct run_options *options, struct error *error)
+{
+    if (!options->folder)
+        return simulate(run, &options->hooks, error);
+    struct report *report =
+        report_begin(run->scenario, options->folder, options->traces, run->has_programs, error);
+    if (!report)
+        return false;
+    struct trace_hooks hooks = report_hooks(report, &options->hooks, error);
+    bool saved = simulate(run, &hooks, error) && save(run, report, options, error);
+    report_free(report);
+    return saved;
+}
+
+bool run_passed(const struct run *run)
+{
+    return run->outcome_count ? expectations_failed(run->outcomes, run->outcome_count) == 0
+                              : run->results->verdict == VERDICT_OK;
+}
+
+void run_free(struct run *run)
+{
+    summary_free(run->summary);
+    if (run->world)
+        world_free(run->world);
+    scenario_free(run->scenario);
+    arena_free(&run->arena);
+    *run = (struct run){0};
+}
