@@ -20,7 +20,7 @@ static const struct option_description {
                        "check these expectations, not the scenario's own"},
     [OPTION_SEED] = {"--seed", NULL, "N", false, "use this seed for random draws"},
     [OPTION_TRACE] = {"--trace", NULL, "LIST", true,
-                      "write more files: packets (a row for each packet)"},
+                      "write more files: packets (a row for each), pcap (for Wireshark)"},
     [OPTION_OUT] = {"--out", NULL, "DIR", false, "the result folder (default: results/runs/NAME)"},
     [OPTION_JSON] = {"--json", NULL, NULL, true,
                      "print the result as JSON, alone on standard output"},

@@ -2,19 +2,23 @@
 
 #include <stdlib.h>
 
+#include "runner/report/pcap.h"
 #include "runner/scenario/json_write.h"
 #include "runner/scenario/scenario.h"
 
-const char *const trace_kind_names[TRACE_KIND_COUNT] = {[TRACE_PACKETS] = "packets"};
+const char *const trace_kind_names[TRACE_KIND_COUNT] = {
+    [TRACE_PACKETS] = "packets", [TRACE_PCAP] = "pcap"};
+
+enum {
+    TRACE_COMPLETIONS = TRACE_KIND_COUNT, /* which nobody has to ask for */
+    TRACE_FILE_COUNT,
+};
 
 /* The files that grow while the simulation runs. */
-static const struct trace_file {
-    const char *name;
-    void (*begin)(struct csv *csv, struct result_file *file);
-    void (*packet)(struct csv *csv, const struct topology *topology,
-                   const struct packet_record *packet);
-} trace_files[TRACE_KIND_COUNT] = {
-    [TRACE_PACKETS] = {"packets.csv", begin_packet_table, write_packet_row},
+static const char *const trace_file_names[TRACE_FILE_COUNT] = {
+    [TRACE_PACKETS] = "packets.csv",
+    [TRACE_PCAP] = "packets.pcap",
+    [TRACE_COMPLETIONS] = "completions.csv",
 };
 
 static void write_scenario(struct result_file *file, const struct finished_run *run)
@@ -40,34 +44,38 @@ static const struct final_file {
     {.name = "summary.json", .write = write_summary},
 };
 
-struct open_trace {
-    const struct trace_file *kind;
-    struct result_file file;
-    struct csv csv;
-};
-
 struct report {
     const struct scenario *scenario;
     const char **names;
     struct result_folder *folder;
-    struct open_trace traces[TRACE_KIND_COUNT];
-    uint32_t trace_count;
+    uint32_t traces; /* a bit for each file that is wanted */
+    struct result_file trace_files[TRACE_FILE_COUNT];
+    struct csv packets, completions;
+    struct pcap pcap;
+    struct trace_hooks other_hooks;
+    struct error *run_error;
 };
+
+static bool wants(const struct report *report, uint32_t trace)
+{
+    return report->traces >> trace & 1;
+}
 
 static bool begin_folder(struct report *report, const char *path, struct error *error)
 {
     size_t attachment_count;
     const struct attachment *attachments =
         scenario_attachments(report->scenario, &attachment_count);
-    report->names = calloc(attachment_count + report->trace_count + COUNT_OF(final_files),
-                           sizeof *report->names);
+    report->names =
+        calloc(attachment_count + TRACE_FILE_COUNT + COUNT_OF(final_files), sizeof *report->names);
     if (!report->names)
         return error_out_of_memory(error);
     size_t count = 0;
     for (size_t i = 0; i < attachment_count; i++)
         report->names[count++] = attachments[i].name;
-    for (uint32_t i = 0; i < report->trace_count; i++)
-        report->names[count++] = report->traces[i].kind->name;
+    for (uint32_t i = 0; i < TRACE_FILE_COUNT; i++)
+        if (wants(report, i))
+            report->names[count++] = trace_file_names[i];
     for (size_t i = 0; i < COUNT_OF(final_files); i++)
         report->names[count++] = final_files[i].name;
     report->folder = result_folder_begin(path, report->names, count, error);
@@ -76,17 +84,22 @@ static bool begin_folder(struct report *report, const char *path, struct error *
 
 static bool open_traces(struct report *report, struct error *error)
 {
-    for (uint32_t i = 0; i < report->trace_count; i++) {
-        struct open_trace *trace = &report->traces[i];
-        if (!result_file_open(report->folder, trace->kind->name, &trace->file, error))
+    struct result_file *files = report->trace_files;
+    for (uint32_t i = 0; i < TRACE_FILE_COUNT; i++)
+        if (wants(report, i) &&
+            !result_file_open(report->folder, trace_file_names[i], &files[i], error))
             return false;
-        trace->kind->begin(&trace->csv, &trace->file);
-    }
+    if (wants(report, TRACE_PACKETS))
+        begin_packet_table(&report->packets, &files[TRACE_PACKETS]);
+    if (wants(report, TRACE_PCAP))
+        pcap_begin(&report->pcap, &files[TRACE_PCAP]);
+    if (wants(report, TRACE_COMPLETIONS))
+        begin_completion_table(&report->completions, &files[TRACE_COMPLETIONS]);
     return true;
 }
 
 struct report *report_begin(const struct scenario *scenario, const char *folder, uint32_t traces,
-                            struct error *error)
+                            bool has_programs, struct error *error)
 {
     struct report *report = calloc(1, sizeof *report);
     if (!report) {
@@ -94,41 +107,68 @@ struct report *report_begin(const struct scenario *scenario, const char *folder,
         return NULL;
     }
     report->scenario = scenario;
-    for (uint32_t kind = 0; kind < TRACE_KIND_COUNT; kind++)
-        if (traces & (1U << kind))
-            report->traces[report->trace_count++].kind = &trace_files[kind];
+    report->traces = traces | (uint32_t)has_programs << TRACE_COMPLETIONS;
     if (begin_folder(report, folder, error) && open_traces(report, error))
         return report;
     report_free(report);
     return NULL;
 }
 
-bool report_wants_packets(const struct report *report)
+static void on_packet(void *context, const struct packet_record *packet)
 {
-    return report->trace_count > 0;
+    struct report *report = context;
+    if (wants(report, TRACE_PACKETS))
+        write_packet_row(&report->packets, &report->scenario->topology, packet);
+    if (wants(report, TRACE_PCAP))
+        pcap_write(&report->pcap, packet->time_ps, packet->wire);
+    if (report->other_hooks.packet_sent)
+        report->other_hooks.packet_sent(report->other_hooks.context, packet);
 }
 
-void report_packet(struct report *report, const struct packet_record *packet)
+static void on_completion(void *context, const struct completion_record *completion)
 {
-    for (uint32_t i = 0; i < report->trace_count; i++)
-        report->traces[i].kind->packet(&report->traces[i].csv, &report->scenario->topology, packet);
+    struct report *report = context;
+    if (wants(report, TRACE_COMPLETIONS))
+        write_completion_row(&report->completions, &report->scenario->topology, completion);
+    if (report->other_hooks.completed)
+        report->other_hooks.completed(report->other_hooks.context, completion);
 }
 
-bool report_check(struct report *report, struct error *error)
+static bool on_progress(void *context, const struct progress_record *progress)
 {
-    for (uint32_t i = 0; i < report->trace_count; i++)
-        if (!result_file_check(report->folder, &report->traces[i].file, error))
+    const struct report *report = context;
+    for (uint32_t i = 0; i < TRACE_FILE_COUNT; i++)
+        if (wants(report, i) &&
+            !result_file_check(report->folder, &report->trace_files[i], report->run_error))
             return false;
-    return true;
+    return !report->other_hooks.progress ||
+           report->other_hooks.progress(report->other_hooks.context, progress);
+}
+
+struct trace_hooks report_hooks(struct report *report, const struct trace_hooks *others,
+                                struct error *error)
+{
+    if (others)
+        report->other_hooks = *others;
+    report->run_error = error;
+    bool packets = wants(report, TRACE_PACKETS) || wants(report, TRACE_PCAP) ||
+                   report->other_hooks.packet_sent;
+    bool completions = wants(report, TRACE_COMPLETIONS) || report->other_hooks.completed;
+    return (struct trace_hooks){.context = report,
+                                .packet_sent = packets ? on_packet : NULL,
+                                .completed = completions ? on_completion : NULL,
+                                .progress = on_progress};
 }
 
 static bool close_traces(struct report *report, struct error *error)
 {
-    for (uint32_t i = 0; i < report->trace_count; i++) {
-        csv_flush(&report->traces[i].csv);
-        if (!result_file_close(report->folder, &report->traces[i].file, error))
+    if (wants(report, TRACE_PACKETS))
+        csv_flush(&report->packets);
+    if (wants(report, TRACE_COMPLETIONS))
+        csv_flush(&report->completions);
+    for (uint32_t i = 0; i < TRACE_FILE_COUNT; i++)
+        if (wants(report, i) && !result_file_close(report->folder, &report->trace_files[i], error))
             return false;
-    }
     return true;
 }
 
@@ -171,9 +211,9 @@ void report_free(struct report *report)
 {
     if (!report)
         return;
-    for (uint32_t i = 0; i < report->trace_count; i++)
-        if (report->traces[i].file.stream)
-            fclose(report->traces[i].file.stream);
+    for (uint32_t i = 0; i < TRACE_FILE_COUNT; i++)
+        if (report->trace_files[i].stream)
+            fclose(report->trace_files[i].stream);
     result_folder_free(report->folder);
     free(report->names);
     free(report);

@@ -7,6 +7,7 @@
 /* The files that are written only on request. A set of them has bit (1 << kind) for each. */
 enum trace_kind {
     TRACE_PACKETS,
+    TRACE_PCAP,
     TRACE_KIND_COUNT,
 };
 
@@ -14,15 +15,19 @@ extern const char *const trace_kind_names[TRACE_KIND_COUNT];
 
 struct report;
 
-/* Before the run, so that a folder that cannot be written costs no simulation. */
+/*
+ * Before the run, so that a folder that cannot be written costs no simulation. `has_programs`
+ * counts C functions too, and asks for completions.csv.
+ */
 struct report *report_begin(const struct scenario *scenario, const char *folder, uint32_t traces,
-                            struct error *error);
+                            bool has_programs, struct error *error);
 
-bool report_wants_packets(const struct report *report);
-void report_packet(struct report *report, const struct packet_record *packet);
-
-/* False once a trace could not be written, when there is no point in going on with the run. */
-bool report_check(struct report *report, struct error *error);
+/*
+ * The hooks for world_run(). They write the traces, and then call `others`, which is copied and may
+ * be NULL. They abandon the run, with `error` set, once a trace cannot be written.
+ */
+struct trace_hooks report_hooks(struct report *report, const struct trace_hooks *others,
+                                struct error *error);
 
 bool report_write(struct report *report, const struct finished_run *run, struct error *error);
 bool report_commit(struct report *report, struct error *error);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "runner/report/figure.h"
 
@@ -41,15 +42,18 @@ static void add_text(struct branch parent, const char *key, const char *text)
     add(parent, key, cJSON_CreateString(text));
 }
 
+static cJSON *integer(bool is_negative, uint64_t magnitude)
+{
+    if (magnitude <= LARGEST_EXACT_INTEGER)
+        return cJSON_CreateNumber(is_negative ? -(double)magnitude : (double)magnitude);
+    char digits[24];
+    snprintf(digits, sizeof digits, "%s%" PRIu64, is_negative ? "-" : "", magnitude);
+    return cJSON_CreateString(digits);
+}
+
 static void add_integer(struct branch parent, const char *key, uint64_t value)
 {
-    if (value <= LARGEST_EXACT_INTEGER) {
-        add(parent, key, cJSON_CreateNumber((double)value));
-        return;
-    }
-    char digits[24];
-    snprintf(digits, sizeof digits, "%" PRIu64, value);
-    add_text(parent, key, digits);
+    add(parent, key, integer(false, value));
 }
 
 static cJSON *figure(double value)
@@ -150,6 +154,124 @@ static void add_traffic(struct branch entry, const struct traffic_results *traff
     add_latency(add_object(entry, "latency_ns"), &traffic->latency_ps);
 }
 
+double measure_per_second(const struct measure_result *measure)
+{
+    if (!measure->latency_ps.count || measure->last_end_ps <= measure->first_start_ps)
+        return 0;
+    return (double)measure->latency_ps.count * PS_PER_S /
+           (double)(measure->last_end_ps - measure->first_start_ps);
+}
+
+static void add_measures(struct branch object, const struct measure_result *measure)
+{
+    for (; measure; measure = measure->next) {
+        struct branch entry = add_object(object, measure->name);
+        add_integer(entry, "count", measure->latency_ps.count);
+        add(entry, "per_second", figure(measure_per_second(measure)));
+        add_latency(add_object(entry, "latency_ns"), &measure->latency_ps);
+    }
+}
+
+static void add_variables(struct branch object, const struct variable_result *variable)
+{
+    for (; variable; variable = variable->next) {
+        uint64_t bits = (uint64_t)variable->value;
+        add(object, variable->name,
+            integer(variable->value < 0, variable->value < 0 ? -bits : bits));
+    }
+}
+
+static void add_hosts(struct branch root, const struct results *results)
+{
+    const struct topology *topology = &results->scenario->topology;
+    struct branch variables = add_object(root, "variables");
+    struct branch hosts = add_object(root, "hosts");
+    for (uint32_t i = 0; i < topology->host_count; i++) {
+        const struct host_result *host = &results->software->hosts[i];
+        if (host->variables)
+            add_variables(add_object(variables, topology->nodes[i].name), host->variables);
+        if (host->cpu_busy > 0)
+            add(add_object(hosts, topology->nodes[i].name), "cpu_busy", figure(host->cpu_busy));
+    }
+}
+
+struct listed_qp {
+    const struct qp_result *qp;
+    size_t position, connection_position; /* in the list: its own, and its connection's first */
+};
+
+static int compare_positions(size_t a, size_t b)
+{
+    return (a > b) - (a < b);
+}
+
+static int by_connection_name(const void *left, const void *right)
+{
+    const struct listed_qp *a = left;
+    const struct listed_qp *b = right;
+    int order = strcmp(a->qp->connection, b->qp->connection);
+    return order ? order : compare_positions(a->position, b->position);
+}
+
+static int by_connection_position(const void *left, const void *right)
+{
+    const struct listed_qp *a = left;
+    const struct listed_qp *b = right;
+    int order = compare_positions(a->connection_position, b->connection_position);
+    return order ? order : compare_positions(a->position, b->position);
+}
+
+/* Brings each connection's QPs together, and otherwise keeps their order. NULL without memory. */
+static struct listed_qp *group_by_connection(const struct qp_result *first, size_t *count)
+{
+    *count = 0;
+    for (const struct qp_result *qp = first; qp; qp = qp->next)
+        ++*count;
+    struct listed_qp *list = calloc(*count + 1, sizeof *list);
+    if (!list)
+        return NULL;
+    size_t position = 0;
+    for (const struct qp_result *qp = first; qp; qp = qp->next, position++)
+        list[position] = (struct listed_qp){qp, position, position};
+    qsort(list, *count, sizeof *list, by_connection_name);
+    for (size_t i = 1; i < *count; i++)
+        if (strcmp(list[i].qp->connection, list[i - 1].qp->connection) == 0)
+            list[i].connection_position = list[i - 1].connection_position;
+    qsort(list, *count, sizeof *list, by_connection_position);
+    return list;
+}
+
+static void add_queue_pairs(struct branch object, const struct results *results)
+{
+    size_t count;
+    struct listed_qp *list = group_by_connection(results->software->queue_pairs, &count);
+    *object.failed |= !list;
+    struct branch connection = object;
+    for (size_t i = 0; list && i < count; i++) {
+        const struct qp_result *qp = list[i].qp;
+        if (list[i].position == list[i].connection_position)
+            connection = add_object(object, qp->connection);
+        struct branch end =
+            add_object(connection, results->scenario->topology.nodes[qp->host].name);
+        add_text(end, "state", ibtwin_qp_state_str(qp->state));
+        add(end, "first_error",
+            qp->first_error == IBTWIN_WC_SUCCESS
+                ? cJSON_CreateNull()
+                : cJSON_CreateString(ibtwin_wc_status_str(qp->first_error)));
+    }
+    free(list);
+}
+
+static void add_events(struct branch list, const struct results *results)
+{
+    for (const struct event_result *event = results->software->events; event; event = event->next) {
+        struct branch item = add_object(list, NULL);
+        add(item, "time_ns", nanoseconds(event->time_ps));
+        add_text(item, "host", results->scenario->topology.nodes[event->host].name);
+        add_text(item, "event", ibtwin_event_type_str(event->event));
+    }
+}
+
 cJSON *summary_create(const struct results *results, struct error *error)
 {
     bool failed = false;
@@ -164,6 +286,10 @@ cJSON *summary_create(const struct results *results, struct error *error)
     struct branch traffic = add_object(root, "traffic");
     for (uint32_t i = 0; i < results->scenario->traffic_count; i++)
         add_traffic(add_object(traffic, results->traffic[i]->name), results->traffic[i]);
+    add_measures(add_object(root, "measures"), results->software->measures);
+    add_hosts(root, results);
+    add_queue_pairs(add_object(root, "queue_pairs"), results);
+    add_events(add(root, "async_events", cJSON_CreateArray()), results);
     if (!failed)
         return root.node;
     cJSON_Delete(root.node);

@@ -17,4 +17,7 @@ struct flow_spread {
 };
 struct flow_spread flow_spread(const struct traffic_results *traffic);
 
+/* 0 if no time passed. */
+double measure_per_second(const struct measure_result *measure);
+
 #endif

@@ -3,22 +3,32 @@
 typedef void write_interval_cells(struct csv *csv, const struct series_interval *interval,
                                   uint64_t width_ps);
 
-/* One row for each interval and traffic entry, in the order of time. */
+static void write_series_row(struct csv *csv, const char *name, const struct series *series,
+                             uint32_t interval, write_interval_cells *write_cells)
+{
+    csv_time_ns(csv, interval * series->width_ps);
+    csv_text(csv, name);
+    write_cells(csv, &series->intervals[interval], series->width_ps);
+    csv_end_row(csv);
+}
+
+/* One row for each interval and traffic entry or connection, in the order of time. */
 static void write_series(struct result_file *file, const struct results *results,
                          const char *header, write_interval_cells *write_cells)
 {
     struct csv csv;
     csv_begin(&csv, file, header);
     uint32_t entry_count = results->scenario->traffic_count;
-    uint32_t interval_count = entry_count ? results->traffic[0]->series.count : 0;
+    const struct connection_series *connections = results->software->series;
+    uint32_t interval_count = connections ? connections->series.count : 0;
+    if (entry_count)
+        interval_count = results->traffic[0]->series.count;
     for (uint32_t interval = 0; interval < interval_count; interval++) {
-        for (uint32_t entry = 0; entry < entry_count; entry++) {
-            const struct series *series = &results->traffic[entry]->series;
-            csv_time_ns(&csv, interval * series->width_ps);
-            csv_text(&csv, results->traffic[entry]->name);
-            write_cells(&csv, &series->intervals[interval], series->width_ps);
-            csv_end_row(&csv);
-        }
+        for (uint32_t entry = 0; entry < entry_count; entry++)
+            write_series_row(&csv, results->traffic[entry]->name, &results->traffic[entry]->series,
+                             interval, write_cells);
+        for (const struct connection_series *entry = connections; entry; entry = entry->next)
+            write_series_row(&csv, entry->name, &entry->series, interval, write_cells);
     }
     csv_flush(&csv);
 }
@@ -154,5 +164,23 @@ void write_packet_row(struct csv *csv, const struct topology *topology,
     csv_text(csv, packet->connection);
     csv_integer(csv, wire->ack_request);
     csv_integer(csv, packet->resent);
+    csv_end_row(csv);
+}
+
+void begin_completion_table(struct csv *csv, struct result_file *file)
+{
+    csv_begin(csv, file, "time_ns,host,connection,wr_id,opcode,status,byte_len");
+}
+
+void write_completion_row(struct csv *csv, const struct topology *topology,
+                          const struct completion_record *completion)
+{
+    csv_time_ns(csv, completion->time_ps);
+    csv_text(csv, topology->nodes[completion->host].name);
+    csv_text(csv, completion->connection);
+    csv_integer(csv, completion->wr_id);
+    csv_text(csv, completion->opcode);
+    csv_text(csv, completion->status);
+    csv_integer(csv, completion->byte_len);
     csv_end_row(csv);
 }

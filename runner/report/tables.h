@@ -17,9 +17,12 @@ void write_throughput_table(struct result_file *file, const struct finished_run 
 void write_flow_table(struct result_file *file, const struct finished_run *run);
 void write_port_table(struct result_file *file, const struct finished_run *run);
 
-/* packets.csv is written while the simulation runs. */
+/* packets.csv and completions.csv are written while the simulation runs. */
 void begin_packet_table(struct csv *csv, struct result_file *file);
 void write_packet_row(struct csv *csv, const struct topology *topology,
                       const struct packet_record *packet);
+void begin_completion_table(struct csv *csv, struct result_file *file);
+void write_completion_row(struct csv *csv, const struct topology *topology,
+                          const struct completion_record *completion);
 
 #endif

@@ -6,11 +6,11 @@
 #include "runner/report/figure.h"
 #include "runner/report/plain_text.h"
 #include "runner/report/summary.h"
+#include "runner/report/text_table.h"
 
 enum {
-    SHOWN_ENTRIES = 8,
     SHOWN_FINDING_CODES = 5,
-    WIDEST_NAME_COLUMN = 24,
+    SHOWN_IN_LISTS = 4,
 };
 
 static const char *plural(uint64_t count, const char *ending)
@@ -18,7 +18,7 @@ static const char *plural(uint64_t count, const char *ending)
     return count == 1 ? "" : ending;
 }
 
-static void print_verdict(FILE *stream, const struct results *results)
+static void print_message_count(FILE *stream, const struct results *results)
 {
     uint64_t completed = 0;
     uint64_t failed = 0;
@@ -26,10 +26,26 @@ static void print_verdict(FILE *stream, const struct results *results)
         completed += results->traffic[i]->tally.messages;
         failed += results->traffic[i]->failed_messages;
     }
-    fprintf(stream, "%s: %" PRIu64 " message%s completed", verdict_name(results->verdict),
-            completed, plural(completed, "s"));
+    fprintf(stream, "%" PRIu64 " message%s completed", completed, plural(completed, "s"));
     if (failed)
         fprintf(stream, " and %" PRIu64 " failed", failed);
+}
+
+static void print_verdict(FILE *stream, const struct results *results)
+{
+    uint32_t programs = results->software->program_count;
+    bool has_traffic = results->scenario->traffic_count > 0;
+    fprintf(stream, "%s: ", verdict_name(results->verdict));
+    if (!programs && !has_traffic) {
+        fputs("nothing to do, since the scenario has no traffic and no programs\n", stream);
+        return;
+    }
+    if (programs)
+        fprintf(stream, "%" PRIu32 " of %" PRIu32 " program%s finished%s",
+                results->software->finished_programs, programs, plural(programs, "s"),
+                has_traffic ? ", " : "");
+    if (has_traffic)
+        print_message_count(stream, results);
     fprintf(stream, " in %s of simulated time\n", time_text(results->end_ps).text);
 }
 
@@ -57,49 +73,167 @@ static struct figure_text rate_text(double gbps)
     return result;
 }
 
-static void print_name(FILE *stream, const char *name, size_t column_width)
+static uint64_t delivered_bytes(const struct series *series)
 {
-    plain_text_print(stream, name);
-    for (size_t width = plain_text_width(name); width < column_width; width++)
-        fputc(' ', stream);
+    double bytes = 0;
+    for (uint32_t i = 0; i < series->count; i++)
+        bytes += series->intervals[i].bytes;
+    return (uint64_t)(bytes + 0.5);
 }
 
-static void print_entry(FILE *stream, const struct traffic_results *traffic, size_t name_width)
+static void print_work(FILE *stream, const struct software_results *software)
 {
+    if (!software->program_count)
+        return;
+    fprintf(stream, "Work:    %" PRIu64 " completion%s, %" PRIu64 " of them failed",
+            software->completions, plural(software->completions, "s"),
+            software->failed_completions);
+    uint64_t bytes = 0;
+    for (const struct connection_series *entry = software->series; entry; entry = entry->next)
+        bytes += delivered_bytes(&entry->series);
+    if (bytes)
+        fprintf(stream, ", %" PRIu64 " byte%s delivered", bytes, plural(bytes, "s"));
+    fputc('\n', stream);
+}
+
+static void add_latencies(struct text_table *table, const struct histogram *latency)
+{
+    static const double shares[] = {0.5, 0.99};
+    for (size_t i = 0; i < COUNT_OF(shares); i++)
+        text_table_add_figure(
+            table, "%s",
+            latency->count ? time_text(histogram_percentile(latency, shares[i])).text : "-");
+    text_table_add_figure(table, "%s", latency->count ? time_text(latency->max).text : "-");
+}
+
+static void add_entry(struct text_table *table, const struct traffic_results *traffic)
+{
+    text_table_add_row(table, traffic->name);
+    text_table_add_figure(table, "%" PRIu64, traffic->tally.messages);
+    text_table_add_figure(table, "%s", rate_text(tally_gbps(&traffic->tally)).text);
     struct flow_spread spread = flow_spread(traffic);
-    char flows[2 * sizeof(struct figure_text) + 4] = "-";
     if (spread.count)
-        snprintf(flows, sizeof flows, "%s to %s", rate_text(spread.min_gbps).text,
-                 rate_text(spread.max_gbps).text);
-    print_name(stream, traffic->name, name_width);
-    fprintf(stream, " %9" PRIu64 " %8s %16s", traffic->tally.messages,
-            rate_text(tally_gbps(&traffic->tally)).text, flows);
-    const struct histogram *latency = &traffic->latency_ps;
-    if (latency->count)
-        fprintf(stream, " %12s %9s %9s\n", time_text(histogram_percentile(latency, 0.5)).text,
-                time_text(histogram_percentile(latency, 0.99)).text, time_text(latency->max).text);
+        text_table_add_figure(table, "%s to %s", rate_text(spread.min_gbps).text,
+                              rate_text(spread.max_gbps).text);
     else
-        fprintf(stream, " %12s %9s %9s\n", "-", "-", "-");
+        text_table_add_figure(table, "-");
+    add_latencies(table, &traffic->latency_ps);
+}
+
+/* The table counts whole messages, so it says nothing of a run that ends inside a large one. */
+static void print_unfinished_bytes(FILE *stream, const struct traffic_results *traffic)
+{
+    uint64_t bytes = delivered_bytes(&traffic->series);
+    if (bytes <= traffic->tally.bytes)
+        return;
+    plain_text_print(stream, traffic->name);
+    fprintf(stream,
+            " had delivered %" PRIu64 " byte%s, %" PRIu64 " of them in completed messages\n", bytes,
+            plural(bytes, "s"), traffic->tally.bytes);
 }
 
 static void print_traffic(FILE *stream, const struct results *results)
 {
-    uint32_t count = results->scenario->traffic_count;
-    if (!count)
+    static const char *const headings[] = {"traffic",     "messages", "Gb/s", "Gb/s per flow",
+                                           "latency p50", "p99",      "max",  NULL};
+    struct text_table table;
+    text_table_begin(&table, headings);
+    uint64_t shown = min_u64(results->scenario->traffic_count, TEXT_TABLE_ENTRIES);
+    for (uint32_t i = 0; i < shown; i++)
+        add_entry(&table, results->traffic[i]);
+    text_table_print(&table, stream, results->scenario->traffic_count);
+    for (uint32_t i = 0; i < shown && results->verdict != VERDICT_OK; i++)
+        print_unfinished_bytes(stream, results->traffic[i]);
+}
+
+static void print_measures(FILE *stream, const struct measure_result *measure)
+{
+    static const char *const headings[] = {"measure", "count", "per second", "latency p50",
+                                           "p99",     "max",   NULL};
+    struct text_table table;
+    text_table_begin(&table, headings);
+    size_t count = 0;
+    for (; measure; measure = measure->next) {
+        if (++count > TEXT_TABLE_ENTRIES)
+            continue;
+        text_table_add_row(&table, measure->name);
+        text_table_add_figure(&table, "%" PRIu64, measure->latency_ps.count);
+        text_table_add_figure(&table, "%s", rate_text(measure_per_second(measure)).text);
+        add_latencies(&table, &measure->latency_ps);
+    }
+    text_table_print(&table, stream, count);
+}
+
+/* The first few of any number of lines, under a heading that is left out if there are none. */
+struct short_list {
+    FILE *stream;
+    const char *heading;
+    size_t count;
+};
+
+/* The item is these texts joined, up to a NULL. */
+static void list_add(struct short_list *list, const char *const *parts)
+{
+    if (++list->count > SHOWN_IN_LISTS)
         return;
-    uint32_t shown = (uint32_t)min_u64(count, SHOWN_ENTRIES);
-    size_t name_width = strlen("traffic");
-    for (uint32_t i = 0; i < shown; i++)
-        name_width = max_u64(name_width, plain_text_width(results->traffic[i]->name));
-    name_width = min_u64(name_width, WIDEST_NAME_COLUMN);
-    fputc('\n', stream);
-    print_name(stream, "traffic", name_width);
-    fprintf(stream, " %9s %8s %16s %12s %9s %9s\n", "messages", "Gb/s", "Gb/s per flow",
-            "latency p50", "p99", "max");
-    for (uint32_t i = 0; i < shown; i++)
-        print_entry(stream, results->traffic[i], name_width);
-    if (shown < count)
-        fprintf(stream, "and %" PRIu32 " more in summary.json\n", count - shown);
+    if (list->count == 1)
+        fprintf(list->stream, "\n%s:\n", list->heading);
+    fputs("  ", list->stream);
+    for (; *parts; parts++)
+        plain_text_print(list->stream, *parts);
+    fputc('\n', list->stream);
+}
+
+static void list_end(const struct short_list *list)
+{
+    if (list->count > SHOWN_IN_LISTS)
+        fprintf(list->stream, "  and %zu more in summary.json\n", list->count - SHOWN_IN_LISTS);
+}
+
+static const char *name_of(const struct results *results, uint32_t host)
+{
+    return results->scenario->topology.nodes[host].name;
+}
+
+static void print_broken_qps(FILE *stream, const struct results *results)
+{
+    struct short_list list = {stream, "QPs in error", 0};
+    for (const struct qp_result *qp = results->software->queue_pairs; qp; qp = qp->next)
+        if (qp->state == IBTWIN_QPS_ERR || qp->state == IBTWIN_QPS_SQE)
+            list_add(&list, (const char *const[]){
+                                qp->connection, " on ", name_of(results, qp->host), ": ",
+                                ibtwin_qp_state_str(qp->state),
+                                qp->first_error == IBTWIN_WC_SUCCESS ? NULL : ", first error ",
+                                ibtwin_wc_status_str(qp->first_error), NULL});
+    list_end(&list);
+}
+
+static void print_events(FILE *stream, const struct results *results)
+{
+    struct short_list list = {stream, "Asynchronous events", 0};
+    for (const struct event_result *event = results->software->events; event; event = event->next) {
+        struct time_text time = time_text(event->time_ps);
+        list_add(&list, (const char *const[]){ibtwin_event_type_str(event->event), " on ",
+                                              name_of(results, event->host), " at ", time.text,
+                                              event->connection ? ", for " : NULL,
+                                              event->connection, NULL});
+    }
+    list_end(&list);
+}
+
+static void print_variables(FILE *stream, const struct results *results)
+{
+    struct short_list list = {stream, "Variables", 0};
+    for (uint32_t host = 0; host < results->scenario->topology.host_count; host++) {
+        const struct variable_result *variable = results->software->hosts[host].variables;
+        for (; variable; variable = variable->next) {
+            char value[24];
+            snprintf(value, sizeof value, "%" PRId64, variable->value);
+            list_add(&list, (const char *const[]){name_of(results, host), ".", variable->name,
+                                                  " = ", value, NULL});
+        }
+    }
+    list_end(&list);
 }
 
 static bool is_first_of_its_code(const struct findings *findings, const struct finding *finding)
@@ -120,26 +254,36 @@ static void print_finding(FILE *stream, const struct finding *finding, uint64_t 
     fprintf(stream, "\n  Remedy: %s\n", finding->kind->remedy);
 }
 
-/* One finding for each code, the gravest first. */
-static void print_findings(FILE *stream, const struct findings *findings)
+/* One finding for each code of this severity, until `codes`, which counts them, passes the limit.
+ */
+static void print_findings(FILE *stream, const struct findings *findings, enum severity severity,
+                           uint32_t *codes)
 {
-    uint32_t codes = 0;
-    for (uint32_t severity = SEVERITY_ERROR; severity <= SEVERITY_NOTE; severity++)
-        for (const struct finding *finding = findings->first; finding; finding = finding->next)
-            if (finding->kind->severity == severity && is_first_of_its_code(findings, finding) &&
-                ++codes <= SHOWN_FINDING_CODES)
-                print_finding(stream, finding, findings_count(findings, finding->kind->code));
-    if (codes > SHOWN_FINDING_CODES)
-        fprintf(stream, "\nand %" PRIu32 " more kind%s of finding in summary.json\n",
-                codes - SHOWN_FINDING_CODES, plural(codes - SHOWN_FINDING_CODES, "s"));
+    for (const struct finding *finding = findings->first; finding; finding = finding->next)
+        if (finding->kind->severity == severity && is_first_of_its_code(findings, finding) &&
+            ++*codes <= SHOWN_FINDING_CODES)
+            print_finding(stream, finding, findings_count(findings, finding->kind->code));
 }
 
 void terminal_print_results(FILE *stream, const struct results *results)
 {
+    uint32_t codes = 0;
     print_verdict(stream, results);
+    print_findings(stream, &results->findings, SEVERITY_ERROR, &codes);
+    if (codes)
+        fputc('\n', stream);
     print_fabric(stream, results);
+    print_work(stream, results->software);
     print_traffic(stream, results);
-    print_findings(stream, &results->findings);
+    print_measures(stream, results->software->measures);
+    print_broken_qps(stream, results);
+    print_events(stream, results);
+    print_variables(stream, results);
+    print_findings(stream, &results->findings, SEVERITY_WARNING, &codes);
+    print_findings(stream, &results->findings, SEVERITY_NOTE, &codes);
+    if (codes > SHOWN_FINDING_CODES)
+        fprintf(stream, "\nand %" PRIu32 " more kind%s of finding in summary.json\n",
+                codes - SHOWN_FINDING_CODES, plural(codes - SHOWN_FINDING_CODES, "s"));
 }
 
 size_t expectations_failed(const struct expectation_outcome *outcomes, size_t count)

@@ -7,7 +7,7 @@
 #include "runner/scenario/expect.h"
 #include "runner/world/world.h"
 
-/* The verdict, the fabric, the traffic and the findings. */
+/* The verdict with its errors, the fabric, the traffic, the programs and the other findings. */
 void terminal_print_results(FILE *stream, const struct results *results);
 
 size_t expectations_failed(const struct expectation_outcome *outcomes, size_t count);

@@ -120,7 +120,7 @@ static void mend_vcrc(struct sample *sample)
 static void mend_crcs(struct sample *sample)
 {
     uint8_t masked[sizeof sample->bytes];
-    memcpy(masked, sample->bytes, sample->size);
+    memcpy(masked, sample->bytes, sizeof masked);
     masked[0] |= 0xF0;
     masked[12] = 0xFF;
     uint8_t *cursor = sample->bytes + sample->size - 6;

@@ -18,6 +18,7 @@ struct example {
     struct flow_result *flow_list[3];
     struct traffic_results entry;
     const struct traffic_results *entries[ENTRY_COUNT];
+    struct software_results software;
     struct results results;
 };
 
@@ -37,10 +38,30 @@ static void make_example(struct example *example)
                     .verdict = VERDICT_TIME_LIMIT,
                     .end_ps = 1234567,
                     .routing = ROUTING_MINHOP,
-                    .traffic = example->entries},
+                    .traffic = example->entries,
+                    .software = &example->software},
     };
     for (size_t i = 0; i < ENTRY_COUNT; i++)
         example->entries[i] = &example->entry;
+}
+
+/* Free the text. */
+static char *terminal_text(const struct results *results)
+{
+    char *text;
+    size_t size;
+    FILE *stream = open_memstream(&text, &size);
+    REQUIRE(stream);
+    terminal_print_results(stream, results);
+    fclose(stream);
+    return text;
+}
+
+static void check_terminal_has(const struct results *results, const char *part)
+{
+    char *text = terminal_text(results);
+    CHECK_CONTAINS(text, part);
+    free(text);
 }
 
 static void figures_are_rounded_and_times_exact(void)
@@ -69,27 +90,97 @@ static void the_terminal_summary_stays_short(void)
     make_example(&example);
     for (size_t i = 0; i < 1000 * COUNT_OF(kinds); i++)
         findings_add(&example.results.findings, &kinds[i % COUNT_OF(kinds)], "Look.");
-    char *text;
-    size_t size;
-    FILE *stream = open_memstream(&text, &size);
-    REQUIRE(stream);
-    terminal_print_results(stream, &example.results);
-    fclose(stream);
-
+    char *text = terminal_text(&example.results);
     CHECK(strstr(text, "time_limit: 200 messages completed") == text);
-    CHECK_CONTAINS(text, "and 92 more in summary.json\n\nerror: grave (the first of 1000)\n  "
-                         "Look.\n  Remedy: Mend it.\n");
+    CHECK_CONTAINS(text, "simulated time\n\nerror: grave (the first of 1000)\n  "
+                         "Look.\n  Remedy: Mend it.\n\nFabric:");
+    CHECK_CONTAINS(text, "\nand 92 more in summary.json\n");
     CHECK_CONTAINS(text, "and 1 more kind of finding");
     size_t lines = 0;
-    for (size_t i = 0; i < size; i++)
+    for (size_t i = 0; text[i]; i++)
         lines += text[i] == '\n';
     CHECK_BETWEEN(lines, 1, 40);
     free(text);
     findings_free(&example.results.findings);
 }
 
+static void columns_widen_for_tiny_rates(void)
+{
+    struct example example;
+    make_example(&example);
+    example.scenario.traffic_count = 1;
+    /* 8 bits in 2^26 ns */
+    example.entry.tally = example.flows[0].tally = (struct tally){1, 1, 0, PS_PER_NS << 26};
+    check_terminal_has(&example.results,
+                       "traffic  messages       Gb/s    Gb/s per flow  latency p50  p99  max\n"
+                       "t               1  1.192e-07  1.192e-07 to 16            -    -    -\n");
+}
+
+static void a_run_stopped_inside_a_message_gives_its_bytes(void)
+{
+    struct example example;
+    make_example(&example);
+    struct series_interval intervals[] = {{.bytes = 1000.25}, {.bytes = 3095.75}};
+    example.entry.series = (struct series){.count = 2, .intervals = intervals};
+    check_terminal_has(&example.results,
+                       "\nt had delivered 4096 bytes, 1000 of them in completed messages\n");
+}
+
+static void a_run_with_nothing_to_do_says_so(void)
+{
+    struct example example;
+    make_example(&example);
+    example.scenario.traffic_count = 0;
+    example.results.verdict = VERDICT_OK;
+    check_terminal_has(&example.results, "ok: nothing to do");
+}
+
+static void programs_show_in_the_summary_and_on_the_terminal(void)
+{
+    struct node nodes[] = {{.name = "a"}, {.name = "b"}};
+    struct scenario scenario = {.topology = {.nodes = nodes, .host_count = 2}};
+    struct variable_result variables[] = {{&variables[1], "exact", -(INT64_C(1) << 53)},
+                                          {&variables[2], "high", (INT64_C(1) << 53) + 1},
+                                          {NULL, "low", INT64_MIN}};
+    struct host_result hosts[] = {{NULL, 0.25}, {variables, 0}};
+    struct qp_result qps[] = {{&qps[1], "y", 0, IBTWIN_QPS_ERR, IBTWIN_WC_REM_ACCESS_ERR},
+                              {&qps[2], "x", 0, IBTWIN_QPS_RTS, IBTWIN_WC_SUCCESS},
+                              {NULL, "y", 1, IBTWIN_QPS_ERR, IBTWIN_WC_SUCCESS}};
+    struct event_result event = {NULL, 1500, 1, IBTWIN_EVENT_QP_ACCESS_ERR, "y"};
+    struct measure_result measure = {.name = "call", .last_end_ps = 4 * PS_PER_MS};
+    REQUIRE(histogram_add(&measure.latency_ps, PS_PER_US));
+    struct software_results software = {2, 1, 5, 1, hosts, &measure, qps, &event, NULL};
+    struct results results = {
+        .scenario = &scenario, .routing = ROUTING_MINHOP, .software = &software};
+
+    cJSON *summary = summary_create(&results, &(struct error){0});
+    char *text = cJSON_PrintUnformatted(summary);
+    CHECK_CONTAINS(text, "\"call\":{\"count\":1,\"per_second\":250,\"latency_ns\":{\"min\":1000,");
+    const cJSON *exact = cJSON_GetObjectItem(summary, "variables")->child->child;
+    CHECK(cJSON_IsNumber(exact) && exact->valuedouble == -0x1p53);
+    CHECK_CONTAINS(text, "\"high\":\"9007199254740993\",\"low\":\"-9223372036854775808\"}},"
+                         "\"hosts\":{\"a\":{\"cpu_busy\":0.25}},");
+    CHECK_CONTAINS(text, "\"queue_pairs\":{\"y\":{"
+                         "\"a\":{\"state\":\"ERR\",\"first_error\":\"REM_ACCESS_ERR\"},"
+                         "\"b\":{\"state\":\"ERR\",\"first_error\":null}},\"x\":{\"a\":");
+    CHECK_CONTAINS(text, "[{\"time_ns\":1.5,\"host\":\"b\",\"event\":\"QP_ACCESS_ERR\"}]");
+    cJSON_free(text);
+    summary_free(summary);
+
+    check_terminal_has(&results, ": 1 of 2 programs finished in ");
+    check_terminal_has(&results, "5 completions, 1 of them failed\n");
+    check_terminal_has(&results, "\ncall         1         250  ");
+    check_terminal_has(&results, "  y on a: ERR, first error REM_ACCESS_ERR\n  y on b: ERR\n");
+    check_terminal_has(&results, "  QP_ACCESS_ERR on b at 1.5");
+    check_terminal_has(&results, "  b.high = 9007199254740993\n");
+    histogram_free(&measure.latency_ps);
+}
+
 int main(void)
 {
     return RUN_TESTS(TEST(figures_are_rounded_and_times_exact),
-                     TEST(the_terminal_summary_stays_short));
+                     TEST(the_terminal_summary_stays_short), TEST(columns_widen_for_tiny_rates),
+                     TEST(a_run_stopped_inside_a_message_gives_its_bytes),
+                     TEST(a_run_with_nothing_to_do_says_so),
+                     TEST(programs_show_in_the_summary_and_on_the_terminal));
 }
