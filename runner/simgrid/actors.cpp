@@ -67,8 +67,10 @@ void live(uint32_t index)
 s4u::ActorPtr start_actor(uint32_t index)
 {
     const std::function<void()> code = [index] { live(index); };
-#if SIMGRID_VERSION_MAJOR >= 4
+#if SIMGRID_VERSION >= 40100
     return placeholder->add_actor("program", code);
+#elif SIMGRID_VERSION_MAJOR >= 4
+    return s4u::Engine::add_actor("program", placeholder, code);
 #else
     return s4u::Actor::create("program", placeholder, code);
 #endif
