@@ -5,7 +5,8 @@
 
 struct settings usual_settings(void)
 {
-    return (struct settings){.ack_every = UINT32_MAX,
+    return (struct settings){.service = WIRE_RC,
+                             .ack_every = UINT32_MAX,
                              .mtu_bytes = MTU,
                              .timeout = 6,
                              .timeout_factor = 1,
@@ -21,39 +22,127 @@ static bool is_backed(uint64_t address, uint32_t bytes)
     return address <= MEMORY_BYTES && bytes <= MEMORY_BYTES - address;
 }
 
-static void store(struct end *end, struct placement placement)
+static struct end *end_of(const struct qp *qp)
 {
-    end->placed_bytes += placement.bytes;
-    if (!is_backed(placement.address, placement.bytes))
-        return;
-    for (uint32_t i = 0; i < placement.bytes; i++)
-        end->overwritten_bytes += end->memory[placement.address + i] != 0;
-    memcpy(end->memory + placement.address, placement.payload, placement.bytes);
+    return CONTAINER_OF(qp, struct end, qp);
 }
 
-static bool place(struct qp *qp, enum qp_side side, const struct sge *target,
-                  const struct wire_packet *packet)
+static uint64_t address_of(const struct end *end, const struct qp_span *span)
 {
-    struct end *end = CONTAINER_OF(qp, struct end, qp);
-    REQUIRE(target->bytes == packet->payload_bytes);
+    if (!span->send && !span->receive)
+        return span->address;
+    REQUIRE(span->address + span->bytes <= (span->send ? span->send->bytes : span->receive->bytes));
+    return span->address + (span->send ? end->send_addresses[span->send - end->sends]
+                                       : end->receive_addresses[span->receive - end->receives]);
+}
+
+uint64_t word_at(const struct end *end, uint64_t address)
+{
+    uint64_t word = 0;
+    for (uint32_t i = 0; i < WIRE_ATOMIC_BYTES; i++)
+        word |= (uint64_t)end->memory[address + i] << 8 * i;
+    return word;
+}
+
+static uint64_t apply_atomic(struct end *end, const struct wire_packet *request)
+{
+    end->atomics++;
+    if (!is_backed(request->virtual_address, WIRE_ATOMIC_BYTES))
+        return 0;
+    uint64_t original = word_at(end, request->virtual_address);
+    uint64_t word = original + request->swap_add;
+    if (request->opcode == WIRE_COMPARE_SWAP)
+        word = original == request->compare ? request->swap_add : original;
+    for (uint32_t i = 0; i < WIRE_ATOMIC_BYTES; i++)
+        end->memory[request->virtual_address + i] = (uint8_t)(word >> 8 * i);
+    return original;
+}
+
+static void store(struct end *end, uint64_t address, const uint8_t *payload, uint32_t bytes)
+{
+    end->placed_bytes += bytes;
+    if (!is_backed(address, bytes))
+        return;
+    for (uint32_t i = 0; i < bytes; i++)
+        end->overwritten_bytes += end->memory[address + i] != 0;
+    memcpy(end->memory + address, payload, bytes);
+}
+
+static struct placement *defer(struct end *end, enum qp_side side)
+{
+    REQUIRE(end->deferred_count[side] < MAX_DEFERRED);
+    return &end->deferred[side][end->deferred_count[side]++];
+}
+
+static bool place(struct qp *qp, enum qp_side side, const struct qp_span *target,
+                  const uint8_t *bytes)
+{
+    struct end *end = end_of(qp);
+    REQUIRE(target->bytes && target->bytes <= end->attributes.path_mtu);
+    uint64_t address = address_of(end, target);
     if (!end->pair->settings.defer_commits) {
-        store(end, (struct placement){target->address, target->bytes, packet->payload});
+        store(end, address, bytes, target->bytes);
         return true;
     }
-    REQUIRE(end->deferred_count[side] < MAX_DEFERRED);
-    uint8_t *copy = malloc(target->bytes);
-    REQUIRE(copy);
-    memcpy(copy, packet->payload, target->bytes);
-    end->deferred[side][end->deferred_count[side]++] =
-        (struct placement){target->address, target->bytes, copy};
+    struct placement *placement = defer(end, side);
+    *placement = (struct placement){
+        .address = address, .bytes = target->bytes, .payload = malloc(target->bytes)};
+    REQUIRE(placement->payload);
+    memcpy(placement->payload, bytes, target->bytes);
     return false;
 }
 
-static struct receive_request *take_receive(struct qp *qp)
+static bool execute_atomic(struct qp *qp, const struct wire_packet *request, uint64_t *original)
 {
-    struct end *end = CONTAINER_OF(qp, struct end, qp);
-    return end->receives_taken < end->receives_posted ? &end->receives[end->receives_taken++]
-                                                      : NULL;
+    struct end *end = end_of(qp);
+    if (end->pair->settings.defer_commits)
+        *defer(end, QP_RESPONDER) = (struct placement){.atomic = *request};
+    else
+        *original = apply_atomic(end, request);
+    return !end->pair->settings.defer_commits;
+}
+
+static bool permits(struct qp *qp, const struct qp_span *span, enum qp_access access)
+{
+    const struct end *end = end_of(qp);
+    REQUIRE(span->bytes);
+    REQUIRE((access <= QP_LOCAL_WRITE) == (span->send || span->receive));
+    if (span->send)
+        return !end->bad_send_keys[span->send - end->sends];
+    if (span->receive)
+        return !end->bad_receive_keys[span->receive - end->receives];
+    return span->rkey != BAD_KEY && !end->remote_keys_are_dead;
+}
+
+static struct receive_request *take_receive(struct qp *qp, const struct wire_packet *packet,
+                                            uint32_t least_bytes)
+{
+    (void)packet;
+    struct end *end = end_of(qp);
+    if (end->receives_taken == end->receives_posted ||
+        end->receives[end->receives_taken].bytes < least_bytes)
+        return NULL;
+    return &end->receives[end->receives_taken++];
+}
+
+static uint32_t count_receives(const struct qp *qp)
+{
+    const struct end *end = end_of(qp);
+    return end->pair->settings.uses_credits
+               ? end->receives_posted - end->receives_taken + end->extra_receives
+               : RECEIVES_UNLIMITED;
+}
+
+static bool execute_local(struct qp *qp, const struct send_request *request)
+{
+    end_of(qp)->local_operations++;
+    return request->rkey != BAD_KEY;
+}
+
+static bool invalidate(struct qp *qp, uint32_t rkey)
+{
+    end_of(qp)->invalidations++;
+    return rkey != BAD_KEY;
 }
 
 /* Every test thereby checks that requests complete once, in posting order (O1). */
@@ -63,6 +152,27 @@ static void collect(struct end *end)
         REQUIRE(send == &end->sends[end->sends_done++]);
     for (struct receive_request *receive; (receive = qp_take_receive_completion(&end->qp));)
         REQUIRE(receive == &end->receives[end->receives_done++]);
+    for (enum qp_event event; (event = qp_take_event(&end->qp)); end->event_count++)
+        end->last_event = event;
+}
+
+void move_to(struct end *end, enum qp_state state)
+{
+    if (state != QP_RESET) {
+        qp_modify(&end->qp, &end->attributes, state);
+        collect(end);
+        return;
+    }
+    struct qp_leftovers leftovers = qp_reset(&end->qp);
+    uint32_t sends = end->sends_done, receives = end->receives_done;
+    for (const struct send_request *send = leftovers.sends; send; send = send->next)
+        REQUIRE(send == &end->sends[sends++]);
+    for (const struct receive_request *receive = leftovers.receives; receive;
+         receive = receive->next)
+        REQUIRE(receive == &end->receives[receives++]);
+    REQUIRE(sends == end->sends_posted && receives == end->receives_taken);
+    end->sends_posted = end->sends_done;
+    end->receives_posted = end->receives_taken = end->receives_done;
 }
 
 static void open_end(struct pair *pair, uint32_t index)
@@ -76,16 +186,23 @@ static void open_end(struct pair *pair, uint32_t index)
     /* The period is prime, so that data which is out by some packets does not match. */
     for (uint32_t i = 0; i < 2 * AREA_BYTES; i++)
         end->memory[i] = (uint8_t)(1 + i * (index + 1) % 251);
-    qp_init(&end->qp, &pair->device,
-            &(struct qp_attributes){.sq_psn = settings->psn[index],
-                                    .rq_psn = settings->psn[1 - index],
-                                    .path_mtu = settings->mtu_bytes,
-                                    .timeout = settings->timeout,
-                                    .retry_cnt = settings->retry_cnt,
-                                    .rnr_retry = settings->rnr_retry,
-                                    .min_rnr_timer = settings->min_rnr_timer,
-                                    .max_rd_atomic = settings->max_rd_atomic,
-                                    .max_dest_rd_atomic = settings->max_dest_rd_atomic});
+    end->attributes =
+        (struct qp_attributes){.dest_qp_num = FIRST_QP_NUM + 1 - index,
+                               .qkey = QKEY,
+                               .access = QP_REMOTE_READ | QP_REMOTE_WRITE | QP_REMOTE_ATOMIC,
+                               .ignores_credits = !settings->uses_credits,
+                               .tells_of_drain = true,
+                               .sq_psn = settings->psn[index],
+                               .rq_psn = settings->psn[1 - index],
+                               .path_mtu = settings->mtu_bytes,
+                               .timeout = settings->timeout,
+                               .retry_cnt = settings->retry_cnt,
+                               .rnr_retry = settings->rnr_retry,
+                               .min_rnr_timer = settings->min_rnr_timer,
+                               .max_rd_atomic = settings->max_rd_atomic,
+                               .max_dest_rd_atomic = settings->max_dest_rd_atomic};
+    qp_init(&end->qp, &pair->device, settings->service, FIRST_QP_NUM + index);
+    move_to(end, QP_RTS);
 }
 
 struct pair *pair_open(struct settings settings)
@@ -96,6 +213,12 @@ struct pair *pair_open(struct settings settings)
     pair->device = (struct qp_device){.ack_every = settings.ack_every,
                                       .min_timeout = settings.min_timeout,
                                       .timeout_factor = settings.timeout_factor,
+                                      .advertise_credits_every = settings.advertise_credits_every,
+                                      .permits = permits,
+                                      .execute_atomic = execute_atomic,
+                                      .count_receives = count_receives,
+                                      .execute_local = execute_local,
+                                      .invalidate = invalidate,
                                       .place = place,
                                       .take_receive = take_receive};
     pair->a = &pair->ends[0];
@@ -110,7 +233,7 @@ void pair_close(struct pair *pair)
     for (struct end *end = pair->a; end <= pair->b; end++) {
         while (commit(end, QP_REQUESTER) || commit(end, QP_RESPONDER))
             continue;
-        qp_free(&end->qp);
+        move_to(end, QP_RESET);
         free(end->memory);
     }
     free(pair);
@@ -148,37 +271,40 @@ bool holds_copy(const struct end *end, uint64_t address, const struct end *origi
            (bytes == AREA_BYTES || end->memory[address + bytes] == 0);
 }
 
-static void post_request(struct end *end, enum wr_opcode opcode, uint64_t local_address,
-                         uint64_t remote_address, uint32_t bytes)
+void post_request(struct end *end, struct send_request request)
 {
     REQUIRE(end->sends_posted < MAX_REQUESTS);
-    struct send_request *request = &end->sends[end->sends_posted++];
-    *request = (struct send_request){.opcode = opcode,
-                                     .local = {.address = local_address, .bytes = bytes},
-                                     .remote_address = remote_address};
-    qp_post_send(&end->qp, request);
+    uint32_t n = end->sends_posted++;
+    bool fetches = wr_traits(&request) & WR_IS_ANSWERED;
+    end->send_addresses[n] = fetches ? fetch_address(n) : source_address(n);
+    if (!request.remote_address && wr_traits(&request) & WR_IS_ATOMIC)
+        request.remote_address = COUNTER_ADDRESS;
+    else if (!request.remote_address)
+        request.remote_address = fetches ? source_address(n) : landing_address(n);
+    end->sends[n] = request;
+    qp_post_send(&end->qp, &end->sends[n]);
     collect(end);
 }
 
 void post_read_from(struct end *end, uint64_t remote_address, uint32_t bytes)
 {
-    post_request(end, WR_RDMA_READ, fetch_address(end->sends_posted), remote_address, bytes);
+    post_request(end, (struct send_request){.opcode = WR_RDMA_READ,
+                                            .bytes = bytes,
+                                            .remote_address = remote_address});
 }
 
 void post(struct end *end, enum wr_opcode opcode, uint32_t bytes)
 {
-    uint32_t n = end->sends_posted;
-    if (opcode == WR_RDMA_READ)
-        post_read_from(end, source_address(n), bytes);
-    else
-        post_request(end, opcode, source_address(n), landing_address(n), bytes);
+    post_request(end, (struct send_request){
+                          .opcode = opcode, .bytes = bytes, .swap_add = 1, .remote_qkey = QKEY});
 }
 
 void post_receive(struct end *end, uint32_t n, uint32_t bytes)
 {
     REQUIRE(end->receives_posted < MAX_REQUESTS);
-    end->receives[end->receives_posted++] =
-        (struct receive_request){.local = {.address = landing_address(n), .bytes = bytes}};
+    end->receive_addresses[end->receives_posted] = landing_address(n);
+    end->receives[end->receives_posted++] = (struct receive_request){.bytes = bytes};
+    qp_receives_posted(&end->qp, 1);
 }
 
 int32_t send_status(const struct end *end, uint32_t n)
@@ -224,19 +350,28 @@ struct packet pull(struct end *end, enum qp_side side)
     REQUIRE(outgoing.source.bytes == packet.head.payload_bytes);
     REQUIRE(outgoing.source.bytes <= end->pair->settings.mtu_bytes);
     packet.resent = outgoing.resent;
-    if (is_backed(outgoing.source.address, outgoing.source.bytes))
-        memcpy(packet.payload, end->memory + outgoing.source.address, outgoing.source.bytes);
+    packet.is_void = outgoing.is_void;
+    uint64_t address = address_of(end, &outgoing.source);
+    if (is_backed(address, outgoing.source.bytes))
+        memcpy(packet.payload, end->memory + address, outgoing.source.bytes);
+    collect(end);
     return packet;
 }
 
 void leave(struct end *end, const struct packet *packet)
 {
+    if (packet->is_void)
+        return;
     qp_packet_left(&end->qp, &packet->head, end->pair->now_ps);
+    if (end->qp.service != WIRE_RC)
+        qp_packet_gone(&end->qp, packet->head.psn, end->pair->now_ps);
     collect(end);
 }
 
 void deliver(struct end *end, struct packet packet)
 {
+    if (packet.is_void)
+        return;
     packet.head.payload = packet.payload;
     REQUIRE(qp_receive(&end->qp, &packet.head, end->pair->now_ps));
     collect(end);
@@ -247,10 +382,14 @@ bool commit(struct end *end, enum qp_side side)
     if (!end->deferred_count[side])
         return false;
     struct placement *queue = end->deferred[side];
-    store(end, queue[0]);
+    uint64_t original = 0;
+    if (queue->payload)
+        store(end, queue->address, queue->payload, queue->bytes);
+    else
+        original = apply_atomic(end, &queue->atomic);
     free(queue[0].payload);
     memmove(queue, queue + 1, --end->deferred_count[side] * sizeof *queue);
-    qp_committed(&end->qp, side);
+    qp_committed(&end->qp, side, original);
     collect(end);
     return true;
 }

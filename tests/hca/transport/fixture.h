@@ -17,30 +17,37 @@ enum {
     PENDING = -1,          /* the status of a request that has not completed */
     MAX_REQUESTS = 24,
     AREA_BYTES = 4 * WIRE_MAX_MTU_BYTES,
-    MEMORY_BYTES = (2 + 2 * MAX_REQUESTS) * AREA_BYTES, /* bytes beyond it are only counted */
-    MAX_DEFERRED = 4 * MAX_REQUESTS,
+    COUNTER_ADDRESS = (2 + 2 * MAX_REQUESTS) * AREA_BYTES, /* where atomics act */
+    MEMORY_BYTES = COUNTER_ADDRESS + AREA_BYTES,           /* bytes beyond it are only counted */
+    MAX_DEFERRED = 8 * MAX_REQUESTS,
+    FIRST_QP_NUM = 17,
+    QKEY = 0x1234,
+    BAD_KEY = 0xBAD, /* the one R_Key that never works */
 };
 
 struct settings {
+    enum wire_service service;
     uint32_t psn[2]; /* the first that each end sends */
-    uint32_t ack_every;
+    uint32_t ack_every, advertise_credits_every;
     uint16_t mtu_bytes;
     uint8_t timeout, min_timeout, timeout_factor, retry_cnt;
     uint8_t rnr_retry, min_rnr_timer;
     uint8_t max_rd_atomic, max_dest_rd_atomic;
     bool defer_commits;
+    bool uses_credits;
 };
 
 struct packet {
     struct wire_packet head;
-    bool resent;
+    bool resent, is_void;
     uint8_t payload[WIRE_MAX_MTU_BYTES];
 };
 
 struct placement {
     uint64_t address;
     uint32_t bytes;
-    uint8_t *payload;
+    uint8_t *payload; /* NULL for an atomic */
+    struct wire_packet atomic;
 };
 
 struct end {
@@ -50,6 +57,14 @@ struct end {
     uint8_t *memory;
     struct send_request sends[MAX_REQUESTS];
     struct receive_request receives[MAX_REQUESTS];
+    uint64_t send_addresses[MAX_REQUESTS], receive_addresses[MAX_REQUESTS];
+    struct qp_attributes attributes; /* for the next move_to() */
+    /* The test sets these, at any time. */
+    bool bad_send_keys[MAX_REQUESTS], bad_receive_keys[MAX_REQUESTS], remote_keys_are_dead;
+    uint32_t extra_receives; /* advertised beside those that are posted */
+    uint32_t local_operations, invalidations, atomics;
+    uint32_t event_count;
+    enum qp_event last_event;
     uint32_t sends_posted, sends_done;
     uint32_t receives_posted, receives_taken, receives_done;
     struct placement deferred[QP_SIDE_COUNT][MAX_DEFERRED];
@@ -65,10 +80,13 @@ struct pair {
     uint64_t now_ps;
 };
 
-/* MTU 256, PSNs from 0, depths of 4, 7 retries, and AckReq only where a message ends. */
+/* RC, MTU 256, PSNs from 0, depths of 4, 7 retries, no credits, and AckReq only where a message
+ * ends. */
 struct settings usual_settings(void);
 struct pair *pair_open(struct settings settings);
 void pair_close(struct pair *pair);
+/* RESET forgets the requests that it discards, so that their numbers are used again. */
+void move_to(struct end *end, enum qp_state state);
 /* Sets the clock, and lets both QPs see it. */
 void move_clock(struct pair *pair, uint64_t now_ps);
 
@@ -83,7 +101,13 @@ uint64_t fetch_address(uint32_t n);
 bool holds_copy(const struct end *end, uint64_t address, const struct end *origin, uint32_t n,
                 uint32_t bytes);
 
+/* The 8 bytes at the address, little-endian. */
+uint64_t word_at(const struct end *end, uint64_t address);
+
+/* Atomics act on COUNTER_ADDRESS, and fetch to fetch_address(n). A fetch-and-add adds 1. */
 void post(struct end *end, enum wr_opcode opcode, uint32_t bytes);
+/* A remote address of 0 stands for the usual one. */
+void post_request(struct end *end, struct send_request request);
 void post_read_from(struct end *end, uint64_t remote_address, uint32_t bytes);
 /* For the peer's request n. */
 void post_receive(struct end *end, uint32_t n, uint32_t bytes);

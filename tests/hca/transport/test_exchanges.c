@@ -14,8 +14,10 @@ enum {
 
 struct weather {
     uint64_t loss_percent, duplicate_percent, delay_percent, max_delay_steps;
-    uint64_t stall_percent;  /* how often a stage of an adapter does nothing for a step */
-    uint64_t stage_depth;    /* packets pulled that have not left */
+    uint64_t stall_percent; /* how often a stage of an adapter does nothing for a step */
+    uint64_t stage_depth;   /* packets pulled that have not left */
+    uint64_t fence_percent;
+    uint64_t late_percent;   /* how often a receive is held back for a step, which draws RNR NAKs */
     uint64_t dropped_packet; /* counted from 1 */
 };
 
@@ -24,12 +26,14 @@ struct planned {
     uint32_t bytes;
     uint32_t origin; /* a Read of what an earlier Write wrote has that Write's number */
     uint32_t end_offset;
+    uint32_t atomics_before; /* each adds 1 to the counter, so this is what an atomic fetches */
+    bool fence;
 };
 
 /* One end's requests, and what the rules say has become of them. Offsets are from its first PSN. */
 struct plan {
     struct planned requests[MAX_REQUESTS];
-    uint32_t count;
+    uint32_t count, atomic_count, local_count;
     uint32_t sends[MAX_REQUESTS], send_count;
     uint32_t settled_offset, sent_offset;
     uint32_t retry_causes; /* since the last progress */
@@ -92,13 +96,31 @@ static uint32_t psns_of(const struct exchange *run, uint32_t bytes)
     return (uint32_t)max_u64(1, divide_up(bytes, run->pair->settings.mtu_bytes));
 }
 
+static uint32_t traits_of(const struct planned *request)
+{
+    return wr_opcodes[request->opcode].traits;
+}
+
 static void plan_request(struct exchange *run, uint32_t who, enum wr_opcode opcode, uint32_t bytes)
 {
     struct plan *plan = &run->plans[who];
     uint32_t n = plan->count++;
     struct planned *request = &plan->requests[n];
-    *request = (struct planned){opcode, bytes, n, psns_of(run, bytes)};
-    if (opcode == WR_SEND)
+    *request = (struct planned){opcode,
+                                bytes,
+                                n,
+                                psns_of(run, bytes),
+                                plan->atomic_count,
+                                chance(run, run->weather.fence_percent)};
+    if (traits_of(request) & WR_IS_ATOMIC) {
+        request->bytes = WIRE_ATOMIC_BYTES;
+        request->end_offset = 1;
+        plan->atomic_count++;
+    } else if (traits_of(request) & WR_IS_LOCAL) {
+        request->bytes = request->end_offset = 0;
+        plan->local_count++;
+    }
+    if (traits_of(request) & WR_USES_RECEIVE)
         plan->sends[plan->send_count++] = n;
     if (n == 0)
         return;
@@ -117,13 +139,20 @@ static bool post_some(struct exchange *run, uint32_t who)
     bool has_request = end->sends_posted < plan->count;
     bool has_receive = end->receives_posted < peer->send_count;
     if (has_request && works(run)) {
-        const struct planned *request = &plan->requests[end->sends_posted];
-        if (request->origin == end->sends_posted)
-            post(end, request->opcode, request->bytes);
-        else
-            post_read_from(end, landing_address(request->origin), request->bytes);
+        uint32_t n = end->sends_posted;
+        const struct planned *request = &plan->requests[n];
+        bool swaps = request->opcode == WR_ATOMIC_CMP_AND_SWP;
+        post_request(
+            end, (struct send_request){
+                     .opcode = request->opcode,
+                     .bytes = request->bytes,
+                     .fence = request->fence,
+                     .immediate = 100 + n,
+                     .remote_address = request->origin == n ? 0 : landing_address(request->origin),
+                     .compare = request->atomics_before,
+                     .swap_add = 1 + swaps * request->atomics_before});
     }
-    if (has_receive && works(run) && works(run))
+    if (has_receive && works(run) && works(run) && !chance(run, run->weather.late_percent))
         post_receive(end, peer->sends[end->receives_posted], AREA_BYTES);
     return has_request || has_receive;
 }
@@ -151,6 +180,20 @@ static uint32_t offset_of(const struct exchange *run, uint32_t who, uint32_t psn
     return (psn - run->pair->settings.psn[who]) % (1U << 24);
 }
 
+/* O3 and R14, judged as a request is first sent. */
+static void check_start(struct exchange *run, uint32_t who, uint32_t offset)
+{
+    const struct plan *plan = &run->plans[who];
+    const struct planned *request = plan->requests;
+    uint32_t unanswered = 0;
+    for (; request->end_offset <= offset; request++)
+        unanswered +=
+            traits_of(request) & WR_IS_ANSWERED && request->end_offset > plan->settled_offset;
+    EXPECT(run, !request->fence || !unanswered);
+    EXPECT(run, unanswered + !!(traits_of(request) & WR_IS_ANSWERED) <=
+                    run->pair->settings.max_rd_atomic);
+}
+
 /* Returns whether the side has anything in hand. */
 static bool drive_side(struct exchange *run, uint32_t who, enum qp_side side)
 {
@@ -162,6 +205,10 @@ static bool drive_side(struct exchange *run, uint32_t who, enum qp_side side)
         commit(end, side);
     while (*count < run->weather.stage_depth && offers(end, side) && works(run)) {
         staged[*count] = pull(end, side);
+        if (staged[*count].is_void)
+            continue;
+        if (side == QP_REQUESTER && !staged[*count].resent)
+            check_start(run, who, offset_of(run, who, staged[*count].head.psn));
         const struct wire_packet *head = &staged[(*count)++].head;
         uint32_t psns = head->opcode == WIRE_RDMA_READ_REQUEST ? psns_of(run, head->dma_bytes) : 1;
         if (side == QP_REQUESTER)
@@ -181,7 +228,7 @@ static bool awaits_read(const struct plan *plan)
     const struct planned *request = plan->requests;
     while (request->end_offset <= plan->settled_offset)
         request++;
-    return request->opcode == WR_RDMA_READ;
+    return traits_of(request) & WR_IS_ANSWERED;
 }
 
 /* R6, R7 and R11, a PSN at a time. */
@@ -228,13 +275,15 @@ static void check_completions(struct exchange *run, uint32_t who)
     for (; plan->requests_checked < end->sends_done; plan->requests_checked++) {
         uint32_t n = plan->requests_checked;
         const struct planned *request = &plan->requests[n];
-        if (plan->settled_offset < request->end_offset) {
+        if (plan->failed || plan->settled_offset < request->end_offset) {
             EXPECT(run, send_status(end, n) == (plan->failed ? WC_WR_FLUSH_ERR : WC_RETRY_EXC_ERR));
             EXPECT(run, plan->retry_causes > run->pair->settings.retry_cnt);
             plan->failed = true;
             continue;
         }
         EXPECT(run, send_status(end, n) == WC_SUCCESS);
+        if (traits_of(request) & WR_IS_ATOMIC)
+            EXPECT(run, word_at(end, fetch_address(n)) == request->atomics_before);
         if (request->opcode == WR_RDMA_READ)
             EXPECT(run, holds_copy(end, fetch_address(n), request->origin == n ? end->peer : end,
                                    request->origin, request->bytes));
@@ -246,6 +295,8 @@ static void check_completions(struct exchange *run, uint32_t who)
             continue;
         EXPECT(run, receive_status(end, receive) == WC_SUCCESS);
         EXPECT(run, received_bytes(end, receive) == peer->requests[n].bytes);
+        if (peer->requests[n].opcode != WR_SEND)
+            EXPECT(run, end->receives[receive].immediate == 100 + n);
         EXPECT(run, holds_copy(end, landing_address(n), end->peer, n, peer->requests[n].bytes));
     }
 }
@@ -257,12 +308,17 @@ static void check_effects(struct exchange *run, uint32_t who)
     EXPECT(run, end->sends_done == plan->count);
     EXPECT(run, end->overwritten_bytes == 0); /* nothing took effect twice */
     EXPECT(run, has_failed(end) == plan->failed);
+    EXPECT(run, word_at(end->peer, COUNTER_ADDRESS) == end->peer->atomics);
+    if (!plan->failed) {
+        EXPECT(run, end->peer->atomics == plan->atomic_count);
+        EXPECT(run, end->local_operations == plan->local_count);
+    }
     uint32_t receive = 0;
     for (uint32_t n = 0; send_status(end, n) == WC_SUCCESS; n++) {
         const struct planned *request = &plan->requests[n];
-        if (request->opcode != WR_RDMA_READ)
+        if (traits_of(request) & WR_CARRIES_PAYLOAD)
             EXPECT(run, holds_copy(end->peer, landing_address(n), end, n, request->bytes));
-        if (request->opcode == WR_SEND)
+        if (traits_of(request) & WR_USES_RECEIVE)
             EXPECT(run, receive_status(end->peer, receive++) == WC_SUCCESS);
     }
 }
@@ -354,6 +410,9 @@ static struct settings random_settings(uint64_t *random)
     settings.max_rd_atomic = (uint8_t)(1 + test_random(random, 5));
     settings.max_dest_rd_atomic = (uint8_t)(settings.max_rd_atomic + test_random(random, 2));
     settings.defer_commits = test_random(random, 2);
+    settings.uses_credits = test_random(random, 2);
+    settings.advertise_credits_every = (uint32_t)test_random(random, 4);
+    settings.min_rnr_timer = (uint8_t)(1 + test_random(random, 8));
     return settings;
 }
 
@@ -364,7 +423,7 @@ static uint64_t often_zero(uint64_t *random, uint64_t limit)
 
 static struct exchange *random_exchange(uint64_t random)
 {
-    static const enum wr_opcode opcodes[] = {WR_SEND, WR_RDMA_WRITE, WR_RDMA_READ};
+    static const enum wr_opcode plain[] = {WR_SEND, WR_RDMA_WRITE, WR_RDMA_READ};
     struct settings settings = random_settings(&random);
     struct weather weather = {0};
     weather.loss_percent = often_zero(&random, 25);
@@ -372,6 +431,8 @@ static struct exchange *random_exchange(uint64_t random)
     weather.delay_percent = often_zero(&random, 30);
     weather.max_delay_steps = test_random(&random, 2) ? 10 : 600; /* Ttr is 262 steps */
     weather.stall_percent = often_zero(&random, 80);
+    weather.fence_percent = often_zero(&random, 40);
+    weather.late_percent = often_zero(&random, 98);
     weather.stage_depth = 1 + test_random(&random, MAX_STAGED);
     struct exchange *run = exchange_open(settings, weather, random);
     for (uint32_t who = 0; who < 2; who++) {
@@ -379,7 +440,10 @@ static struct exchange *random_exchange(uint64_t random)
             uint64_t bytes = test_random(&run->random, 5) * settings.mtu_bytes;
             if (bytes)
                 bytes -= often_zero(&run->random, settings.mtu_bytes);
-            plan_request(run, who, opcodes[test_random(&run->random, 3)], (uint32_t)bytes);
+            enum wr_opcode opcode =
+                chance(run, 40) ? plain[test_random(&run->random, COUNT_OF(plain))]
+                                : (enum wr_opcode)test_random(&run->random, WR_OPCODE_COUNT);
+            plan_request(run, who, opcode, (uint32_t)bytes);
         }
     }
     return run;
