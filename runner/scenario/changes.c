@@ -9,11 +9,6 @@
 #include "runner/scenario/sections.h"
 #include "runner/scenario/text_file.h"
 
-static const struct finding_kind unused_param = {
-    "unused_param", SEVERITY_WARNING,
-    "Write \"$NAME\" where the value should go, or set that key itself. A result folder's "
-    "scenario.json has its params already put in."};
-
 struct change {
     struct change *next;
     struct path path;
@@ -26,7 +21,7 @@ struct editor {
     cJSON *document;
     struct item root;
     struct change *first, **end;
-    struct params params;
+    struct params *params;
 };
 
 static cJSON *check_set_entry(struct reader *reader, const struct key *key, const struct item *item,
@@ -191,44 +186,51 @@ static bool change_other_key(struct editor *editor, const struct change *change)
     if (is_under(change, "variants"))
         return REFUSE(editor->reader, &items[depth],
                       "a variant cannot be changed; set the key itself");
-    return params_expand(&editor->params, editor->reader, change->value, &items[depth], depth) &&
+    return params_expand(editor->params, editor->reader, change->value, &items[depth], depth) &&
            edit_set(editor->reader, &scenario_section, editor->document, &change->path,
                     change->value);
 }
 
 /* A misspelt param would otherwise leave the run as it was, without a word. */
-static bool check_param_is_used(struct editor *editor, const struct change *change)
+static bool check_param_is_used(struct reader *reader, const struct change *change)
 {
-    const struct params *params = &editor->params;
+    const struct params *params = &reader->scenario->document->params;
+    struct item root = {0};
     const struct name_entry *param =
         change->path.count > 1 ? name_index_find(&params->names, change->path.names[1]) : NULL;
     if (!param || params_is_used(params, param))
         return true;
-    if (!change->adds_param) {
-        findings_add(&editor->reader->scenario->findings, &unused_param,
-                     "params.%s was changed, but nothing refers to it.", param->name);
-        return true;
-    }
+    if (!change->adds_param)
+        return REFUSE(reader, &root,
+                      "params.%s: nothing uses this param, so the run would not change; set the "
+                      "key itself, or write \"$%s\" where the value should go",
+                      param->name, param->name);
     struct suggestion suggestion = {.wanted = param->name};
     for (uint32_t i = 0; i < params->names.count; i++)
         if (&params->names.entries[i] != param)
             suggestion_offer(&suggestion, params->names.entries[i].name);
-    return REFUSE(editor->reader, &editor->root, "params.%s: the scenario has no such param; %s",
-                  param->name,
+    return REFUSE(reader, &root, "params.%s: the scenario has no such param; %s", param->name,
                   suggestion.count ? suggestion_advice(&suggestion).text : "set the key itself");
 }
 
 /* Params go in before other keys change, so that a path can lead into the value of one. */
 static bool make_changes(struct editor *editor)
 {
-    if (!change_params(editor) || !params_index(&editor->params, editor->reader, &editor->root) ||
-        !params_expand(&editor->params, editor->reader, editor->document, &editor->root, 0))
+    if (!change_params(editor) || !params_index(editor->params, editor->reader, &editor->root) ||
+        !params_expand(editor->params, editor->reader, editor->document, &editor->root, 0))
         return false;
     for (const struct change *change = editor->first; change; change = change->next)
         if (!is_under(change, "params") && !change_other_key(editor, change))
             return false;
-    for (const struct change *change = editor->first; change; change = change->next)
-        if (is_under(change, "params") && !check_param_is_used(editor, change))
+    editor->reader->scenario->document->changes = editor->first;
+    return true;
+}
+
+bool changes_check_params(struct reader *reader)
+{
+    for (const struct change *change = reader->scenario->document->changes; change;
+         change = change->next)
+        if (is_under(change, "params") && !check_param_is_used(reader, change))
             return false;
     return true;
 }
@@ -236,7 +238,11 @@ static bool make_changes(struct editor *editor)
 bool changes_apply(struct reader *reader, cJSON *document, const struct scenario_changes *changes,
                    const char *expect_text)
 {
-    struct editor editor = {reader, document, {.json = document}, .end = &editor.first};
+    struct editor editor = {reader,
+                            document,
+                            {.json = document},
+                            .end = &editor.first,
+                            .params = &reader->scenario->document->params};
     if (!take_variants(&editor, changes->variant) ||
         (expect_text && !take_expect_file(&editor, changes->expect_file, expect_text)))
         return false;

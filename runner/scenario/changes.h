@@ -9,4 +9,7 @@
 bool changes_apply(struct reader *reader, cJSON *document, const struct scenario_changes *changes,
                    const char *expect_text);
 
+/* Once the scenario has been read: refuses a change to a param that nothing uses. */
+bool changes_check_params(struct reader *reader);
+
 #endif

@@ -101,6 +101,7 @@ struct connection_description {
         uint32_t srq; /* or UNSET */
         struct connection_end attributes;
     } sides[2];
+    int64_t each_index; /* 0 without `each` */
 };
 
 struct program_description {
@@ -108,6 +109,7 @@ struct program_description {
     uint32_t host;
     bool background, allow_errors;
     const struct program_code *code; /* see runner/scenario/steps.h */
+    int64_t each_index;
 };
 
 enum traffic_pattern {

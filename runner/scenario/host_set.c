@@ -63,7 +63,7 @@ bool host_set_clear(struct reader *reader, struct host_list *set)
     return !reader->arena->failed;
 }
 
-static bool host_set_has(const struct reader *reader, uint32_t host)
+bool host_set_has(const struct reader *reader, uint32_t host)
 {
     return reader->scenario->document->host_marks[host] == reader->scenario->document->mark;
 }

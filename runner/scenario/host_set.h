@@ -10,6 +10,7 @@ key_reader read_host;
 
 /* A reader has one set, which keeps its hosts in the order in which they were first added. */
 bool host_set_clear(struct reader *reader, struct host_list *set);
+bool host_set_has(const struct reader *reader, uint32_t host);
 void host_set_add(struct reader *reader, struct host_list *set, uint32_t host);
 /* Refuses a pattern that names no host, or a range with a member that is not there. */
 bool host_set_add_matches(struct reader *reader, struct host_list *set, const struct item *item,

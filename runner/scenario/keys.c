@@ -16,11 +16,12 @@ struct object {
 
 const struct key *section_key(const struct section *section, size_t index)
 {
-    if (section->base) {
-        if (index < section->base->key_count)
-            return &section->base->keys[index];
-        index -= section->base->key_count;
-    }
+    size_t inherited = 0;
+    for (const struct section *base = section->base; base; base = base->base)
+        inherited += base->key_count;
+    if (index < inherited)
+        return section_key(section->base, index);
+    index -= inherited;
     return index < section->key_count ? &section->keys[index] : NULL;
 }
 
@@ -93,9 +94,12 @@ static bool read_key(struct reader *reader, struct object *object, const struct 
     struct item item = item_member(&object->item, key->name);
     const cJSON *rival = key->excludes ? json_member(object->item.json, key->excludes) : NULL;
     if (item.json && rival)
-        return REFUSE(reader, &item, "got %s, and also %s %s; keep one of the two",
+        return REFUSE(reader, &item,
+                      "got %s, and also %s %s; keep one of the two (--set PATH=null removes a key)",
                       json_describe(item.json).text, key->excludes, json_describe(rival).text);
     if (!item.json) {
+        if (key->flags & KEY_REQUIRED && key->read && !key->max && key->type == VALUE_INTEGER)
+            return REFUSE(reader, &item, "missing; add a whole number: %s", key->help);
         if (key->flags & KEY_REQUIRED)
             return REFUSE(reader, &item, "missing; add %s", scalar_remedy(key).text);
         if (rival || object->section->overrides || key->flags & KEY_NO_DEFAULT)

@@ -9,7 +9,10 @@ enum value_type {
     VALUE_SIZE,
     VALUE_TIME,
     VALUE_LENGTH,
+    VALUE_RATE,
     VALUE_REAL,
+    VALUE_BOOLEAN,
+    VALUE_EXPRESSION, /* needs `read` */
     VALUE_CHOICE,
     VALUE_SPEED,
     VALUE_TEXT,
@@ -49,6 +52,7 @@ struct key {
     uint64_t min, max;
     double real_min, real_max;
     const char *(*choice)(uint32_t index); /* NULL for an index that stands for nothing */
+    const char *(*alias)(uint32_t index);  /* a second name for each choice */
     const char *const *prefixes;           /* of full verbs names; the last is NULL */
     const char *word;                      /* accepted in place of a number... */
     uint64_t word_value;                   /* ...and stored as this */
@@ -56,6 +60,7 @@ struct key {
 
     size_t offset, size; /* of the field; a size of 0 stores nothing */
     key_reader *read;    /* where the type does not say it all */
+    uint32_t tag;        /* for `read` */
 };
 
 #define FIELD(type, member) .offset = offsetof(type, member), .size = sizeof(((type *)0)->member)

@@ -8,7 +8,7 @@ enum {
     MAX_ADDED_BYTES = 64 << 20
 };
 
-static bool is_param_name(const char *name)
+bool is_identifier(const char *name)
 {
     if (!*name || isdigit((uint8_t)*name))
         return false;
@@ -20,7 +20,7 @@ static bool is_param_name(const char *name)
 const char *param_reference(const cJSON *value)
 {
     const char *text = cJSON_GetStringValue(value);
-    return text && *text == '$' && is_param_name(text + 1) ? text + 1 : NULL;
+    return text && *text == '$' && is_identifier(text + 1) ? text + 1 : NULL;
 }
 
 bool params_index(struct params *params, struct reader *reader, const struct item *root)
@@ -29,7 +29,7 @@ bool params_index(struct params *params, struct reader *reader, const struct ite
     if (item.json && !cJSON_IsObject(item.json))
         return REFUSE_VALUE(reader, &item, "an object, such as {\"size\": \"1MiB\"}");
     FOR_EACH_ITEM (param, &item)
-        if (!is_param_name(param.name))
+        if (!is_identifier(param.name))
             return REFUSE(
                 reader, &param,
                 "\"$NAME\" cannot refer to this name; use a letter, then letters, digits or _");

@@ -10,6 +10,9 @@ struct params {
     size_t added_bytes; /* by all that has been put in */
 };
 
+/* A letter or _, then letters, digits or _. */
+bool is_identifier(const char *name);
+
 /* The NAME of a "$NAME", or NULL for any other value. */
 const char *param_reference(const cJSON *value);
 

@@ -5,6 +5,11 @@
 #include <string.h>
 
 #include "runner/scenario/path.h"
+#include "runner/scenario/scope.h"
+
+enum {
+    MAX_PATH_BYTES = 400
+};
 
 struct item item_member(const struct item *object, const char *name)
 {
@@ -39,9 +44,16 @@ static void append_path(char *text, size_t room, const struct item *item)
         snprintf(text + used, room - used, "%s%" PRIu32, dot, item->index);
 }
 
+const char *item_path(const struct item *item, struct arena *arena)
+{
+    char path[MAX_PATH_BYTES] = "";
+    append_path(path, sizeof path, item);
+    return arena_copy_text(arena, path);
+}
+
 void reader_place_error(struct reader *reader, const struct item *item)
 {
-    char path[400] = "";
+    char path[MAX_PATH_BYTES] = "";
     append_path(path, sizeof path, item);
     error_at(reader->error, "%s%s%s", reader->file_name, *path ? ": " : "", path);
 }
@@ -53,5 +65,9 @@ void reader_report(struct reader *reader, const struct item *item, const char *f
     reader->error->kind = ERROR_INPUT;
     vsnprintf(reader->error->message, sizeof reader->error->message, format, args);
     va_end(args);
+    size_t used = strlen(reader->error->message);
+    if (reader->scope && reader->scope->each_name)
+        snprintf(reader->error->message + used, sizeof reader->error->message - used,
+                 " (with %s = %" PRId64 ")", reader->scope->each_name, reader->scope->each_index);
     reader_place_error(reader, item);
 }

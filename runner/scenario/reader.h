@@ -15,6 +15,7 @@ struct reader {
     struct error *error;
     const char *file_name;
     struct scenario *scenario; /* as far as it has been read */
+    struct scope *scope;       /* inside an entry that may have `each`; else NULL */
 };
 
 /* A value and its place. */
@@ -28,6 +29,9 @@ struct item {
 struct item item_member(const struct item *object, const char *name);
 struct item item_first(const struct item *parent);
 struct item item_next(const struct item *item);
+
+/* Its dotted path, or NULL when memory is out. */
+const char *item_path(const struct item *item, struct arena *arena);
 
 #define FOR_EACH_ITEM(child, parent)                                                               \
     for (struct item child = item_first(parent); (child).json; (child) = item_next(&(child)))

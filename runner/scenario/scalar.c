@@ -1,10 +1,13 @@
 #include "runner/scenario/scalar.h"
 
 #include <assert.h>
+#include <ctype.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
+#include "runner/scenario/expression_parse.h"
 #include "runner/scenario/quantity.h"
 
 static const struct {
@@ -15,6 +18,9 @@ static const struct {
     [VALUE_SIZE] = {"a size in whole bytes (4096, \"64KiB\", \"1MB\")", DIMENSION_SIZE},
     [VALUE_TIME] = {"a time with a unit (ps, ns, us, ms or s)", DIMENSION_TIME},
     [VALUE_LENGTH] = {"a length with a unit (cm, m or km)", DIMENSION_LENGTH},
+    [VALUE_RATE] = {"a rate with a unit (Mb/s, Gb/s, MB/s or GB/s)", DIMENSION_RATE},
+    [VALUE_BOOLEAN] = {.noun = "true or false"},
+    [VALUE_EXPRESSION] = {.noun = "a number or an expression"},
     [VALUE_REAL] = {.noun = "a number"},
     [VALUE_SPEED] = {.noun = LINK_SPEED_CHOICES},
     [VALUE_TEXT] = {.noun = "text in quotes"},
@@ -79,7 +85,7 @@ struct advice scalar_remedy(const struct key *key)
     else if (key->type == VALUE_REAL)
         snprintf(remedy.text, sizeof remedy.text, "%s %s %g up to %g", noun,
                  key->flags & KEY_ABOVE_MIN ? "above" : "from", key->real_min, key->real_max);
-    else if (key->type == VALUE_SPEED)
+    else if (key->type == VALUE_SPEED || key->type == VALUE_BOOLEAN)
         snprintf(remedy.text, sizeof remedy.text, "%s", noun);
     else
         snprintf(remedy.text, sizeof remedy.text, "%s: %s", noun, key->help);
@@ -91,7 +97,12 @@ struct advice scalar_remedy(const struct key *key)
 
 cJSON *scalar_resolved(struct reader *reader, const struct key *key, const void *target)
 {
+    if (key->type == VALUE_BOOLEAN)
+        return json_new(reader->arena,
+                        *((const bool *)target + key->offset) ? cJSON_True : cJSON_False);
     uint64_t value = scalar_load(key, target);
+    if (key->type == VALUE_CHOICE)
+        return json_string(reader->arena, key->choice((uint32_t)value));
     if (key->type == VALUE_INTEGER || key->type == VALUE_SIZE)
         return json_integer(reader->arena, value);
     return json_string(reader->arena, quantity_text(value, types[key->type].dimension).text);
@@ -125,12 +136,23 @@ static cJSON *spell_choice(struct reader *reader, const struct key *key, const c
                            void *target)
 {
     for (uint32_t i = 0; i < MAX_CHOICES; i++) {
-        if (key->choice(i) && strcasecmp(text, key->choice(i)) == 0) {
+        if (key->choice(i) && (strcasecmp(text, key->choice(i)) == 0 ||
+                               (key->alias && strcasecmp(text, key->alias(i)) == 0))) {
             scalar_store(key, target, i);
             return json_string(reader->arena, key->choice(i));
         }
     }
     return NULL;
+}
+
+static cJSON *spell_boolean(struct reader *reader, const struct key *key, const char *text,
+                            void *target)
+{
+    bool value = strcasecmp(text, "true") == 0;
+    if (!value && strcasecmp(text, "false") != 0)
+        return NULL;
+    store_bytes(key, target, &value, sizeof value);
+    return json_new(reader->arena, value ? cJSON_True : cJSON_False);
 }
 
 static cJSON *spell_speed(struct reader *reader, const struct key *key, const char *text,
@@ -170,6 +192,8 @@ static cJSON *spell(struct reader *reader, const struct key *key, const char *te
         return spell_real(reader, key, text, target);
     case VALUE_CHOICE:
         return spell_choice(reader, key, text, target);
+    case VALUE_BOOLEAN:
+        return spell_boolean(reader, key, text, target);
     case VALUE_SPEED:
         return spell_speed(reader, key, text, target);
     case VALUE_TEXT:
@@ -180,6 +204,32 @@ static cJSON *spell(struct reader *reader, const struct key *key, const char *te
     }
 }
 
+bool scalar_is_word(const cJSON *value, const char *word)
+{
+    return word && cJSON_IsString(value) && strcasecmp(value->valuestring, word) == 0;
+}
+
+/* Inside an entry that may have `each`, a count or a size may be worked out from params and k. */
+static bool is_formula(const struct reader *reader, const struct key *key, const char *text)
+{
+    return reader->scope && key->type <= VALUE_SIZE && text &&
+           (strpbrk(text, "+-*/%<>&|^?({") || isalpha((uint8_t)*without_prefix(key, text)));
+}
+
+static cJSON *read_formula(struct reader *reader, const struct key *key, const struct item *item,
+                           void *target)
+{
+    const char *text = scope_expand(reader, item, item->json->valuestring);
+    int64_t value = 0;
+    if (!text || !expression_read_constant(reader, item, text, text, strchr(text, '\0'), &value))
+        return NULL;
+    reader->scope->is_specific = true;
+    if (value < 0 ||
+        !spell_quantity(reader, key, quantity_text((uint64_t)value, DIMENSION_NONE).text, target))
+        return REFUSE(reader, item, "got %" PRId64 "; use %s", value, scalar_remedy(key).text);
+    return json_copy(reader->arena, item->json);
+}
+
 cJSON *scalar_read(struct reader *reader, const struct key *key, const struct item *item,
                    void *target)
 {
@@ -188,5 +238,9 @@ cJSON *scalar_read(struct reader *reader, const struct key *key, const struct it
         resolved = spell(reader, key, item->json->valuestring, target);
     else if (cJSON_IsNumber(item->json) && key->type != VALUE_TEXT)
         resolved = spell(reader, key, json_number_text(item->json->valuedouble).text, target);
+    else if (cJSON_IsBool(item->json) && key->type == VALUE_BOOLEAN)
+        resolved = spell_boolean(reader, key, json_describe(item->json).text, target);
+    if (!resolved && is_formula(reader, key, cJSON_GetStringValue(item->json)))
+        return read_formula(reader, key, item, target);
     return resolved ? resolved : REFUSE_VALUE(reader, item, scalar_remedy(key).text);
 }

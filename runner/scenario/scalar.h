@@ -6,12 +6,15 @@
 
 cJSON *scalar_read(struct reader *reader, const struct key *key, const struct item *item,
                    void *target);
-/* The resolved form of an integer, size, time or length that is already in its field. */
+/* The resolved form of a boolean, choice or quantity that is already in its field. */
 cJSON *scalar_resolved(struct reader *reader, const struct key *key, const void *target);
 
 /* An integer field, whatever its width. */
 uint64_t scalar_load(const struct key *key, const void *target);
 void scalar_store(const struct key *key, void *target, uint64_t value);
+
+/* In any letter case. `word` may be NULL. */
+bool scalar_is_word(const cJSON *value, const char *word);
 
 /* What the key accepts, to follow "use". */
 struct advice scalar_remedy(const struct key *key);

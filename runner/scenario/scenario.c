@@ -1,5 +1,6 @@
 #include "runner/scenario/scenario.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,7 +26,7 @@ static cJSON *read_version(struct reader *reader, const struct key *key, const s
 static bool check_whole(struct reader *reader, const struct item *item, void *target)
 {
     (void)target;
-    return check_buffers(reader, item);
+    return check_buffers(reader, item) && list_pds(reader) && changes_check_params(reader);
 }
 
 static const struct key scenario_keys[] = {
@@ -46,6 +47,14 @@ static const struct key scenario_keys[] = {
      .read = read_hca},
     {"hosts", VALUE_MAP, .help = "for a name, glob or range, what differs at those hosts",
      .section = &host_section, .read = read_hosts},
+    {"memory", VALUE_MAP, .help = "for each name, a registered region", .section = &region_section,
+     .read = read_memory},
+    {"windows", VALUE_MAP, .help = "for each name, a memory window", .section = &window_section,
+     .read = read_windows},
+    {"connections", VALUE_MAP, .help = "for each name, a pair of QPs", .section = &pair_section,
+     .read = read_connections},
+    {"programs", VALUE_MAP, .help = "for each name, steps that a host runs",
+     .section = &program_section, .read = read_programs},
     {"traffic", VALUE_MAP, .help = "for each name, a pattern of messages",
      .section = &traffic_section, .read = read_traffic},
     {"faults", VALUE_LIST, .help = "faults such as {\"drop\": {\"psn\": 3}}",
@@ -71,6 +80,22 @@ static bool check_version(struct reader *reader, const struct item *root)
                         NULL);
 }
 
+/* Output of ibnetdiscover or a file for ibsim, which is no JSON at all. */
+static bool is_topology_file(const char *text)
+{
+    static const char *const starts[] = {"Switch", "Ca", "Hca", "vendid="};
+    if (text[strspn(text, " \t\r\n")] == '{')
+        return false;
+    for (const char *line = text; line; line = strchr(line, '\n')) {
+        line += *line == '\n';
+        for (size_t i = 0; i < COUNT_OF(starts); i++)
+            if (strncmp(line, starts[i], strlen(starts[i])) == 0 &&
+                !isalpha((uint8_t)line[strlen(starts[i])]))
+                return true;
+    }
+    return false;
+}
+
 static bool read_document(struct reader *reader, const struct source *source,
                           const struct scenario_changes *changes)
 {
@@ -79,6 +104,11 @@ static bool read_document(struct reader *reader, const struct source *source,
     scenario->document = arena_alloc(reader->arena, 1, sizeof *scenario->document);
     cJSON *document = reader->arena->failed ? NULL : json_parse(reader, source->text);
     struct item root = {.json = document};
+    if (!document && reader->error->kind == ERROR_INPUT && is_topology_file(source->text))
+        return REFUSE(reader, &root,
+                      "this is a topology file; name it in a scenario, as in {\"fabric\": "
+                      "{\"topology\": {\"kind\": \"file\", \"path\": %s}}}",
+                      json_quote(source->path).text);
     if (!document)
         return false;
     if (!cJSON_IsObject(document))
@@ -98,7 +128,7 @@ static struct scenario *read_source(const struct source *source,
         error_out_of_memory(error);
         return NULL;
     }
-    struct reader reader = {&scenario->arena, error, source->path, scenario};
+    struct reader reader = {&scenario->arena, error, source->path, scenario, NULL};
     bool is_read = read_document(&reader, source, changes);
     if (scenario->arena.failed || scenario->findings.arena.failed)
         is_read = error_out_of_memory(error);

@@ -8,20 +8,26 @@
 
 enum {
     USUAL_READ_DEPTH = 16,
-    USUAL_MAX_SEND_WR = 128
+    USUAL_MAX_SEND_WR = 128,
+    USUAL_MAX_RECV_WR = 512,
 };
 
 struct connection_draft {
     struct connection_end usual; /* first, for end_section */
     struct host_list hosts;      /* that take part */
-    uint32_t depth;
     struct connection_end *ends; /* for every host, once `at` has an entry */
     bool *takes_part;            /* likewise */
 };
 
 #define END(member) FIELD(struct connection_end, member)
 
+static const char *const service_types[] = {
+    [IBTWIN_QPT_RC] = "rc", [IBTWIN_QPT_UC] = "uc", [IBTWIN_QPT_UD] = "ud"};
+DEFINE_CHOICES(service_type_name, service_types)
+
 static const struct key end_keys[] = {
+    {"type", VALUE_CHOICE, .help = "the transport service", .fallback = "rc",
+     .choice = service_type_name, PREFIXES("IBV_QPT_"), END(type)},
     {"path_mtu", VALUE_SIZE, KEY_POWER_OF_TWO, .help = "the most payload in one packet",
      .fallback = "4096", .min = MIN_MTU_BYTES, .max = WIRE_MAX_MTU_BYTES, PREFIXES("IBV_MTU_"),
      END(path_mtu)},
@@ -41,8 +47,16 @@ static const struct key end_keys[] = {
      .max = UINT8_MAX, END(max_dest_rd_atomic)},
     {"max_send_wr", VALUE_INTEGER, KEY_PRESET, .help = "the size of the send queue", .min = 1,
      .max = MAX_QUEUE_DEPTH, END(max_send_wr)},
+    {"max_recv_wr", VALUE_INTEGER, KEY_PRESET, .help = "the size of the receive queue",
+     .max = MAX_QUEUE_DEPTH, END(max_recv_wr)},
+    {"rnr_retry", VALUE_INTEGER, .help = "the resends after RNR NAKs; 7 for no limit",
+     .fallback = "7", .max = 7, END(rnr_retry)},
+    {"min_rnr_timer", VALUE_INTEGER, .help = "the code of the wait that its RNR NAKs ask for",
+     .fallback = "12", .max = 31, END(min_rnr_timer)},
+    {"end_to_end_credits", VALUE_BOOLEAN, .help = "whether it advertises its receives",
+     .fallback = "true", END(end_to_end_credits)},
 };
-static const struct section end_section = {KEYS(end_keys), .overrides = true};
+const struct section end_section = {KEYS(end_keys), .overrides = true};
 
 static bool give_each_host_an_end(struct reader *reader, struct connection_draft *draft)
 {
@@ -84,12 +98,7 @@ static cJSON *read_at(struct reader *reader, const struct key *key, const struct
     return read_entries(reader, key, item, read_at_entry, target);
 }
 
-static const char *const service_types[] = {"rc"};
-DEFINE_CHOICES(service_type_name, service_types)
-
 static const struct key connection_keys[] = {
-    {"type", VALUE_CHOICE, .help = "the transport service", .fallback = "rc",
-     .choice = service_type_name, PREFIXES("IBV_QPT_")},
     {"at", VALUE_MAP, .help = "for a host or a glob, the attributes that differ there",
      .section = &end_section, .read = read_at},
 };
@@ -119,19 +128,20 @@ static bool check_bound(struct reader *reader, const struct item *connection, ui
                   json_quote(name).text);
 }
 
-static bool check_end(struct reader *reader, const struct item *item,
-                      const struct connection_draft *draft, uint32_t host)
+bool check_end(struct reader *reader, const struct item *item, const struct connection_end *usual,
+               const struct connection_end *end, uint32_t host, uint32_t depth)
 {
-    const struct connection_end *usual = &draft->usual;
-    const struct connection_end *end = draft->ends ? &draft->ends[host] : usual;
     const struct hca_profile *hca = reader->scenario->hosts[host].hca;
+    /* A depth is only given to the adapter on the way to the state that needs it. */
+    bool is_rc = end->type == IBTWIN_QPT_RC;
+    bool sends = is_rc && (end->state == IBTWIN_QPS_RTS || end->state == IBTWIN_QPS_SQD);
+    bool receives = sends || (is_rc && end->state == IBTWIN_QPS_RTR);
     const struct bound bounds[] = {
-        {"max_rd_atomic", end->max_rd_atomic, usual->max_rd_atomic, false, hca->max_qp_init_rd_atom,
-         "the adapter's max_qp_init_rd_atom"},
+        {"max_rd_atomic", end->max_rd_atomic, usual->max_rd_atomic, false,
+         sends ? hca->max_qp_init_rd_atom : UINT8_MAX, "the adapter's max_qp_init_rd_atom"},
         {"max_dest_rd_atomic", end->max_dest_rd_atomic, usual->max_dest_rd_atomic, false,
-         hca->max_qp_rd_atom, "the adapter's max_qp_rd_atom"},
-        {"max_send_wr", end->max_send_wr, usual->max_send_wr, true, draft->depth,
-         "the traffic's depth"},
+         receives ? hca->max_qp_rd_atom : UINT8_MAX, "the adapter's max_qp_rd_atom"},
+        {"max_send_wr", end->max_send_wr, usual->max_send_wr, true, depth, "the traffic's depth"},
     };
     for (size_t i = 0; i < COUNT_OF(bounds); i++)
         if (!check_bound(reader, item, host, &bounds[i]))
@@ -142,8 +152,8 @@ static bool check_end(struct reader *reader, const struct item *item,
 }
 
 /* Defaults must suit every adapter, and agree between the ends. */
-static struct connection_end preset_end(const struct scenario *scenario, struct host_list hosts,
-                                        uint32_t depth)
+struct connection_end preset_end(const struct scenario *scenario, struct host_list hosts,
+                                 uint32_t depth)
 {
     uint64_t reads = USUAL_READ_DEPTH;
     for (uint32_t i = 0; i < hosts.count; i++) {
@@ -152,20 +162,70 @@ static struct connection_end preset_end(const struct scenario *scenario, struct 
     }
     return (struct connection_end){.max_rd_atomic = (uint32_t)reads,
                                    .max_dest_rd_atomic = (uint32_t)reads,
-                                   .max_send_wr = (uint32_t)max_u64(USUAL_MAX_SEND_WR, depth)};
+                                   .max_send_wr = (uint32_t)max_u64(USUAL_MAX_SEND_WR, depth),
+                                   .max_recv_wr = (uint32_t)max_u64(USUAL_MAX_RECV_WR, depth),
+                                   /* Traffic has no keys for the rest. */
+                                   .state = IBTWIN_QPS_RTS,
+                                   .dlid = UNSET,
+                                   .dest_qp_num = UNSET,
+                                   .access = REMOTE_RIGHTS,
+                                   .max_send_sge = 1,
+                                   .max_recv_sge = 1};
+}
+
+static bool is_requester(const struct traffic_description *traffic, uint32_t host)
+{
+    for (uint32_t i = 0; i < traffic->pair_count; i++)
+        if (traffic->pairs[i].from == host)
+            return true;
+    if (traffic->pattern == PATTERN_INCAST || traffic->pattern == PATTERN_OUTCAST)
+        return (host == traffic->hub) == (traffic->pattern == PATTERN_OUTCAST);
+    return traffic->pattern != PATTERN_PAIRS;
+}
+
+/* Refuses traffic whose every post would be. */
+static bool check_op(struct reader *reader, const struct item *item,
+                     const struct traffic_description *traffic, const struct connection_end *end,
+                     uint32_t host)
+{
+    struct item type = item_member(item, "type");
+    struct item size = item_member(item->parent, "size");
+    struct item depth = item_member(item, "max_rd_atomic");
+    bool fetches = traffic->op == TRAFFIC_READ || traffic->op == TRAFFIC_FETCH_ADD;
+    if (end->type == IBTWIN_QPT_UC && fetches)
+        return REFUSE(reader, &type, "uc has no Reads or atomics; use rc, or op write or send");
+    if (end->type == IBTWIN_QPT_UD && traffic->op != TRAFFIC_SEND)
+        return REFUSE(reader, &type, "ud has only Sends; use rc, or op send");
+    if (end->type == IBTWIN_QPT_UD && traffic->size_bytes > end->path_mtu)
+        return REFUSE(reader, &size,
+                      "got %" PRIu64 ", but a datagram is one packet; use at most %" PRIu32
+                      ", the path_mtu",
+                      traffic->size_bytes, end->path_mtu);
+    if (fetches && end->max_rd_atomic == 0 &&
+        reader->scenario->hosts[host].hca->depth_zero == DEPTH_ZERO_REFUSES &&
+        is_requester(traffic, host))
+        return REFUSE(reader, &depth,
+                      "got 0, at which the adapter of %s refuses Reads and atomics; use at least 1",
+                      json_quote(reader->scenario->topology.nodes[host].name).text);
+    return true;
 }
 
 cJSON *read_connection(struct reader *reader, const struct item *item, struct host_list hosts,
-                       uint32_t depth, struct connection_attributes *attributes)
+                       struct traffic_description *traffic)
 {
-    struct connection_draft draft = {
-        .usual = preset_end(reader->scenario, hosts, depth), .hosts = hosts, .depth = depth};
+    struct connection_attributes *attributes = &traffic->connection;
+    struct connection_draft draft = {.usual = preset_end(reader->scenario, hosts, traffic->depth),
+                                     .hosts = hosts};
     cJSON *resolved = read_section(reader, &connection_section, item, &draft);
     if (!resolved)
         return NULL;
-    for (uint32_t i = 0; i < hosts.count; i++)
-        if (!check_end(reader, item, &draft, hosts.hosts[i]))
+    for (uint32_t i = 0; i < hosts.count; i++) {
+        uint32_t host = hosts.hosts[i];
+        const struct connection_end *end = draft.ends ? &draft.ends[host] : &draft.usual;
+        if (!check_end(reader, item, &draft.usual, end, host, traffic->depth) ||
+            !check_op(reader, item, traffic, end, host))
             return NULL;
+    }
     attributes->usual = draft.usual;
     if (!draft.ends)
         return resolved;

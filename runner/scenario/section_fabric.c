@@ -120,7 +120,7 @@ static const struct section topology_section = {KEYS(topology_keys), .shorthand 
 
 static const struct key switch_keys[] = {
     {"latency", VALUE_TIME, .help = "from first bit in to first bit out", .fallback = "100ns",
-     .min = 1, .max = PS_PER_S, DRAFT(switch_latency_ps)},
+     .max = PS_PER_S, DRAFT(switch_latency_ps)},
     {"buffer", VALUE_SIZE, .help = "the room for each input port and VL", .fallback = "64KiB",
      BUFFER_RANGE, DRAFT(switch_buffer_bytes)},
 };
@@ -147,7 +147,8 @@ cJSON *read_fabric(struct reader *reader, const struct key *key, const struct it
     struct fabric_draft fabric = {.custom.defaults = &fabric.link};
     cJSON *resolved = read_section(reader, key->section, item, &fabric);
     scenario->routing = fabric.routing;
-    scenario->switch_latency_ps = fabric.switch_latency_ps;
+    /* A packet must leave after it came, or the order of events at one instant would matter. */
+    scenario->switch_latency_ps = max_u64(fabric.switch_latency_ps, 1);
     scenario->switch_buffer_bytes = fabric.switch_buffer_bytes;
     return resolved;
 }

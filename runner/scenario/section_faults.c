@@ -1,38 +1,74 @@
 /* `faults`: what goes wrong on purpose. */
+#include <string.h>
+
+#include "model/time.h"
 #include "model/wire/opcode.h"
 #include "model/wire/psn.h"
+#include "runner/scenario/expression_parse.h"
 #include "runner/scenario/host_set.h"
 #include "runner/scenario/scalar.h"
 #include "runner/scenario/sections.h"
 
-#define FILTER(member) FIELD(struct packet_filter, member)
+#define FAULT(member) FIELD(struct fault_description, member)
+#define FILTER(member) FAULT(filter.member)
+#define BPS_PER_GBPS 1e9
 
 static const char *operation_name(uint32_t index)
 {
     return index < WIRE_OPERATION_COUNT ? wire_operations[index].name : NULL;
 }
 
-static cJSON *read_traffic_name(struct reader *reader, const struct key *key,
-                                const struct item *item, void *target)
+static bool find_connections(struct reader *reader, const struct item *item,
+                             const struct family *family, struct packet_filter *filter)
 {
-    if (!cJSON_IsString(item->json))
-        return REFUSE_VALUE(reader, item, key->help);
-    const struct name_index *names = &reader->scenario->document->traffic_names;
-    const struct name_entry *entry = name_index_find(names, item->json->valuestring);
-    if (entry) {
-        scalar_store(key, target, entry->position);
-        return json_copy(reader->arena, item->json);
+    if (family) {
+        filter->first_connection = family->first;
+        filter->connection_count = family->count;
+        return family->count || REFUSE(reader, item, "its `each` is empty; remove this fault");
     }
-    struct suggestion suggestion = {.wanted = item->json->valuestring};
-    suggestion_offer_all(&suggestion, names);
-    return REFUSE(reader, item, "%s is not a traffic entry; %s", json_describe(item->json).text,
-                  suggestion_advice(&suggestion).text);
+    const struct expression *member =
+        expression_read_member(reader, item, item->json->valuestring, SYMBOL_CONNECTION);
+    int64_t position = 0;
+    if (!member)
+        return false;
+    if (!expression_constant(member, 0, &position))
+        return REFUSE_VALUE(reader, item, "an index that does not divide by zero");
+    filter->first_connection = (uint32_t)position;
+    filter->connection_count = 1;
+    return true;
+}
+
+static cJSON *read_connection_name(struct reader *reader, const struct key *key,
+                                   const struct item *item, void *target)
+{
+    const char *name = cJSON_GetStringValue(item->json);
+    if (!name)
+        return REFUSE_VALUE(reader, item, key->help);
+    struct packet_filter *filter = &((struct fault_description *)target)->filter;
+    const struct scenario_document *document = reader->scenario->document;
+    const struct name_entry *traffic = name_index_find(&document->traffic_names, name);
+    const struct family *family = symbols_find(&document->symbols, SYMBOL_CONNECTION, UNSET, name);
+    if (traffic && family)
+        return REFUSE(reader, item, "%s is both a traffic entry and a connection; rename one",
+                      json_quote(name).text);
+    if (!traffic && !family && !strchr(name, '[')) {
+        struct suggestion suggestion = {.wanted = name};
+        suggestion_offer_all(&suggestion, &document->traffic_names);
+        symbols_offer(&document->symbols, SYMBOL_CONNECTION, UNSET, &suggestion);
+        return REFUSE(reader, item, "%s is not a traffic entry or a connection; %s",
+                      json_quote(name).text, suggestion_advice(&suggestion).text);
+    }
+    if (traffic)
+        filter->traffic = traffic->position;
+    else if (!find_connections(reader, item, family, filter))
+        return NULL;
+    return json_copy(reader->arena, item->json);
 }
 
 static const struct key filter_keys[] = {
     {"from", VALUE_TEXT, .help = "the host that sends the packet", FILTER(from), .read = read_host},
-    {"connection", VALUE_TEXT, .help = "the name of a traffic entry", FILTER(traffic),
-     .read = read_traffic_name},
+    {"connection", VALUE_TEXT, .help = "the name of a traffic entry or a connection",
+     .read = read_connection_name},
     {"opcode", VALUE_CHOICE, .help = "the packet's opcode", .choice = operation_name,
      PREFIXES("IB_OPCODE_RC_", "IBV_OPCODE_RC_", "IB_OPCODE_", "IBV_OPCODE_", "RC_"),
      FILTER(operation)},
@@ -44,17 +80,57 @@ static const struct key filter_keys[] = {
 };
 static const struct section filter_section = {KEYS(filter_keys)};
 
-/* A fault is named by its key, and those come in the order of enum fault_kind. */
+static const struct key delay_keys[] = {
+    {"by", VALUE_TIME, KEY_REQUIRED, .help = "how long to hold the packet", .min = 1,
+     .max = TIME_MAX_PS, FAULT(delay_ps)},
+};
+static const struct section delay_section = {KEYS(delay_keys), .base = &filter_section};
+
+static cJSON *read_node(struct reader *reader, const struct key *key, const struct item *item,
+                        void *target)
+{
+    const struct topology *topology = &reader->scenario->topology;
+    const char *name = cJSON_GetStringValue(item->json);
+    if (!name)
+        return REFUSE_VALUE(reader, item, key->help);
+    uint32_t node = topology_find(topology, name);
+    scalar_store(key, target, node);
+    if (node != NO_NODE)
+        return json_copy(reader->arena, item->json);
+    struct suggestion suggestion = {.wanted = name};
+    for (node = 0; node < topology->host_count + topology->switch_count; node++)
+        suggestion_offer(&suggestion, topology->nodes[node].name);
+    return REFUSE(reader, item, "%s is not a host or a switch; %s", json_quote(name).text,
+                  suggestion_advice(&suggestion).text);
+}
+
+static cJSON *read_rate(struct reader *reader, const struct key *key, const struct item *item,
+                        void *target)
+{
+    uint64_t bps = 0;
+    cJSON *resolved = read_by_type(reader, key, item, &bps);
+    ((struct fault_description *)target)->gbps = (double)bps / BPS_PER_GBPS;
+    return resolved;
+}
+
+/* A fault is named by its key, and those come first, in the order of enum fault_kind. */
 static const struct key fault_keys[] = {
-    [FAULT_DROP] = {"drop", VALUE_OBJECT, .help = "which packets to lose",
-                    .section = &filter_section, FIELD(struct fault_description, filter)},
+    {"drop", VALUE_OBJECT, .help = "which packets to lose", .section = &filter_section},
+    {"corrupt", VALUE_OBJECT, .help = "which packets to damage", .section = &filter_section},
+    {"duplicate", VALUE_OBJECT, .help = "which packets to send twice", .section = &filter_section},
+    {"delay", VALUE_OBJECT, .help = "which packets to hold back", .section = &delay_section},
+    {"kill", VALUE_TEXT, .help = "the name of a host or a switch", FAULT(node), .read = read_node},
+    {"throttle", VALUE_TEXT, .help = "the host to slow down", FAULT(node), .read = read_host},
+    {"at", VALUE_TIME, .help = "when it happens", .max = TIME_MAX_PS, FAULT(at_ps)},
+    {"to", VALUE_RATE, .help = "how fast the host drains its port", .min = 1000000,
+     .max = UINT64_C(100000000000000), .size = sizeof(uint64_t), .read = read_rate},
 };
 
 static bool find_fault_kind(struct reader *reader, const struct item *item, void *target)
 {
     struct fault_description *fault = target;
     size_t found = 0;
-    for (uint32_t kind = 0; kind < COUNT_OF(fault_keys); kind++) {
+    for (uint32_t kind = 0; kind <= FAULT_THROTTLE; kind++) {
         if (json_member(item->json, fault_keys[kind].name)) {
             fault->kind = kind;
             found++;
@@ -62,6 +138,14 @@ static bool find_fault_kind(struct reader *reader, const struct item *item, void
     }
     if (found != 1)
         return REFUSE_VALUE(reader, item, "one fault, such as {\"drop\": {\"psn\": 3}}");
+    struct item at = item_member(item, "at");
+    struct item to = item_member(item, "to");
+    if (at.json && fault->kind < FAULT_KILL)
+        return REFUSE(reader, &at, "it is only for kill and throttle; choose a packet with nth");
+    if (to.json && fault->kind != FAULT_THROTTLE)
+        return REFUSE(reader, &to, "it is only for throttle; remove it");
+    if (!to.json && fault->kind == FAULT_THROTTLE)
+        return REFUSE(reader, &to, "missing; add a rate, such as \"10Gb/s\"");
     return true;
 }
 
@@ -75,7 +159,12 @@ static cJSON *read_fault(struct reader *reader, const struct key *key, const str
     struct fault_description *fault = &scenario->faults[scenario->fault_count++];
     fault->filter =
         (struct packet_filter){.from = UNSET, .traffic = UNSET, .operation = UNSET, .psn = UNSET};
-    return read_section(reader, key->section, item, fault);
+    cJSON *resolved = read_section(reader, key->section, item, fault);
+    if (resolved && fault->kind >= FAULT_KILL && !fault->at_ps) {
+        cJSON_DetachItemFromObjectCaseSensitive(resolved, "at");
+        json_append(resolved, "at", json_integer(reader->arena, 0));
+    }
+    return resolved;
 }
 
 cJSON *read_faults(struct reader *reader, const struct key *key, const struct item *item,

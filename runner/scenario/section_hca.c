@@ -5,6 +5,11 @@
 #include "runner/scenario/host_set.h"
 #include "runner/scenario/sections.h"
 
+enum {
+    USUAL_CORES = 8,
+    MAX_CORES = 1 << 16,
+};
+
 #define PROFILE(member) FIELD(struct hca_profile, member)
 
 static const char *profile_name(uint32_t index)
@@ -23,6 +28,10 @@ static cJSON *read_profile(struct reader *reader, const struct key *key, const s
     return resolved;
 }
 
+static const char *const depth_zero_names[] = {
+    [DEPTH_ZERO_WAITS] = "waits", [DEPTH_ZERO_REFUSES] = "refuses", [DEPTH_ZERO_AS_ONE] = "as_one"};
+DEFINE_CHOICES(depth_zero_name, depth_zero_names)
+
 static const struct key hca_keys[] = {
     {"profile", VALUE_CHOICE, .help = "the model of adapter, which gives the other defaults",
      .fallback = "ideal", .choice = profile_name, .read = read_profile},
@@ -36,6 +45,15 @@ static const struct key hca_keys[] = {
      .max = 31, PROFILE(min_timeout)},
     {"timeout_factor", VALUE_INTEGER, KEY_PRESET, .help = "the timeouts that pass before a resend",
      .min = 1, .max = 4, PROFILE(timeout_factor)},
+    {"depth_zero", VALUE_CHOICE, KEY_PRESET, .help = "what a Read does at max_rd_atomic 0",
+     .choice = depth_zero_name, PROFILE(depth_zero)},
+    {"round_depths", VALUE_BOOLEAN, KEY_PRESET,
+     .help = "whether Read depths go up to a power of two", PROFILE(round_depths)},
+    {"refuse_early_sends", VALUE_BOOLEAN, KEY_PRESET, .help = "whether a send before RTS fails",
+     PROFILE(refuse_early_sends)},
+    {"advertise_credits_every", VALUE_INTEGER, KEY_PRESET,
+     .help = "the receives that draw an unsolicited ACK; 0 for never", .max = MAX_QUEUE_DEPTH,
+     PROFILE(advertise_credits_every)},
     {"buffer", VALUE_SIZE, KEY_PRESET, .help = "what its port advertises for each VL", BUFFER_RANGE,
      PROFILE(buffer_bytes)},
     {"dma_read_latency", VALUE_TIME, KEY_PRESET, .help = "from asking for payload to having it",
@@ -47,11 +65,17 @@ const struct section hca_section = {KEYS(hca_keys), .shorthand = "profile"};
 static const struct section host_hca_section = {KEYS(hca_keys), .shorthand = "profile",
                                                 .overrides = true};
 
-static const struct key host_keys[] = {
-    {"hca", VALUE_OBJECT, KEY_REQUIRED, .help = "the adapter of these hosts",
-     .section = &host_hca_section},
+struct host_draft {
+    struct hca_profile hca;
+    uint32_t cores;
 };
-const struct section host_section = {KEYS(host_keys)};
+
+static const struct key host_keys[] = {
+    {"hca", VALUE_OBJECT, .help = "the adapter of these hosts", .section = &host_hca_section},
+    {"cores", VALUE_INTEGER, .help = "the cores that programs compute on", .min = 1,
+     .max = MAX_CORES, FIELD(struct host_draft, cores)},
+};
+const struct section host_section = {KEYS(host_keys), .overrides = true};
 
 cJSON *read_hca(struct reader *reader, const struct key *key, const struct item *item, void *target)
 {
@@ -63,15 +87,21 @@ static cJSON *read_host_entry(struct reader *reader, const struct key *key, cons
                               void *target)
 {
     struct scenario *scenario = target;
-    struct hca_profile *hca = arena_alloc(reader->arena, 1, sizeof *hca);
+    struct host_draft *draft = arena_alloc(reader->arena, 1, sizeof *draft);
     struct host_list set;
-    if (!hca || !host_set_clear(reader, &set) ||
+    if (!draft || !host_set_clear(reader, &set) ||
         !host_set_add_matches(reader, &set, item, item->name))
         return NULL;
-    *hca = scenario->document->hca;
-    for (uint32_t i = 0; i < set.count; i++)
-        scenario->hosts[set.hosts[i]].hca = hca;
-    return read_section(reader, key->section, item, hca);
+    draft->hca = scenario->document->hca;
+    cJSON *resolved = read_section(reader, key->section, item, draft);
+    for (uint32_t i = 0; i < set.count; i++) {
+        struct host_description *host = &scenario->hosts[set.hosts[i]];
+        if (json_member(resolved, "hca"))
+            host->hca = &draft->hca;
+        if (draft->cores)
+            host->cores = draft->cores;
+    }
+    return resolved;
 }
 
 cJSON *read_hosts(struct reader *reader, const struct key *key, const struct item *item,
@@ -83,7 +113,7 @@ cJSON *read_hosts(struct reader *reader, const struct key *key, const struct ite
     if (!scenario->hosts)
         return NULL;
     for (uint32_t host = 0; host < count; host++)
-        scenario->hosts[host].hca = &scenario->document->hca;
+        scenario->hosts[host] = (struct host_description){&scenario->document->hca, USUAL_CORES};
     return read_entries(reader, key, item, read_host_entry, scenario);
 }
 

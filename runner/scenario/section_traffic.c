@@ -9,6 +9,7 @@
 #include "runner/scenario/sections.h"
 
 #define MAX_CONNECTIONS (1 << 24)
+#define USUAL_SIZE_BYTES (64 << 10)
 #define TRAFFIC(member) FIELD(struct traffic_description, member)
 
 static const char *const patterns[] = {
@@ -17,11 +18,18 @@ static const char *const patterns[] = {
     [PATTERN_OUTCAST] = "outcast", [PATTERN_ALL_TO_ALL] = "all_to_all",
     [PATTERN_UNIFORM] = "uniform",
 };
-static const char *const ops[] = {
-    [TRAFFIC_WRITE] = "write", [TRAFFIC_READ] = "read", [TRAFFIC_SEND] = "send"};
+static const char *const ops[] = {[TRAFFIC_WRITE] = "write",
+                                  [TRAFFIC_READ] = "read",
+                                  [TRAFFIC_SEND] = "send",
+                                  [TRAFFIC_FETCH_ADD] = "fetch_add"};
+static const char *const verbs_ops[] = {[TRAFFIC_WRITE] = "RDMA_WRITE",
+                                        [TRAFFIC_READ] = "RDMA_READ",
+                                        [TRAFFIC_SEND] = "SEND",
+                                        [TRAFFIC_FETCH_ADD] = "ATOMIC_FETCH_AND_ADD"};
 
 DEFINE_CHOICES(pattern_name, patterns)
 DEFINE_CHOICES(op_name, ops)
+DEFINE_CHOICES(verbs_op_name, verbs_ops)
 
 static bool has_hub(const struct traffic_description *traffic)
 {
@@ -120,6 +128,25 @@ static cJSON *read_shift(struct reader *reader, const struct key *key, const str
     return json_integer(reader->arena, traffic->shift_by);
 }
 
+static cJSON *read_op(struct reader *reader, const struct key *key, const struct item *item,
+                      void *target)
+{
+    struct traffic_description *traffic = target;
+    cJSON *resolved = read_by_type(reader, key, item, target);
+    traffic->size_bytes = traffic->op == TRAFFIC_FETCH_ADD ? sizeof(uint64_t) : USUAL_SIZE_BYTES;
+    return resolved;
+}
+
+static cJSON *read_size(struct reader *reader, const struct key *key, const struct item *item,
+                        void *target)
+{
+    const struct traffic_description *traffic = target;
+    cJSON *resolved = read_by_type(reader, key, item, target);
+    if (resolved && traffic->op == TRAFFIC_FETCH_ADD && traffic->size_bytes != sizeof(uint64_t))
+        return REFUSE_VALUE(reader, item, "8, the size of every atomic");
+    return resolved;
+}
+
 static cJSON *read_traffic_connection(struct reader *reader, const struct key *key,
                                       const struct item *item, void *target)
 {
@@ -138,7 +165,7 @@ static cJSON *read_traffic_connection(struct reader *reader, const struct key *k
         host_set_add(reader, &set, traffic->hub);
     if (!host_set_keep(reader, &set))
         return NULL;
-    return read_connection(reader, item, set, traffic->depth, &traffic->connection);
+    return read_connection(reader, item, set, traffic);
 }
 
 /* With a duration this is the mean, and a little high, as it counts one header for each message. */
@@ -190,14 +217,14 @@ static const struct key traffic_keys[] = {
     {"hosts", VALUE_LIST, .help = "the hosts that take part, as names, globs or ranges",
      .fallback = "*", .only_for = ~ONLY(PATTERN_PAIRS), .read = read_traffic_hosts},
     {"by", VALUE_INTEGER, KEY_REQUIRED, .help = "how far along the hosts each one sends",
-     .only_for = ONLY(PATTERN_SHIFT), .min = 1, .max = WIRE_MAX_UNICAST_LID, .read = read_shift},
+     .only_for = ONLY(PATTERN_SHIFT), .read = read_shift},
     {"load", VALUE_REAL, KEY_REQUIRED | KEY_ABOVE_MIN,
      .help = "the share of its link each host asks for", .only_for = ONLY(PATTERN_UNIFORM),
      .real_max = 1, TRAFFIC(load)},
     {"op", VALUE_CHOICE, .help = "the operation", .fallback = "write", .choice = op_name,
-     PREFIXES("IBV_WR_RDMA_", "IBV_WR_", "RDMA_"), TRAFFIC(op)},
-    {"size", VALUE_SIZE, .help = "the payload of each message", .fallback = "64KiB",
-     .max = WIRE_MAX_MESSAGE_BYTES, TRAFFIC(size_bytes)},
+     .alias = verbs_op_name, PREFIXES("IBV_WR_"), TRAFFIC(op), .read = read_op},
+    {"size", VALUE_SIZE, KEY_PRESET, .help = "the payload of each message",
+     .max = WIRE_MAX_MESSAGE_BYTES, TRAFFIC(size_bytes), .read = read_size},
     {"count", VALUE_INTEGER, .help = "the messages of each flow", .fallback = "1",
      .excludes = "duration", .min = 1, .max = UINT64_C(1000000000000), TRAFFIC(count)},
     {"duration", VALUE_TIME, .help = "how long to keep posting", .min = 1, .max = TIME_MAX_PS,
@@ -208,6 +235,8 @@ static const struct key traffic_keys[] = {
      .max = MAX_CONNECTIONS, TRAFFIC(qps)},
     {"start", VALUE_TIME, .help = "when posting starts", .fallback = "0", .max = TIME_MAX_PS,
      TRAFFIC(start_ps)},
+    {"background", VALUE_BOOLEAN, .help = "whether the run may end before it does",
+     .fallback = "false", TRAFFIC(background)},
     {"connection", VALUE_OBJECT, .help = "the attributes of its connections",
      .section = &connection_section, .read = read_traffic_connection},
 };
