@@ -51,7 +51,6 @@ static cJSON *read_variable(struct reader *reader, const struct key *key, const 
     struct variable_slot *variable = scope_variable(reader, item, step->name);
     if (!variable)
         return NULL;
-    variable->is_set = true;
     step->number = variable->slot;
     return resolved;
 }

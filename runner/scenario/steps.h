@@ -85,7 +85,6 @@ struct variable_slot {
     struct variable_slot *next;
     const char *name;
     uint32_t slot;
-    bool is_set; /* by this program */
 };
 
 struct program_code {
