@@ -98,7 +98,7 @@ static cJSON *read_node(struct reader *reader, const struct key *key, const stru
     if (node != NO_NODE)
         return json_copy(reader->arena, item->json);
     struct suggestion suggestion = {.wanted = name};
-    for (node = 0; node < topology->host_count + topology->switch_count; node++)
+    for (node = 0; node < topology_node_count(topology); node++)
         suggestion_offer(&suggestion, topology->nodes[node].name);
     return REFUSE(reader, item, "%s is not a host or a switch; %s", json_quote(name).text,
                   suggestion_advice(&suggestion).text);

@@ -74,11 +74,9 @@ static void an_error_names_the_change_that_brought_it(void)
     CHECK_CONTAINS(refusal(sized, &(struct scenario_changes){.seed = "-1"}).message, "--seed: got");
 }
 
-static void changing_a_param_that_nothing_uses_draws_a_warning(void)
+static void changing_a_param_that_nothing_uses_is_refused(void)
 {
-    struct scenario *scenario = accepted(sized, SETS("params.spare=1", "params.small=1"));
-    CHECK_EQUAL(findings_count(&scenario->findings, "unused_param"), 1);
-    scenario_free(scenario);
+    CHECK_CONTAINS(refusal(sized, SETS("params.spare=1")).message, "params.spare: nothing uses");
 }
 
 static void bad_params_and_unchosen_variants_are_refused(void)
@@ -101,6 +99,6 @@ int main(void)
     return RUN_TESTS(TEST(the_variant_applies_and_then_the_sets),
                      TEST(set_creates_replaces_and_removes),
                      TEST(an_error_names_the_change_that_brought_it),
-                     TEST(changing_a_param_that_nothing_uses_draws_a_warning),
+                     TEST(changing_a_param_that_nothing_uses_is_refused),
                      TEST(bad_params_and_unchosen_variants_are_refused));
 }

@@ -1,14 +1,14 @@
 /* Holds docs/scenario.md against the tables of keys. */
 #include <string.h>
 
-#include "runner/scenario/sections.h"
+#include "runner/scenario/step_keys.h"
 #include "runner/scenario/text_file.h"
 #include "tests/runner/scenario/fixture.h"
 
-static char *read_page(struct arena *arena)
+static char *read_page(struct arena *arena, const char *path)
 {
     struct text_file page;
-    REQUIRE(text_file_read(&page, "docs/scenario.md", arena, &(struct error){0}));
+    REQUIRE(text_file_read(&page, path, arena, &(struct error){0}));
     return page.text;
 }
 
@@ -38,7 +38,11 @@ static void check_section(const char *page, const struct section *section, struc
 static void every_key_has_a_row_with_its_default(void)
 {
     struct arena arena = {0};
-    check_section(read_page(&arena), &scenario_section, &arena);
+    check_section(read_page(&arena, "docs/scenario.md"), &scenario_section, &arena);
+    const char *page = read_page(&arena, "docs/programs.md");
+    for (size_t kind = 0; kind < STEP_KIND_COUNT; kind++)
+        for (size_t i = 0; i < step_sections[kind]->key_count; i++)
+            check_mentions(page, arena_format(&arena, "`%s`", step_sections[kind]->keys[i].name));
     arena_free(&arena);
 }
 
@@ -47,7 +51,9 @@ static void every_example_is_accepted(void)
     static const char opening[] = "```json\n";
     struct arena arena = {0};
     size_t count = 0;
-    for (char *at = read_page(&arena); (at = strstr(at, opening)) != NULL; count++) {
+    for (char *at = arena_format(&arena, "%s%s", read_page(&arena, "docs/scenario.md"),
+                                 read_page(&arena, "docs/programs.md"));
+         (at = strstr(at, opening)) != NULL; count++) {
         char *end = strstr(at + 1, "```");
         REQUIRE(end);
         *end = '\0';
