@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "ibtwin/verbs.h"
 #include "model/time.h"
 
 __extension__ typedef __int128 wide_int;
