@@ -22,7 +22,7 @@ static bool is_backed(uint64_t address, uint32_t bytes)
     return address <= MEMORY_BYTES && bytes <= MEMORY_BYTES - address;
 }
 
-static struct end *end_of(const struct qp *qp)
+static struct end *end_of(struct qp *qp)
 {
     return CONTAINER_OF(qp, struct end, qp);
 }
@@ -127,7 +127,7 @@ static struct receive_request *take_receive(struct qp *qp, const struct wire_pac
 
 static uint32_t count_receives(const struct qp *qp)
 {
-    const struct end *end = end_of(qp);
+    const struct end *end = CONST_CONTAINER_OF(qp, struct end, qp);
     return end->pair->settings.uses_credits
                ? end->receives_posted - end->receives_taken + end->extra_receives
                : RECEIVES_UNLIMITED;
