@@ -47,6 +47,7 @@ struct key {
     const char *help;
     const char *fallback; /* the default, as a user would spell it */
     uint32_t only_for;    /* a bit for each choice that the key applies to; 0 for all */
+    uint32_t tag;         /* for `read` */
     const char *excludes; /* a key that stands in for this one */
 
     uint64_t min, max;
@@ -60,7 +61,6 @@ struct key {
 
     size_t offset, size; /* of the field; a size of 0 stores nothing */
     key_reader *read;    /* where the type does not say it all */
-    uint32_t tag;        /* for `read` */
 };
 
 #define FIELD(type, member) .offset = offsetof(type, member), .size = sizeof(((type *)0)->member)
