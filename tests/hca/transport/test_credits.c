@@ -157,15 +157,57 @@ static void k5_receives_posted_in_init_are_advertised_at_rtr(void)
     pair_close(pair);
 }
 
+static void k3_a_send_that_is_half_in_is_not_charged_twice(void)
+{
+    struct pair *pair = open_with_credits(0);
+    for (uint32_t n = 0; n < 3; n++)
+        post_receive(pair->b, n, 2 * MTU);
+    post(pair->a, WR_SEND, 2 * MTU);
+    pass(pair->a, QP_REQUESTER);
+    pass(pair->b, QP_RESPONDER);
+    pass(pair->a, QP_REQUESTER);
+    CHECK_EQUAL(count_covered_sends(pair->a), 2);
+    pair_close(pair);
+}
+
+static void k3_local_requests_are_no_messages(void)
+{
+    struct pair *pair = open_with_credits(0);
+    pair->b->extra_receives = 3;
+    post(pair->a, WR_BIND_MW, 0);
+    settle(pair);
+    ask_for_credits(pair);
+    CHECK_EQUAL(count_covered_sends(pair->a), 3);
+    pair_close(pair);
+}
+
+static void k5_credits_that_arrive_in_rtr_are_kept(void)
+{
+    struct settings settings = usual_settings();
+    settings.uses_credits = true;
+    settings.advertise_credits_every = 1;
+    settings.psn[0] = 1000;
+    struct pair *pair = pair_open(settings);
+    move_to(pair->a, QP_RESET);
+    move_to(pair->a, QP_RTR);
+    post_receive(pair->b, 0, 1);
+    settle(pair);
+    move_to(pair->a, QP_RTS);
+    CHECK_EQUAL(count_covered_sends(pair->a), 1);
+    pair_close(pair);
+}
+
 int main(void)
 {
-    return RUN_TESTS(TEST(k2_every_code_stands_for_its_count_and_rounds_down),
-                     TEST(k2_code_31_lifts_the_limit),
-                     TEST(k1_k3_only_requests_that_take_a_receive_spend_a_credit),
-                     TEST(k3_the_msn_counts_messages_of_every_kind),
-                     TEST(k4_a_limited_send_tries_one_packet_and_nothing_overtakes_it),
-                     TEST(k4_a_limited_write_with_immediate_goes_whole_and_may_draw_rnr),
-                     TEST(k3_r7_a_late_ack_counts_from_its_own_msn),
-                     TEST(k5_r7_an_unsolicited_ack_repeats_the_latest_psn),
-                     TEST(k5_receives_posted_in_init_are_advertised_at_rtr));
+    return RUN_TESTS(
+        TEST(k2_every_code_stands_for_its_count_and_rounds_down), TEST(k2_code_31_lifts_the_limit),
+        TEST(k1_k3_only_requests_that_take_a_receive_spend_a_credit),
+        TEST(k3_the_msn_counts_messages_of_every_kind),
+        TEST(k4_a_limited_send_tries_one_packet_and_nothing_overtakes_it),
+        TEST(k4_a_limited_write_with_immediate_goes_whole_and_may_draw_rnr),
+        TEST(k3_r7_a_late_ack_counts_from_its_own_msn),
+        TEST(k5_r7_an_unsolicited_ack_repeats_the_latest_psn),
+        TEST(k5_receives_posted_in_init_are_advertised_at_rtr),
+        TEST(k3_a_send_that_is_half_in_is_not_charged_twice),
+        TEST(k3_local_requests_are_no_messages), TEST(k5_credits_that_arrive_in_rtr_are_kept));
 }

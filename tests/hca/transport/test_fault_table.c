@@ -157,16 +157,21 @@ static void m1_e6_e7_e8_a_key_may_die_in_the_middle_of_a_message(void)
     }
 }
 
-static void r16_a_duplicate_read_whose_key_has_died_draws_nothing(void)
+static void r16_a_duplicate_read_whose_key_dies_draws_nothing(void)
 {
-    struct pair *pair = pair_open(usual_settings());
-    post(pair->a, WR_RDMA_READ, 8);
-    struct packet request = pass(pair->a, QP_REQUESTER);
-    settle(pair);
-    pair->b->remote_keys_are_dead = true;
-    deliver(pair->b, request);
-    CHECK(!offers(pair->b, QP_RESPONDER) && !has_failed(pair->b));
-    pair_close(pair);
+    for (uint32_t dies_first = 0; dies_first < 2; dies_first++) {
+        struct pair *pair = pair_open(usual_settings());
+        post(pair->a, WR_RDMA_READ, 8);
+        struct packet request = pass(pair->a, QP_REQUESTER);
+        settle(pair);
+        pair->b->remote_keys_are_dead = dies_first;
+        deliver(pair->b, request);
+        pair->b->remote_keys_are_dead = true;
+        if (!dies_first)
+            CHECK(emit(pair->b, QP_RESPONDER).is_void);
+        CHECK(!offers(pair->b, QP_RESPONDER) && !has_failed(pair->b));
+        pair_close(pair);
+    }
 }
 
 static void e12_a_local_failure_waits_for_the_request_before_it_to_be_repeated(void)
@@ -192,6 +197,6 @@ int main(void)
                      TEST(e8_an_atomic_with_a_bad_local_key_has_already_happened),
                      TEST(e10_a_bad_key_to_invalidate_fails_the_receive_with_no_nak),
                      TEST(m1_e6_e7_e8_a_key_may_die_in_the_middle_of_a_message),
-                     TEST(r16_a_duplicate_read_whose_key_has_died_draws_nothing),
+                     TEST(r16_a_duplicate_read_whose_key_dies_draws_nothing),
                      TEST(e12_a_local_failure_waits_for_the_request_before_it_to_be_repeated));
 }

@@ -208,6 +208,35 @@ static void o1_r4_local_requests_take_no_psn_and_are_not_repeated(void)
     pair_close(pair);
 }
 
+static void o4_a_receive_completes_only_when_the_write_before_it_is_in_memory(void)
+{
+    struct settings settings = usual_settings();
+    settings.defer_commits = true;
+    struct pair *pair = pair_open(settings);
+    post_receive(pair->b, 1, 0);
+    post(pair->a, WR_RDMA_WRITE, 8);
+    post(pair->a, WR_SEND_WITH_IMM, 0);
+    settle(pair);
+    CHECK_EQUAL(receive_status(pair->b, 0), PENDING);
+    commit(pair->b, QP_RESPONDER);
+    CHECK_EQUAL(receive_status(pair->b, 0), WC_SUCCESS);
+    pair_close(pair);
+}
+
+static void o5_a_read_may_see_half_of_a_change(void)
+{
+    struct pair *pair = pair_open(usual_settings());
+    post_read_from(pair->a, landing_address(1), 2 * MTU);
+    pass(pair->a, QP_REQUESTER);
+    pass(pair->b, QP_RESPONDER);
+    post(pair->a, WR_RDMA_WRITE, 2 * MTU);
+    settle(pair);
+    CHECK_EQUAL(word_at(pair->a, fetch_address(0)), 0);
+    CHECK_EQUAL(word_at(pair->a, fetch_address(0) + MTU),
+                word_at(pair->a, source_address(1) + MTU));
+    pair_close(pair);
+}
+
 int main(void)
 {
     return RUN_TESTS(TEST(r18_atomics_return_the_old_value),
@@ -220,5 +249,7 @@ int main(void)
                      TEST(o3_a_fence_waits_only_for_reads_and_atomics_unless_it_is_an_invalidates),
                      TEST(o3_a_fence_holds_until_the_data_is_in_memory),
                      TEST(o2_an_unfenced_read_may_return_a_later_write),
-                     TEST(o1_r4_local_requests_take_no_psn_and_are_not_repeated));
+                     TEST(o1_r4_local_requests_take_no_psn_and_are_not_repeated),
+                     TEST(o4_a_receive_completes_only_when_the_write_before_it_is_in_memory),
+                     TEST(o5_a_read_may_see_half_of_a_change));
 }

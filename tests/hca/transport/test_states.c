@@ -206,6 +206,20 @@ static void e11_a_packet_of_another_service_is_ignored(void)
     }
 }
 
+static void t1_e4_e7_uc_reports_a_receive_that_is_short_or_bad(void)
+{
+    for (uint32_t is_bad = 0; is_bad < 2; is_bad++) {
+        struct pair *pair = open_service(WIRE_UC);
+        post_receive(pair->b, 0, 7 + is_bad);
+        pair->b->bad_receive_keys[0] = is_bad;
+        post(pair->a, WR_SEND, 8);
+        settle(pair);
+        CHECK_EQUAL(send_status(pair->a, 0), WC_SUCCESS);
+        CHECK_EQUAL(receive_status(pair->b, 0), is_bad ? WC_LOC_PROT_ERR : WC_LOC_LEN_ERR);
+        pair_close(pair);
+    }
+}
+
 int main(void)
 {
     return RUN_TESTS(TEST(q4_rtr_answers_and_raises_comm_est_once),
@@ -217,5 +231,6 @@ int main(void)
                      TEST(t1_a_missing_receive_or_a_bad_key_drops_silently),
                      TEST(t2_a_datagram_needs_its_qkey_and_40_more_bytes),
                      TEST(w8_t1_t2_a_service_refuses_what_it_cannot_carry),
-                     TEST(e11_a_packet_of_another_service_is_ignored));
+                     TEST(e11_a_packet_of_another_service_is_ignored),
+                     TEST(t1_e4_e7_uc_reports_a_receive_that_is_short_or_bad));
 }
