@@ -5,46 +5,61 @@
 #ifndef IBTWIN_HCA_DMA_H
 #define IBTWIN_HCA_DMA_H
 
+#include "hca/memory.h"
 #include "hca/transport/qp.h"
+#include "ibtwin/verbs_types.h"
 #include "model/packet.h"
 
-struct dma_transfer {
-    struct dma_transfer *next;
-    uint64_t due_ps;
-    struct hca_qp *qp; /* on whose behalf */
-    enum qp_side side;
-    struct sge memory;
-    struct packet *packet; /* for a fetch, the packet that waits for it */
-    uint64_t wire_ps;      /* for a placement, how long its packet took to arrive */
+/* A span, as ranges of the host's memory. */
+struct memory_ranges {
+    uint32_t count;
+    struct memory_range {
+        uint64_t address;
+        uint32_t bytes;
+        bool is_relaxed;
+    } ranges[IBTWIN_MAX_SGE];
+    const uint8_t *inline_bytes; /* in place of ranges: payload that came with the request */
 };
 
-/* One direction of one adapter. Transfers overlap, and finish in the order in which they began. */
+enum dma_kind {
+    DMA_FETCH,
+    DMA_PLACE,
+    DMA_COMPARE_SWAP,
+    DMA_FETCH_ADD,
+};
+
+/* What one packet needs of memory. */
+struct dma_job {
+    enum dma_kind kind;
+    struct hca_qp *qp;
+    enum qp_side side;
+    struct origin origin;
+    struct packet *packet;  /* a fetch fills its payload */
+    const uint8_t *payload; /* of a placement; NULL if it is only counted */
+    uint64_t swap_add, compare;
+    uint64_t original; /* an atomic's result */
+};
+
+/* One direction of one adapter. Jobs overlap, and finish in the order in which they began. */
 struct dma_channel {
     struct alarm alarm;
-    struct kernel *kernel;
-    struct pool *transfers;
     uint64_t latency_ps;
-    struct dma_transfer *first, *last;
-    /* Moves the bytes. */
-    void (*commit)(const struct dma_transfer *transfer);
-    /* Follows the commit of a transfer that had to wait. */
-    void (*notify)(const struct dma_transfer *transfer);
+    struct dma_step *first, *last;
 };
 
-/* For a channel whose other members are set. */
-void dma_channel_init(struct dma_channel *channel);
+/* What the channels of one world share. */
+struct dma_pools {
+    struct pool jobs, steps;
+};
 
-void dma_enqueue(struct dma_channel *channel, const struct dma_transfer *transfer);
+struct dma_pools dma_pools_in(struct arena *arena);
+void dma_channel_init(struct dma_channel *channel, struct kernel *kernel, uint64_t latency_ps);
 
-/* Returns true if the transfer was due at once with nothing ahead of it, and is committed. */
-static inline bool dma_submit(struct dma_channel *channel, const struct dma_transfer *transfer)
-{
-    if (channel->latency_ps || channel->first) {
-        dma_enqueue(channel, transfer);
-        return false;
-    }
-    channel->commit(transfer);
-    return true;
-}
+/*
+ * Returns true if the job was due at once with nothing ahead of it, and is done. Otherwise it is
+ * copied, payload and all, and hca_dma_finished() follows.
+ */
+bool dma_submit(struct dma_channel *channel, struct dma_job *job,
+                const struct memory_ranges *memory);
 
 #endif

@@ -7,39 +7,67 @@
 #include "hca/transmit.h"
 #include "model/port.h"
 
+/* QP0 and QP1 are for management. */
+enum {
+    HCA_FIRST_QP_NUMBER = 2
+};
+
 /* What all the adapters of one world share. */
 struct hca_commons {
     struct kernel *kernel;
-    struct pool *packets;
-    struct pool transfers;
+    struct packet_pool *packets;
+    struct dma_pools dma;
 };
 
 struct hca {
+    /* What every packet needs comes first. */
     struct kernel *kernel;
-    struct pool *packets;
-    const struct hca_profile *profile;
+    struct packet_pool *packets;
     struct port *port;
-    struct qp_device device;
-    struct transmitter transmitter;
-    struct dma_channel fetches, placements;
     struct hca_qp **qps; /* by number, less that of the first */
     uint32_t qp_count, qp_capacity;
+    const struct packet *arriving; /* while the core has it */
     uint64_t resent_packets;
+    struct qp_device device;
+    struct dma_channel fetches, placements;
+    struct transmitter transmitter;
+
+    struct hca_commons *commons;
+    const struct hca_profile *profile;
+    struct memory *memory;
 };
 
-/* The software behind a QP. Only `send_completed` may post. */
-struct qp_owner {
-    void (*send_completed)(struct hca_qp *qp, struct send_request *request);
-    struct receive_request *(*take_receive)(struct hca_qp *qp);
-    void (*receive_completed)(struct hca_qp *qp, struct receive_request *request);
-    /* Payload has reached this host's memory. On the wire it took `wire_ps` to arrive. */
-    void (*delivered)(struct hca_qp *qp, uint32_t bytes, uint64_t wire_ps);
-};
-
-/* Where a QP's packets go. */
+/* Where packets go. */
 struct hca_address {
     uint16_t dlid;
     uint8_t sl;
+};
+
+struct hca_send {
+    struct send_request core;
+    struct hca_address address; /* UD */
+    struct origin origin;
+};
+
+/* The software behind a QP. Only the last three may post, or change the state of a QP. */
+struct qp_owner {
+    struct receive_request *(*take_receive)(struct hca_qp *qp, const struct wire_packet *packet,
+                                            uint32_t least_bytes);
+    uint32_t (*count_receives)(const struct hca_qp *qp);
+    /* Payload is accepted. On the wire it took `wire_ps` to arrive. */
+    void (*delivered)(struct hca_qp *qp, uint32_t bytes, uint64_t wire_ps);
+
+    /* These four are NULL where payload is only counted. `resolve` fails if the keys forbid it. */
+    bool (*resolve)(struct hca_qp *qp, const struct qp_span *span, enum qp_access access,
+                    struct memory_ranges *memory);
+    void (*wrote)(const struct dma_job *job, struct memory_range range);
+    bool (*execute_local)(struct hca_qp *qp, const struct hca_send *request);
+    bool (*invalidate)(struct hca_qp *qp, uint32_t rkey);
+
+    void (*send_completed)(struct hca_qp *qp, struct hca_send *request);
+    void (*receive_completed)(struct hca_qp *qp, struct receive_request *request);
+    /* Optional: the core may have events, or a new state. */
+    void (*settled)(struct hca_qp *qp);
 };
 
 struct hca_qp {
@@ -47,13 +75,16 @@ struct hca_qp {
     struct hca *hca;
     const struct qp_owner *owner;
     void *owner_context;
-    uint32_t number;
-    uint32_t connection; /* the owner's label, which its packets carry */
-    struct hca_address address;
-    uint8_t lane;
-    bool settling;
     struct alarm timer;
     struct qp_turns turns;
+    struct hca_address address;
+    uint8_t life; /* counts resets */
+    bool is_settling, needs_settling;
+
+    /* For reports. */
+    uint32_t connection; /* a number that its packets carry */
+    const char *name;
+    uint64_t last_loss_ps; /* when a fault last took one of its packets, or TIME_NEVER */
 };
 
 /* False when memory is out. hca_free() is safe on a zeroed adapter. */
@@ -61,15 +92,48 @@ bool hca_init(struct hca *hca, struct hca_commons *commons, const struct hca_pro
               struct port *port);
 void hca_free(struct hca *hca);
 
-/* A QP with a number, to be connected before any other use. NULL when memory is out. */
-struct hca_qp *hca_create_qp(struct hca *hca, const struct qp_owner *owner, void *owner_context,
-                             uint32_t connection);
-void hca_connect_qp(struct hca_qp *qp, const struct qp_attributes *attributes,
-                    struct hca_address address);
+struct hca_qp_spec {
+    enum wire_service service;
+    const struct qp_owner *owner;
+    void *owner_context;
+    uint32_t connection;
+    const char *name;
+};
 
-void hca_post_send(struct hca_qp *qp, struct send_request *request);
+/* A QP in RESET, which lasts as long as the kernel. NULL when memory is out. */
+struct hca_qp *hca_create_qp(struct hca *hca, const struct hca_qp_spec *spec);
+
+/* The QP of that number, or NULL. */
+static inline struct hca_qp *hca_find_qp(const struct hca *hca, uint32_t number)
+{
+    uint32_t index = number - HCA_FIRST_QP_NUMBER;
+    return index < hca->qp_count ? hca->qps[index] : NULL;
+}
+
+/* As qp_modify(), with the depths that this model of adapter makes of those asked for (R15). */
+void hca_modify_qp(struct hca_qp *qp, const struct qp_attributes *attributes, enum qp_state state);
+void hca_fail_qp(struct hca_qp *qp);
+struct qp_leftovers hca_reset_qp(struct hca_qp *qp);
 
 /* After any call to the core: hands out its completions, sets its timer and queues its packets. */
 void hca_settle(struct hca_qp *qp);
+
+/* For the DMA stage and the transmitter. */
+void hca_dma_finished(const struct dma_job *job);
+
+/* The ranges of a span that the core has been permitted. There are none for counted payload. */
+static inline void hca_resolve(struct hca_qp *qp, const struct qp_span *span, enum qp_access access,
+                               struct memory_ranges *memory)
+{
+    memory->count = 0;
+    memory->inline_bytes = NULL;
+    if (qp->owner->resolve)
+        qp->owner->resolve(qp, span, access, memory);
+}
+
+static inline const struct hca_send *hca_send_of(const struct send_request *request)
+{
+    return CONST_CONTAINER_OF(request, struct hca_send, core);
+}
 
 #endif

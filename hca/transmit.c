@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "hca/hca.h"
 
 static void join_line(struct turn_line *line, struct hca_qp *qp, uint32_t kind)
@@ -27,63 +29,122 @@ static bool has_express_acknowledge(const struct hca_qp *qp, enum qp_offer offer
     return offer == QP_OFFERS_ACKNOWLEDGE && !qp->turns.staged_responses;
 }
 
-/* Returns whether the side has joined a line that it was not in. */
+/* That of its next packet: each datagram has its own. */
+static struct hca_address address_of(const struct hca_qp *qp)
+{
+    const struct send_request *next = qp->core.requester.sending;
+    return qp->core.service == WIRE_UD && next ? hca_send_of(next)->address : qp->address;
+}
+
+static uint32_t lane_of(const struct hca_qp *qp)
+{
+    return qp->hca->port->lane_of_sl[address_of(qp).sl];
+}
+
+/* Puts the side in line, unless it is in it or has nothing to send. Returns whether it has joined.
+ */
 static bool line_up(struct hca_qp *qp, enum qp_side side)
 {
     enum qp_offer offer = qp_offer(&qp->core, side);
     if (offer == QP_OFFERS_NOTHING)
         return false;
-    struct transmit_lane *lane = &qp->hca->transmitter.lanes[qp->lane];
     bool is_express = has_express_acknowledge(qp, offer);
     uint32_t kind = is_express ? TURN_ACKNOWLEDGE : side;
     if (qp->turns.of_kind[kind].is_in_line)
         return false;
+    uint32_t lane_index = lane_of(qp);
+    struct transmit_lane *lane = &qp->hca->transmitter.lanes[lane_index];
     join_line(is_express ? &lane->acknowledges : &lane->messages, qp, kind);
+    qp->hca->port->offered_lanes |= UINT32_C(1) << lane_index;
     return true;
+}
+
+/* Settling can post and complete, which must not happen in the middle of serving a line. */
+static void settle_soon(struct hca_qp *qp)
+{
+    alarm_hasten(&qp->timer, qp->hca->kernel, qp->hca->kernel->now_ps);
+}
+
+/* Returns whether the payload is in the packet already. */
+static bool fetch_payload(struct hca_qp *qp, enum qp_side side, const struct qp_span *source,
+                          struct packet *packet)
+{
+    struct hca *hca = qp->hca;
+    struct memory_ranges memory;
+    hca_resolve(qp, source, source->send ? QP_LOCAL_READ : QP_REMOTE_READ, &memory);
+    if (memory.count || memory.inline_bytes) {
+        packet->wire.payload = pool_take(&hca->packets->payloads);
+        if (!packet->wire.payload) {
+            kernel_run_out_of_memory(hca->kernel);
+            return false;
+        }
+    }
+    if (memory.inline_bytes) {
+        memcpy(packet->wire.payload, memory.inline_bytes, source->bytes);
+        return true;
+    }
+    struct dma_job job = {
+        .kind = DMA_FETCH, .qp = qp, .side = side, .origin = packet->origin, .packet = packet};
+    return dma_submit(&hca->fetches, &job, &memory);
 }
 
 static struct packet *make_packet(struct hca_qp *qp, enum qp_side side)
 {
     struct hca *hca = qp->hca;
-    struct packet *packet = pool_take(hca->packets);
+    struct packet *packet = pool_take(&hca->packets->packets);
     if (!packet) {
         kernel_run_out_of_memory(hca->kernel);
         return NULL;
     }
+    struct hca_address address = address_of(qp);
     struct qp_outgoing outgoing = qp_pull(&qp->core, side, &packet->wire);
-    packet->wire.dlid = qp->address.dlid;
+    if (outgoing.is_void) {
+        packet_free(hca->packets, packet);
+        settle_soon(qp);
+        return NULL;
+    }
+    packet->wire.dlid = address.dlid;
     packet->wire.slid = hca->port->lid;
-    packet->wire.sl = qp->address.sl;
+    packet->wire.sl = address.sl;
     packet->length_bytes = (uint16_t)wire_length_bytes(packet->wire.opcode, outgoing.source.bytes);
     packet->credit_blocks = (uint8_t)wire_credit_blocks(packet->length_bytes);
-    packet->lane = qp->lane;
+    packet->lane = hca->port->lane_of_sl[address.sl];
     packet->resent = outgoing.resent;
     packet->sender = qp;
+    packet->sender_life = qp->life;
     packet->connection = qp->connection;
-    packet->fetched = !outgoing.source.bytes;
-    if (!packet->fetched)
-        dma_submit(&hca->fetches,
-                   &(struct dma_transfer){
-                       .qp = qp, .side = side, .memory = outgoing.source, .packet = packet});
+    packet->origin =
+        outgoing.source.send ? hca_send_of(outgoing.source.send)->origin : (struct origin){0};
+    packet->fetched = !outgoing.source.bytes || fetch_payload(qp, side, &outgoing.source, packet);
     return packet;
+}
+
+/* A QP's SL can change while it is in line. It then goes to the end of its new lane's line. */
+static bool is_misplaced(struct hca_qp *qp, const struct transmit_lane *lane)
+{
+    bool is_elsewhere = &qp->hca->transmitter.lanes[lane_of(qp)] != lane;
+    if (is_elsewhere)
+        settle_soon(qp);
+    return is_elsewhere;
 }
 
 /* Makes one packet for the first in line that still has one. */
 static bool stage_next(struct hca *hca, struct transmit_lane *lane)
 {
-    while (lane->messages.first) {
+    while (lane->messages.first && !hca->kernel->out_of_memory) {
         struct turn *turn = leave_line(&lane->messages);
         struct hca_qp *qp = qp_of(turn);
         enum qp_side side = turn->kind;
-        if (qp_offer(&qp->core, side) == QP_OFFERS_NOTHING)
+        if (qp_offer(&qp->core, side) == QP_OFFERS_NOTHING || is_misplaced(qp, lane))
             continue;
         struct packet *packet = make_packet(qp, side);
         if (!packet)
-            return false;
+            continue;
         packet_queue_push(&lane->staged, packet);
         lane->staged_ps += pace_duration_ps(hca->port->pace, packet->length_bytes);
         qp->turns.staged_responses += side == QP_RESPONDER;
-        line_up(qp, side);
+        if (line_up(qp, side) && lane_of(qp) != packet->lane)
+            hca->port->wake(hca->port);
         return true;
     }
     return false;
@@ -106,7 +167,7 @@ static struct packet *pull_acknowledge(struct transmit_lane *lane, uint32_t cred
             return NULL;
         }
         leave_line(&lane->acknowledges);
-        if (has_one)
+        if (has_one && !is_misplaced(qp, lane))
             return make_packet(qp, QP_RESPONDER);
     }
     return NULL;
@@ -132,6 +193,33 @@ static struct packet *pull_staged(struct hca *hca, struct transmit_lane *lane,
     return packet;
 }
 
+static void finish_unreliable(struct action *action)
+{
+    struct hca *hca = CONTAINER_OF(action, struct hca, transmitter.unreliable.alarm.action);
+    struct hca_qp *qp = hca->transmitter.unreliable.qp;
+    if (qp->life != hca->transmitter.unreliable.life)
+        return;
+    qp_packet_gone(&qp->core, hca->transmitter.unreliable.psn, hca->kernel->now_ps);
+    hca_settle(qp);
+}
+
+static void tell_sender(struct hca *hca, const struct packet *packet)
+{
+    struct hca_qp *qp = packet->sender;
+    uint64_t now_ps = hca->kernel->now_ps;
+    hca->resent_packets += packet->resent;
+    if (qp->core.service != WIRE_RC) {
+        hca->transmitter.unreliable.qp = qp;
+        hca->transmitter.unreliable.psn = packet->wire.psn;
+        hca->transmitter.unreliable.life = packet->sender_life;
+        alarm_set(&hca->transmitter.unreliable.alarm, hca->kernel,
+                  now_ps + pace_duration_ps(hca->port->pace, packet->length_bytes));
+    } else if (qp->life == packet->sender_life) {
+        qp_packet_left(&qp->core, &packet->wire, now_ps);
+        hca_settle(qp);
+    }
+}
+
 static struct packet *pull(void *adapter, uint32_t lane_index, uint32_t credit_blocks,
                            uint32_t *wanted_blocks)
 {
@@ -140,11 +228,8 @@ static struct packet *pull(void *adapter, uint32_t lane_index, uint32_t credit_b
     struct packet *packet = pull_acknowledge(lane, credit_blocks, wanted_blocks);
     if (!packet && !*wanted_blocks)
         packet = pull_staged(hca, lane, credit_blocks, wanted_blocks);
-    if (packet) {
-        hca->resent_packets += packet->resent;
-        qp_packet_left(&packet->sender->core, &packet->wire, hca->kernel->now_ps);
-        hca_settle(packet->sender);
-    }
+    if (packet)
+        tell_sender(hca, packet);
     if (!lane->acknowledges.first && !lane->messages.first && !lane->staged.last)
         hca->port->offered_lanes &= ~(UINT32_C(1) << lane_index);
     return packet;
@@ -157,8 +242,8 @@ void transmit_offer(struct hca_qp *qp)
     if (!has_joined)
         return;
     struct hca *hca = qp->hca;
-    look_ahead(hca, &hca->transmitter.lanes[qp->lane]);
-    hca->port->offered_lanes |= UINT32_C(1) << qp->lane;
+    if (hca->transmitter.lookahead_ps)
+        look_ahead(hca, &hca->transmitter.lanes[lane_of(qp)]);
     hca->port->wake(hca->port);
 }
 
@@ -170,22 +255,18 @@ const struct hca_qp *transmit_likely_next(const struct hca *hca)
     return turn ? qp_of(turn) : NULL;
 }
 
-void transmit_commit_fetch(const struct dma_transfer *transfer)
+void transmit_fetched(struct hca *hca, struct packet *packet)
 {
-    transfer->packet->fetched = true;
-}
-
-void transmit_notify_fetch(const struct dma_transfer *transfer)
-{
-    struct hca *hca = transfer->qp->hca;
-    if (transfer->packet ==
-        packet_queue_first(&hca->transmitter.lanes[transfer->packet->lane].staged))
+    packet->fetched = true;
+    if (packet == packet_queue_first(&hca->transmitter.lanes[packet->lane].staged))
         hca->port->wake(hca->port);
 }
 
 bool transmit_init(struct hca *hca)
 {
+    static const struct action_type unreliable = {.run = finish_unreliable};
     struct transmitter *transmitter = &hca->transmitter;
+    alarm_init(&transmitter->unreliable.alarm, hca->kernel, PHASE_TIMER, &unreliable);
     /* The packet at the head is as good as gone, so it must not count towards hiding the latency.
      */
     uint64_t latency_ps = hca->profile->dma_read_latency_ps;

@@ -42,6 +42,13 @@ struct transmit_lane {
 struct transmitter {
     struct transmit_lane *lanes;
     uint64_t lookahead_ps;
+    /* The UC or UD packet on the wire, whose request completes when its tail has left. */
+    struct {
+        struct alarm alarm;
+        struct hca_qp *qp;
+        uint32_t psn;
+        uint8_t life;
+    } unreliable;
 };
 
 bool transmit_init(struct hca *hca);
@@ -52,8 +59,7 @@ void transmit_offer(struct hca_qp *qp);
 /* A guess, for prefetching, at whose packet the first lane sends next. It may be NULL. */
 const struct hca_qp *transmit_likely_next(const struct hca *hca);
 
-/* For the adapter's fetch channel. */
-void transmit_commit_fetch(const struct dma_transfer *transfer);
-void transmit_notify_fetch(const struct dma_transfer *transfer);
+/* A packet that had to wait for its payload has it. */
+void transmit_fetched(struct hca *hca, struct packet *packet);
 
 #endif
