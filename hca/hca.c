@@ -152,6 +152,8 @@ void hca_modify_qp(struct hca_qp *qp, const struct qp_attributes *attributes, en
     granted.max_dest_rd_atomic = granted_depth(profile, attributes->max_dest_rd_atomic);
     if (granted.max_rd_atomic == 0 && profile->depth_zero == DEPTH_ZERO_AS_ONE)
         granted.max_rd_atomic = 1;
+    if (qp->core.state < QP_RTR)
+        qp->ready_ps = qp->hca->kernel->now_ps;
     qp_modify(&qp->core, &granted, state);
     hca_settle(qp);
 }
@@ -164,6 +166,7 @@ void hca_fail_qp(struct hca_qp *qp)
 struct qp_leftovers hca_reset_qp(struct hca_qp *qp)
 {
     qp->life++;
+    qp->is_fault_explained = false;
     alarm_set(&qp->timer, qp->hca->kernel, TIME_NEVER);
     return qp_reset(&qp->core);
 }

@@ -33,3 +33,15 @@ gsl_rng *random_stream(struct arena *arena, uint64_t key)
     gsl_rng_set(stream, scramble(key) >> 32);
     return stream;
 }
+
+uint64_t random_below(gsl_rng *stream, uint64_t limit)
+{
+    /* GSL's own gsl_rng_uniform_int() stops at the generator's 32 bits. */
+    uint64_t uneven = -limit % limit;
+    uint64_t bits;
+    do {
+        bits = (uint64_t)gsl_rng_get(stream) << 32;
+        bits |= gsl_rng_get(stream);
+    } while (bits < uneven);
+    return bits % limit;
+}

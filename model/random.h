@@ -13,4 +13,7 @@ uint64_t random_key_with_text(uint64_t key, const char *text);
 /* A GSL taus2 generator that is freed with the arena, or NULL when memory is out. */
 gsl_rng *random_stream(struct arena *arena, uint64_t key);
 
+/* Every number below `limit`, which is not 0, is as likely. */
+uint64_t random_below(gsl_rng *stream, uint64_t limit);
+
 #endif

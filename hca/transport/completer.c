@@ -96,8 +96,9 @@ static void go_back(struct requester *requester)
 }
 
 /* Timeouts, sequence NAKs and implicit NAKs all draw on one count (R11). */
-static void retry(struct qp *qp)
+static void retry(struct qp *qp, bool has_timed_out)
 {
+    qp->requester.sequence.has_timed_out = has_timed_out;
     if (qp->requester.sequence.retries_left == 0) {
         fail(qp, WC_RETRY_EXC_ERR);
         return;
@@ -132,7 +133,7 @@ void qp_expire(struct qp *qp, uint64_t now_ps)
     if (sequence->rnr_waiting)
         go_back(&qp->requester);
     else
-        retry(qp);
+        retry(qp, true);
 }
 
 /* Everything before `seq`, which lies within the oldest request or just past it, is settled. */
@@ -169,7 +170,7 @@ static bool acknowledge_before(struct qp *qp, uint64_t end, uint64_t now_ps)
         if (wr_traits(request) & WR_IS_ANSWERED) {
             /* The responses that were already behind this one tell of the same loss. */
             if (!sequence->gap_reported)
-                retry(qp);
+                retry(qp, false);
             sequence->gap_reported = true;
             return false;
         }
@@ -208,7 +209,7 @@ static void take_acknowledge(struct qp *qp, uint8_t syndrome, uint64_t seq, uint
     else if (syndrome != WIRE_NAK_SEQUENCE)
         fail(qp, fatal[code]);
     else if (!qp->requester.sequence.rnr_waiting)
-        retry(qp);
+        retry(qp, false);
 }
 
 /* E9. */

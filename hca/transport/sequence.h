@@ -31,6 +31,7 @@ struct request_sequence {
     uint32_t unasked_packets; /* sent since the last AckReq */
     uint8_t retries_left, rnr_retries_left;
     bool rnr_waiting;
+    bool has_timed_out; /* the latest retry was for the timer, and not for a NAK */
     bool
         gap_reported; /* it has gone back for a missing response, and later ones are still coming */
 };

@@ -16,6 +16,7 @@ struct host {
     struct ibtwin_program *programs;
     struct ibtwin_pd *default_pd;
     uint32_t index;
+    bool is_dead;
 };
 
 struct cluster {
@@ -27,6 +28,7 @@ struct cluster {
     struct hca_commons hca_commons;
     struct verbs_commons verbs_commons;
     struct host *hosts;
+    bool *is_dead_switch;
     struct resources resources;
     struct software_results results;
     struct recorder *recorder;
@@ -63,6 +65,21 @@ static inline const char *host_name(const struct host *host)
 {
     return host->cluster->scenario->topology.nodes[host->index].name;
 }
+
+/* These give NULL where there is none. */
+struct host *cluster_host_at_lid(const struct cluster *cluster, uint16_t lid);
+/* The QP that a connected QP's packets are addressed to. */
+struct hca_qp *peer_of_qp(const struct hca_qp *qp);
+/* Goes through every QP of every host, starting from NULL. */
+struct hca_qp *cluster_next_qp(const struct cluster *cluster, const struct hca_qp *qp);
+
+enum {
+    FINDING_MESSAGE_BYTES = 1024
+};
+
+/* Adds a finding, as a mere note if it is about a program that is allowed errors. */
+void cluster_report(struct cluster *cluster, const struct finding_kind *kind, bool is_excused,
+                    const char *format, ...) PRINTF_LIKE(4, 5);
 
 /* Has the host's waiting programs, or every host's, try their conditions again. */
 void host_changed(struct host *host);

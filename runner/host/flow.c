@@ -1,8 +1,8 @@
 #include "runner/host/flow.h"
 
-#include <stdlib.h>
-
-#include "runner/host/connection_findings.h"
+#include "model/grow.h"
+#include "runner/host/failures.h"
+#include "runner/host/mismatches.h"
 
 static struct traffic *traffic_of(const struct hca_qp *qp)
 {
@@ -11,14 +11,16 @@ static struct traffic *traffic_of(const struct hca_qp *qp)
 
 void traffic_release(struct traffic *traffic)
 {
-    if (--traffic->busy == 0)
+    if (--traffic->busy == 0 && !traffic->description->background)
         cluster_finish_one(traffic->cluster);
 }
 
 static struct message *new_message(struct flow *flow)
 {
-    static const enum wr_opcode opcodes[] = {
-        [TRAFFIC_WRITE] = WR_RDMA_WRITE, [TRAFFIC_READ] = WR_RDMA_READ, [TRAFFIC_SEND] = WR_SEND};
+    static const enum wr_opcode opcodes[] = {[TRAFFIC_WRITE] = WR_RDMA_WRITE,
+                                             [TRAFFIC_READ] = WR_RDMA_READ,
+                                             [TRAFFIC_SEND] = WR_SEND,
+                                             [TRAFFIC_FETCH_ADD] = WR_ATOMIC_FETCH_AND_ADD};
     struct traffic *traffic = flow->traffic;
     uint64_t now_ps = traffic->cluster->kernel->now_ps;
     struct message *message = pool_take(&traffic->messages);
@@ -27,8 +29,9 @@ static struct message *new_message(struct flow *flow)
         return NULL;
     }
     *message = (struct message){
-        .request = {.opcode = opcodes[traffic->description->op],
-                    .local.bytes = (uint32_t)traffic->description->size_bytes},
+        .request.core = {.opcode = opcodes[traffic->description->op],
+                         .bytes = (uint32_t)traffic->description->size_bytes,
+                         .swap_add = 1},
         .due_ps = now_ps,
     };
     flow->result.tally.first_post_ps = min_u64(flow->result.tally.first_post_ps, now_ps);
@@ -40,7 +43,11 @@ static struct message *new_message(struct flow *flow)
 static void post(struct channel *channel, struct message *message)
 {
     channel->outstanding++;
-    hca_post_send(channel->connection.ends[0], &message->request);
+    struct hca_qp *qp = channel->requester;
+    message->request.address = qp->address;
+    message->request.core.remote_qp = qp->core.attributes.dest_qp_num;
+    qp_post_send(&qp->core, &message->request.core);
+    hca_settle(qp);
 }
 
 /* The channel has room for one more. Returns whether there was one to post. */
@@ -100,47 +107,57 @@ static void record_success(struct flow *flow, const struct message *message)
     struct traffic_results *results = &flow->traffic->results;
     struct kernel *kernel = flow->traffic->cluster->kernel;
     uint64_t latency_ps = kernel->now_ps - message->due_ps;
-    count_message(&flow->result.tally, message->request.local.bytes, kernel->now_ps);
-    count_message(&results->tally, message->request.local.bytes, kernel->now_ps);
+    count_message(&flow->result.tally, message->request.core.bytes, kernel->now_ps);
+    count_message(&results->tally, message->request.core.bytes, kernel->now_ps);
     if (!histogram_add(&results->latency_ps, latency_ps) ||
         !series_add_latency(&results->series, kernel->now_ps, latency_ps))
         kernel_run_out_of_memory(kernel);
 }
 
-static void record_failure(struct channel *channel, enum wc_status status)
+static void record_failure(struct channel *channel, const struct hca_send *request)
 {
     struct traffic *traffic = channel->flow->traffic;
     traffic->results.failed_messages++;
     traffic->cluster->has_failure = true;
     if (!channel->has_failed)
-        connection_explain_failure(traffic->cluster, traffic->description->name,
-                                   &channel->connection, status);
+        explain_failed_send(channel->requester, request, false);
     channel->has_failed = true;
 }
 
-static void send_completed(struct hca_qp *qp, struct send_request *request)
+static void send_completed(struct hca_qp *qp, struct hca_send *request)
 {
     struct channel *channel = qp->owner_context;
     struct traffic *traffic = channel->flow->traffic;
     struct message *message = CONTAINER_OF(request, struct message, request);
-    if (request->status == WC_SUCCESS)
+    if (request->core.status == WC_SUCCESS)
         record_success(channel->flow, message);
     else
-        record_failure(channel, request->status);
+        record_failure(channel, request);
     pool_give(&traffic->messages, message);
     channel->outstanding--;
     post_next(channel);
     traffic_release(traffic);
 }
 
-/* The receiving side keeps its queue full, so a receive need not exist until it is used. */
-static struct receive_request *take_receive(struct hca_qp *qp)
+static uint32_t count_receives(const struct hca_qp *qp)
 {
+    const struct connection_attributes *attributes = &traffic_of(qp)->description->connection;
+    uint32_t posted = connection_end_at(attributes, host_of_qp(qp)->index)->max_recv_wr;
+    return posted - (posted && qp->core.responder.receive);
+}
+
+/* The receiving side keeps its queue full, so a receive need not exist until it is used. */
+static struct receive_request *take_receive(struct hca_qp *qp, const struct wire_packet *packet,
+                                            uint32_t least_bytes)
+{
+    (void)packet;
+    if (!count_receives(qp))
+        return NULL;
     struct traffic *traffic = traffic_of(qp);
     struct receive_request *receive = pool_take(&traffic->receives);
     if (receive)
-        *receive =
-            (struct receive_request){.local.bytes = (uint32_t)traffic->description->size_bytes};
+        *receive = (struct receive_request){
+            .bytes = (uint32_t)max_u64(traffic->description->size_bytes, least_bytes)};
     else
         kernel_run_out_of_memory(traffic->cluster->kernel);
     return receive;
@@ -149,6 +166,7 @@ static struct receive_request *take_receive(struct hca_qp *qp)
 static void receive_completed(struct hca_qp *qp, struct receive_request *request)
 {
     pool_give(&traffic_of(qp)->receives, request);
+    qp_receives_posted(&qp->core, 1);
 }
 
 static void delivered(struct hca_qp *qp, uint32_t bytes, uint64_t wire_ps)
@@ -164,14 +182,8 @@ static void delivered(struct hca_qp *qp, uint32_t bytes, uint64_t wire_ps)
 static bool add_to_results(struct traffic *traffic, struct flow *flow)
 {
     struct traffic_results *results = &traffic->results;
-    if (results->flow_count == traffic->flow_capacity) {
-        size_t capacity = traffic->flow_capacity ? 2 * traffic->flow_capacity : 8;
-        struct flow_result **flows = realloc(results->flows, capacity * sizeof *flows);
-        if (!flows)
-            return false;
-        results->flows = flows;
-        traffic->flow_capacity = capacity;
-    }
+    if (!GROW(results->flows, results->flow_count, traffic->flow_capacity))
+        return false;
     results->flows[results->flow_count++] = &flow->result;
     return true;
 }
@@ -181,10 +193,54 @@ struct flow *flow_at(const struct traffic *traffic, size_t index)
     return CONTAINER_OF(traffic->results.flows[index], struct flow, result);
 }
 
+static void connect_end(struct hca_qp *qp, const struct connection_end *own,
+                        const struct hca_qp *peer_qp, const struct connection_end *peer)
+{
+    struct qp_attributes attributes = {
+        .dest_qp_num = peer_qp->core.number,
+        .sq_psn = own->sq_psn,
+        .rq_psn = own->rq_psn == UNSET ? peer->sq_psn : own->rq_psn,
+        .path_mtu = (uint16_t)own->path_mtu,
+        .access = QP_REMOTE_READ | QP_REMOTE_WRITE | QP_REMOTE_ATOMIC,
+        .timeout = (uint8_t)own->timeout,
+        .retry_cnt = (uint8_t)own->retry_cnt,
+        .rnr_retry = (uint8_t)own->rnr_retry,
+        .min_rnr_timer = (uint8_t)own->min_rnr_timer,
+        .max_rd_atomic = (uint8_t)own->max_rd_atomic,
+        .max_dest_rd_atomic = (uint8_t)own->max_dest_rd_atomic,
+        .ignores_credits = !own->end_to_end_credits,
+    };
+    qp->address = (struct hca_address){peer_qp->hca->port->lid, (uint8_t)own->sl};
+    hca_modify_qp(qp, &attributes, host_of_qp(qp)->is_dead ? QP_ERR : QP_RTS);
+}
+
+static bool connect_channel(struct channel *channel, struct host_pair hosts)
+{
+    static const struct qp_owner owner = {.take_receive = take_receive,
+                                          .count_receives = count_receives,
+                                          .delivered = delivered,
+                                          .send_completed = send_completed,
+                                          .receive_completed = receive_completed};
+    const struct traffic *traffic = channel->flow->traffic;
+    const struct connection_end *ends[2];
+    struct hca_qp *qps[2];
+    for (uint32_t i = 0; i < 2; i++) {
+        uint32_t host = i ? hosts.to : hosts.from;
+        ends[i] = connection_end_at(&traffic->description->connection, host);
+        struct hca_qp_spec spec = {verbs_service_of((enum ibtwin_qp_type)ends[i]->type), &owner,
+                                   channel, traffic->index, traffic->description->name};
+        qps[i] = hca_create_qp(&traffic->cluster->hosts[host].hca, &spec);
+        if (!qps[i])
+            return false;
+    }
+    for (uint32_t i = 0; i < 2; i++)
+        connect_end(qps[i], ends[i], qps[!i], ends[!i]);
+    channel->requester = qps[0];
+    return true;
+}
+
 struct flow *flow_open(struct traffic *traffic, struct host_pair hosts)
 {
-    static const struct qp_owner owner = {send_completed, take_receive, receive_completed,
-                                          delivered};
     const struct traffic_description *description = traffic->description;
     struct flow *flow = arena_alloc(&traffic->cluster->kernel->arena, 1,
                                     sizeof *flow + description->qps * sizeof *flow->channels);
@@ -193,14 +249,11 @@ struct flow *flow_open(struct traffic *traffic, struct host_pair hosts)
     flow->result = (struct flow_result){hosts.from, hosts.to, {.first_post_ps = TIME_NEVER}};
     flow->traffic = traffic;
     for (uint32_t i = 0; i < description->qps; i++) {
-        struct channel *channel = &flow->channels[i];
-        channel->flow = flow;
-        if (!connection_open(&channel->connection, traffic->cluster,
-                             &(struct connection_request){hosts, &description->connection, &owner,
-                                                          channel, traffic->index}))
+        flow->channels[i].flow = flow;
+        if (!connect_channel(&flow->channels[i], hosts))
             return NULL;
     }
-    connection_warn_of_mismatches(traffic->cluster, description->name,
-                                  &flow->channels[0].connection, description->op == TRAFFIC_READ);
+    warn_of_mismatches(flow->channels[0].requester,
+                       description->op == TRAFFIC_READ || description->op == TRAFFIC_FETCH_ADD);
     return flow;
 }

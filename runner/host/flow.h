@@ -5,13 +5,13 @@
 #include "runner/host/traffic.h"
 
 struct message {
-    struct send_request request;
+    struct hca_send request;
     uint64_t due_ps;
     struct message *next_held;
 };
 
 struct channel {
-    struct connection connection;
+    struct hca_qp *requester;
     struct flow *flow;
     uint32_t outstanding;
     bool has_failed;

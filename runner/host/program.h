@@ -25,9 +25,14 @@ enum wait_kind {
     WAIT_SLEEP,
     WAIT_COMPUTE,
     WAIT_CONDITION,
+    WAIT_VALUE,      /* `subject` is a struct awaited_value */
     WAIT_COMPLETION, /* `subject` is the CQ */
     WAIT_CQ_EVENT,   /* `subject` is the channel */
     WAIT_ASYNC_EVENT,
+};
+
+struct awaited_value {
+    uint64_t address, value;
 };
 
 struct wait {
@@ -50,7 +55,10 @@ struct ibtwin_program {
     struct wait wait;
     struct core_job job;
     struct ibtwin_program *next_on_host;
-    bool is_entered, is_waiting, is_cancelled, is_finished;
+    bool is_entered, has_returned; /* its function */
+    bool is_finished;              /* it has returned of itself, or was killed */
+    bool is_waiting, is_woken_in_time, is_in_condition, is_computing;
+    bool is_cancelled, is_spinning;
     uint64_t budget_instant_ps;
     uint32_t budget_spent;
     const struct verbs_event *last_event; /* the latest that it has had */
@@ -63,12 +71,32 @@ bool program_add(struct cluster *cluster, const struct program_spec *spec);
 /* Counts one step or call against the budget. IBTWIN_ECANCELED if the program must return. */
 enum ibtwin_status program_step(struct ibtwin_program *program);
 
+/* What every call of the API does round its work: it counts a step, and reports a failure. */
+#define PROGRAM_CALL(program, name, work)                                                          \
+    (program_begin_call(program) == IBTWIN_OK ? program_end_call(program, name, work)              \
+                                              : IBTWIN_ECANCELED)
+enum ibtwin_status program_begin_call(struct ibtwin_program *program);
+enum ibtwin_status program_end_call(struct ibtwin_program *program, const char *name,
+                                    enum ibtwin_status status);
+
+/* Cancels the program, and stops the kernel for the world to see why. */
+void program_end_run(struct ibtwin_program *program);
+
+/* For findings: "client (programs.client.steps.2)". */
+struct place_text {
+    char text[200];
+};
+struct place_text program_place(const struct ibtwin_program *program);
+struct place_text origin_place(const struct origin *origin);
+
+bool program_wait_is_over(struct ibtwin_program *program);
+
 /* Blocks. IBTWIN_OK if the wait is over, else IBTWIN_ETIMEDOUT or IBTWIN_ECANCELED. */
 enum ibtwin_status program_wait(struct ibtwin_program *program, struct wait wait);
 uint64_t program_deadline_ps(const struct ibtwin_program *program, uint64_t timeout_ps);
 
 /*
- * Adds the finding "NAME at PLACE: ..." and makes the verdict `error`. With `is_excusable`, a
+ * Adds the finding "NAME (PLACE): ..." and makes the verdict `error`. With `is_excusable`, a
  * program that is allowed errors gets a note instead, and the verdict stays.
  */
 void program_fail(struct ibtwin_program *program, const struct finding_kind *kind,

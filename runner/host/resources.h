@@ -39,4 +39,16 @@ bool resources_create(struct cluster *cluster, struct error *error);
 struct ibtwin_qp_attr resources_qp_attr(const struct cluster *cluster, uint32_t connection,
                                         uint32_t end, const struct connection_end *attributes);
 
+/* Where the next allocation goes: a free page keeps an overrun from reaching it. */
+static inline uint64_t address_after(uint64_t address, uint64_t bytes)
+{
+    return address + (divide_up(bytes, PAGE_BYTES) + 1) * PAGE_BYTES;
+}
+
+/* For people: "table + 64" where a region is near, and otherwise the number. */
+struct address_text {
+    char text[96];
+};
+struct address_text address_text(const struct cluster *cluster, uint64_t address);
+
 #endif

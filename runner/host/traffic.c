@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "model/random.h"
-#include "runner/host/connection_findings.h"
 #include "runner/host/flow.h"
 #include "runner/host/pattern.h"
 #include "runner/host/uniform.h"
@@ -37,7 +36,7 @@ bool traffic_init(struct traffic *traffic, struct cluster *cluster, uint32_t ind
         .messages = POOL_OF(struct message, &kernel->arena),
         .receives = POOL_OF(struct receive_request, &kernel->arena),
     };
-    cluster->unfinished++;
+    cluster->unfinished += !description->background;
     if (!series_init(&traffic->results.series))
         return false;
     /* By name, so that adding or moving an entry leaves the others' draws as they were. */
@@ -62,7 +61,7 @@ void traffic_free(struct traffic *traffic)
 double traffic_share_done(const struct traffic *traffic)
 {
     const struct traffic_description *description = traffic->description;
-    if (!traffic->busy)
+    if (!traffic->busy || description->background)
         return 1;
     if (!description->count)
         return fmin(1, (double)traffic->cluster->kernel->now_ps / (double)traffic->stop_ps);
@@ -72,15 +71,4 @@ double traffic_share_done(const struct traffic *traffic)
                       ? traffic->delivered_bytes / (double)description->size_bytes
                       : (double)traffic->results.tally.messages;
     return done / ((double)sources * (double)description->count);
-}
-
-void traffic_explain_stall(const struct traffic *traffic)
-{
-    for (size_t i = 0; i < traffic->results.flow_count; i++) {
-        const struct channel *channels = flow_at(traffic, i)->channels;
-        for (uint32_t k = 0; k < traffic->description->qps; k++)
-            if (channels[k].outstanding)
-                connection_explain_stall(traffic->cluster, traffic->description->name,
-                                         &channels[k].connection);
-    }
 }

@@ -2,7 +2,7 @@
 #ifndef IBTWIN_RUNNER_HOST_TRAFFIC_H
 #define IBTWIN_RUNNER_HOST_TRAFFIC_H
 
-#include "runner/host/connection.h"
+#include "runner/host/cluster.h"
 #include "runner/host/traffic_results.h"
 
 struct traffic {
@@ -13,7 +13,7 @@ struct traffic {
     struct alarm start;
     uint64_t stop_ps; /* nothing is posted from then on */
     struct pool messages, receives;
-    size_t flow_capacity;
+    uint32_t flow_capacity;
     uint64_t busy; /* messages that have not completed, and whatever may still post more */
     double delivered_bytes;
 };
@@ -24,8 +24,5 @@ void traffic_free(struct traffic *traffic);
 
 /* From 0 to 1. */
 double traffic_share_done(const struct traffic *traffic);
-
-/* Adds a finding for each connection that has work left and is itself the reason. */
-void traffic_explain_stall(const struct traffic *traffic);
 
 #endif

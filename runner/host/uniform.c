@@ -86,14 +86,22 @@ static void send_one(struct action *action)
 }
 
 /* The bytes that one message puts on the wire in the direction of its payload. */
-static double message_wire_bytes(const struct traffic_description *description, uint32_t mtu_bytes)
+static double message_wire_bytes(const struct traffic_description *description,
+                                 const struct connection_end *end)
 {
     uint32_t bytes = (uint32_t)description->size_bytes;
-    uint32_t packets = wire_packet_count(bytes, mtu_bytes);
+    uint32_t packets = wire_packet_count(bytes, end->path_mtu);
     double wire_bytes = (double)packets * WIRE_BARE_BYTES + (double)(divide_up(bytes, 4) * 4);
-    if (description->op == TRAFFIC_READ)
+    switch (description->op) {
+    case TRAFFIC_READ:
         return wire_bytes + (packets == 1 ? 1 : 2) * WIRE_AETH_BYTES;
-    return wire_bytes + (description->op == TRAFFIC_WRITE ? WIRE_RETH_BYTES : 0);
+    case TRAFFIC_WRITE:
+        return wire_bytes + WIRE_RETH_BYTES;
+    case TRAFFIC_FETCH_ADD:
+        return wire_length_bytes(WIRE_FETCH_ADD, 0);
+    default:
+        return wire_bytes + (end->type == IBTWIN_QPT_UD ? WIRE_DETH_BYTES : 0);
+    }
 }
 
 static double mean_gap_ps(const struct traffic *traffic, uint32_t host)
@@ -101,8 +109,8 @@ static double mean_gap_ps(const struct traffic *traffic, uint32_t host)
     const struct traffic_description *description = traffic->description;
     const struct topology *topology = &traffic->cluster->scenario->topology;
     double gbps = cable_gbps(&topology->cables[topology->nodes[host].ports[1].cable].settings);
-    uint32_t mtu_bytes = connection_end_at(&description->connection, host)->path_mtu;
-    return message_wire_bytes(description, mtu_bytes) * 8000 / (gbps * description->load);
+    const struct connection_end *end = connection_end_at(&description->connection, host);
+    return message_wire_bytes(description, end) * 8000 / (gbps * description->load);
 }
 
 bool uniform_init(struct traffic *traffic, uint64_t random_key)

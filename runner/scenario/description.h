@@ -38,8 +38,8 @@ struct connection_end {
     bool sq_sig_all;
     uint32_t state;             /* an enum ibtwin_qp_state, other than SQE */
     uint32_t dlid, dest_qp_num; /* UNSET for the peer's */
-    uint32_t qkey;   /* a UD end accepts it, and sends with it unless a post says otherwise */
-    uint32_t access; /* the remote ones of enum ibtwin_access_flags */
+    uint32_t qkey;              /* what a UD end accepts */
+    uint32_t access;            /* the remote ones of enum ibtwin_access_flags */
     uint32_t max_inline_data, max_send_sge, max_recv_sge;
 };
 

@@ -18,6 +18,8 @@ static void kill_node(struct faults *faults, uint32_t index)
     network_kill(faults->network, index);
     if (topology_is_host(topology, index))
         host_kill(&faults->cluster->hosts[index]);
+    else
+        faults->cluster->is_dead_switch[index - topology->host_count] = true;
     for (uint32_t port = 1; port <= node->port_count; port++) {
         uint32_t peer = node->ports[port].peer.node;
         if (topology_is_host(topology, peer) && !network_is_dead(faults->network, peer))

@@ -4,7 +4,11 @@
 #include <stdlib.h>
 
 #include "fabric/network.h"
+#include "runner/host/failures.h"
+#include "runner/host/interpreter.h"
+#include "runner/host/recorder.h"
 #include "runner/host/traffic.h"
+#include "runner/simgrid/actors.h"
 #include "runner/world/faults.h"
 
 enum {
@@ -16,12 +20,19 @@ struct world {
     struct kernel *kernel;
     struct routing routing;
     struct network *network;
-    struct hca_commons hca_commons;
     struct cluster cluster;
     struct traffic *traffic;
     struct faults faults;
     struct trace_hooks hooks;
     struct results results;
+    bool has_c_programs;
+    uint64_t next_progress_count; /* of events */
+    enum {
+        RUNNING,
+        ENDED,
+        ABANDONED,
+        OUT_OF_MEMORY
+    } stage;
 };
 
 static const struct finding_kind credit_loop = {"credit_loop", SEVERITY_ERROR,
@@ -33,8 +44,10 @@ const char *verdict_name(enum verdict verdict)
 {
     static const char *const names[] = {
         [VERDICT_OK] = "ok",
+        [VERDICT_ASSERTION_FAILED] = "assertion_failed",
         [VERDICT_ERROR] = "error",
         [VERDICT_DEADLOCK] = "deadlock",
+        [VERDICT_LIVELOCK] = "livelock",
         [VERDICT_TIME_LIMIT] = "time_limit",
     };
     return names[verdict];
@@ -42,7 +55,7 @@ const char *verdict_name(enum verdict verdict)
 
 static uint32_t sls_in_use(const struct scenario *scenario)
 {
-    uint32_t sls = 0;
+    uint32_t sls = scenario->program_sls;
     for (uint32_t i = 0; i < scenario->traffic_count; i++) {
         const struct connection_attributes *attributes = &scenario->traffic[i].connection;
         uint32_t distinct = attributes->by_host ? scenario->topology.host_count : 1;
@@ -64,30 +77,29 @@ static bool build_network(struct world *world)
     struct network_settings settings = {
         .switches = {scenario->switch_latency_ps, scenario->switch_buffer_bytes},
         .host_buffer_bytes = buffer_bytes,
-        .sls_in_use = sls_in_use(scenario),
+        /* There is no telling which SLs a C function will use. */
+        .sls_in_use = world->has_c_programs ? (1U << WIRE_SL_COUNT) - 1 : sls_in_use(scenario),
     };
     world->network = network_create(world->kernel, &scenario->topology, &world->routing, &settings);
     return world->network != NULL;
 }
 
+static struct port *port_of(void *network, uint32_t host)
+{
+    return &((struct network *)network)->hosts[host].port;
+}
+
 static bool build_hosts(struct world *world)
 {
-    const struct scenario *scenario = world->scenario;
-    struct arena *arena = &world->kernel->arena;
-    world->hca_commons = (struct hca_commons){world->kernel, &world->network->packets,
-                                              POOL_OF(struct dma_transfer, arena)};
     world->cluster = (struct cluster){
-        .scenario = scenario,
+        .scenario = world->scenario,
         .routing = &world->routing,
         .kernel = world->kernel,
-        .hcas = arena_alloc(arena, scenario->topology.host_count, sizeof(struct hca)),
         .findings = &world->results.findings,
+        .hooks = &world->hooks,
     };
-    bool ok = world->cluster.hcas != NULL;
-    for (uint32_t host = 0; ok && host < scenario->topology.host_count; host++)
-        ok = hca_init(&world->cluster.hcas[host], &world->hca_commons, scenario->hosts[host].hca,
-                      &world->network->hosts[host].port);
-    return ok;
+    world->results.software = &world->cluster.results;
+    return cluster_init(&world->cluster, &world->network->packets, port_of, world->network);
 }
 
 static bool build_traffic(struct world *world)
@@ -104,7 +116,8 @@ static bool build_traffic(struct world *world)
     return ok;
 }
 
-static bool build(struct world *world, struct error *error)
+static bool build(struct world *world, const struct program_spec *programs, size_t program_count,
+                  struct error *error)
 {
     const struct scenario *scenario = world->scenario;
     findings_add_all(&world->results.findings, &scenario->findings);
@@ -112,13 +125,21 @@ static bool build(struct world *world, struct error *error)
                          &world->results.findings, error))
         return error_at(error, "%s: fabric.routing", scenario->file_name);
     world->kernel = kernel_create();
-    if (!world->kernel || !build_network(world) || !build_hosts(world) || !build_traffic(world) ||
-        !faults_init(&world->faults, scenario, world->kernel))
+    if (!world->kernel || !build_network(world) || !build_hosts(world))
         return error_out_of_memory(error);
-    return true;
+    if (!resources_create(&world->cluster, error))
+        return false;
+    bool ok = interpreter_add_programs(&world->cluster);
+    for (size_t i = 0; ok && i < program_count; i++)
+        ok = program_add(&world->cluster, &programs[i]);
+    ok = ok && build_traffic(world) &&
+         faults_init(&world->faults, scenario, world->network, &world->cluster);
+    return ok || error_out_of_memory(error);
 }
 
-struct world *world_create(const struct scenario *scenario, struct error *error)
+struct world *world_create_with(const struct scenario *scenario,
+                                const struct program_spec *programs, size_t program_count,
+                                struct error *error)
 {
     struct world *world = calloc(1, sizeof *world);
     if (!world) {
@@ -126,10 +147,16 @@ struct world *world_create(const struct scenario *scenario, struct error *error)
         return NULL;
     }
     world->scenario = world->results.scenario = scenario;
-    if (build(world, error))
+    world->has_c_programs = program_count > 0;
+    if (build(world, programs, program_count, error))
         return world;
     world_free(world);
     return NULL;
+}
+
+struct world *world_create(const struct scenario *scenario, struct error *error)
+{
+    return world_create_with(scenario, NULL, 0, error);
 }
 
 void world_free(struct world *world)
@@ -138,8 +165,7 @@ void world_free(struct world *world)
         return;
     for (uint32_t i = 0; world->traffic && i < world->scenario->traffic_count; i++)
         traffic_free(&world->traffic[i]);
-    for (uint32_t i = 0; world->cluster.hcas && i < world->scenario->topology.host_count; i++)
-        hca_free(&world->cluster.hcas[i]);
+    cluster_free(&world->cluster);
     findings_free(&world->results.findings);
     routing_free(&world->routing);
     kernel_free(world->kernel);
@@ -150,15 +176,19 @@ static enum packet_fate inspect(void *context, uint32_t host, const struct packe
 {
     struct world *world = context;
     enum packet_fate fate = faults_decide(&world->faults, host, packet);
+    if (fate == FATE_DROPPED || fate == FATE_CORRUPTED)
+        packet->sender->last_loss_ps = world->kernel->now_ps;
     if (!world->hooks.packet_sent)
         return fate;
-    const struct topology *topology = &world->scenario->topology;
-    uint16_t dlid = packet->wire.dlid;
+    const struct host *to = cluster_host_at_lid(&world->cluster, packet->wire.dlid);
+    if (fate == FATE_DELIVERED &&
+        !(to && routing_path_length(&world->routing, &world->scenario->topology, host, to->index)))
+        fate = FATE_UNROUTABLE;
     struct packet_record record = {
         .time_ps = world->kernel->now_ps,
         .from = host,
-        .to = dlid < topology->lid_limit ? topology->node_by_lid[dlid] : NO_NODE,
-        .connection = world->scenario->traffic[packet->connection].name,
+        .to = to ? to->index : NO_NODE,
+        .connection = packet->sender->name,
         .wire = &packet->wire,
         .resent = packet->resent,
         .fate = fate,
@@ -171,7 +201,8 @@ static bool report_progress(const struct world *world)
 {
     if (!world->hooks.progress)
         return true;
-    struct progress_record progress = {.time_ps = world->kernel->now_ps, .share_done = 1};
+    struct progress_record progress = {.time_ps = world->kernel->now_ps,
+                                       .share_done = world->cluster.results.program_count ? 0 : 1};
     for (uint32_t i = 0; i < world->scenario->traffic_count; i++)
         progress.share_done = fmin(progress.share_done, traffic_share_done(&world->traffic[i]));
     progress.share_done = fmax(progress.share_done,
@@ -180,13 +211,33 @@ static bool report_progress(const struct world *world)
     return world->hooks.progress(world->hooks.context, &progress);
 }
 
+static void explain_stalled_qp(const struct hca_qp *qp)
+{
+    static const struct finding_kind read_depth_zero = {"read_depth_zero", SEVERITY_ERROR,
+                                                        "Set max_rd_atomic to 1 or more."};
+    static const struct finding_kind timer_disabled = {
+        "timer_disabled", SEVERITY_ERROR,
+        "Only the timer can recover a lost last packet, ACK or NAK: set timeout to 1 or more."};
+    const struct host *host = host_of_qp(qp);
+    const struct request_sequence *sequence = &qp->core.requester.sequence;
+    if (qp_wait(&qp->core) == QP_WAITS_FOR_READ_DEPTH && qp->core.attributes.max_rd_atomic == 0)
+        findings_add(host->cluster->findings, &read_depth_zero,
+                     "%s: a Read from %s can never start, because max_rd_atomic is 0.", qp->name,
+                     host_name(host));
+    else if (qp->core.state != QP_ERR && sequence->oldest < sequence->due_end)
+        findings_add(
+            host->cluster->findings, &timer_disabled,
+            "%s: %s waits for an answer to PSN %u, and with timeout 0 it never asks again.",
+            qp->name, host_name(host), seq_psn(sequence->oldest));
+}
+
 static void explain_stall(struct world *world)
 {
     struct cable_end end;
     uint32_t starved_lanes = network_starved_lanes(world->network, &end);
     if (!starved_lanes) {
-        for (uint32_t i = 0; i < world->scenario->traffic_count; i++)
-            traffic_explain_stall(&world->traffic[i]);
+        for (const struct hca_qp *qp = NULL; (qp = cluster_next_qp(&world->cluster, qp));)
+            explain_stalled_qp(qp);
         return;
     }
     const struct node *nodes = world->scenario->topology.nodes;
@@ -198,8 +249,12 @@ static void explain_stall(struct world *world)
 
 static enum verdict judge(const struct world *world, enum kernel_halt halt)
 {
+    if (world->cluster.has_failed_assertion)
+        return VERDICT_ASSERTION_FAILED;
     if (world->cluster.has_failure)
         return VERDICT_ERROR;
+    if (world->cluster.has_livelock)
+        return VERDICT_LIVELOCK;
     if (!world->cluster.unfinished)
         return VERDICT_OK;
     return halt == KERNEL_IDLE ? VERDICT_DEADLOCK : VERDICT_TIME_LIMIT;
@@ -217,14 +272,61 @@ static bool gather_results(struct world *world, enum kernel_halt halt)
                                       .dropped = totals.dropped,
                                       .events = world->kernel->event_count};
     for (uint32_t host = 0; host < world->scenario->topology.host_count; host++)
-        results->totals.retransmitted += world->cluster.hcas[host].resent_packets;
+        results->totals.retransmitted += world->cluster.hosts[host].hca.resent_packets;
     if (halt == KERNEL_IDLE && world->cluster.unfinished)
         explain_stall(world);
     faults_warn_of_unused(&world->faults, &results->findings);
+    /* Even a run that ends at once has its hundred intervals. */
+    uint64_t series_end_ps = max_u64(results->end_ps, SERIES_MAX_INTERVALS / 10);
     for (uint32_t i = 0; i < world->scenario->traffic_count; i++)
-        if (!series_extend(&world->traffic[i].results.series, results->end_ps))
+        if (!series_extend(&world->traffic[i].results.series, series_end_ps))
             return false;
-    return !results->findings.arena.failed;
+    return recorder_finish(&world->cluster, series_end_ps) && !results->findings.arena.failed;
+}
+
+static void end_run(struct world *world, enum kernel_halt halt)
+{
+    bool has_memory = !world->kernel->out_of_memory && !world->kernel->arena.failed;
+    world->stage = has_memory && gather_results(world, halt) ? ENDED : OUT_OF_MEMORY;
+}
+
+/* Runs events until a program must wake, or the run is over. */
+static struct ibtwin_program *run_until_woken(struct world *world)
+{
+    struct kernel *kernel = world->kernel;
+    while (world->stage == RUNNING) {
+        if (cluster_is_done(&world->cluster)) {
+            end_run(world, KERNEL_STOPPED);
+            break;
+        }
+        enum kernel_halt halt = kernel_run(kernel, world->scenario->time_limit_ps,
+                                           world->next_progress_count - kernel->event_count);
+        struct ibtwin_program *program = program_take_woken(&world->cluster);
+        if (program && halt == KERNEL_STOPPED)
+            return program;
+        if (halt == KERNEL_OUT_OF_BUDGET) {
+            world->next_progress_count += EVENTS_BETWEEN_PROGRESS_CALLS;
+            world->stage = report_progress(world) ? RUNNING : ABANDONED;
+        } else if (halt != KERNEL_STOPPED) {
+            end_run(world, halt);
+        }
+    }
+    return NULL;
+}
+
+/* The results are taken first. Then each program that is left gets to clean up and return. */
+static uint32_t advance(void *context)
+{
+    struct world *world = context;
+    const struct ibtwin_program *program = run_until_woken(world);
+    if (!program)
+        program = program_take_straggler(&world->cluster);
+    return program ? program->index : NO_ACTOR;
+}
+
+static void run_actor(void *context, uint32_t actor)
+{
+    program_run(((struct world *)context)->cluster.programs[actor]);
 }
 
 const struct results *world_run(struct world *world, const struct trace_hooks *hooks,
@@ -233,16 +335,16 @@ const struct results *world_run(struct world *world, const struct trace_hooks *h
     if (hooks)
         world->hooks = *hooks;
     if (world->hooks.packet_sent || world->scenario->fault_count)
-        world->network->inspector = (struct packet_inspector){world, inspect};
-    enum kernel_halt halt;
-    while ((halt = kernel_run(world->kernel, world->scenario->time_limit_ps,
-                              EVENTS_BETWEEN_PROGRESS_CALLS)) == KERNEL_OUT_OF_BUDGET)
-        if (!report_progress(world))
-            return NULL;
-    if (halt != KERNEL_OUT_OF_MEMORY && gather_results(world, halt))
-        return &world->results;
-    error_out_of_memory(error);
-    return NULL;
+        world->network->inspector = (struct packet_inspector){.context = world, .inspect = inspect};
+    world->next_progress_count = EVENTS_BETWEEN_PROGRESS_CALLS;
+    struct actor_set actors = {world->cluster.results.program_count, world, run_actor, advance};
+    if (!actors.count)
+        run_until_woken(world);
+    else if (!actors_run(&actors, error))
+        return NULL;
+    if (world->stage == OUT_OF_MEMORY)
+        error_out_of_memory(error);
+    return world->stage == ENDED ? &world->results : NULL;
 }
 
 struct port_counters world_port_counters(const struct world *world, uint32_t node, uint8_t port)

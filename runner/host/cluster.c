@@ -1,0 +1,116 @@
+#include "runner/host/cluster.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "runner/host/program.h"
+#include "runner/host/recorder.h"
+
+bool cluster_init(struct cluster *cluster, struct packet_pool *packets,
+                  struct port *(*port_of)(void *context, uint32_t host), void *context)
+{
+    const struct scenario *scenario = cluster->scenario;
+    struct kernel *kernel = cluster->kernel;
+    uint32_t host_count = scenario->topology.host_count;
+    cluster->hca_commons = (struct hca_commons){kernel, packets, dma_pools_in(&kernel->arena)};
+    cluster->verbs_commons = verbs_commons_in(&kernel->arena, &recorder_listener);
+    cluster->hosts = arena_alloc(&kernel->arena, host_count, sizeof *cluster->hosts);
+    cluster->is_dead_switch =
+        arena_alloc(&kernel->arena, scenario->topology.switch_count, sizeof(bool));
+    bool ok = cluster->hosts && cluster->is_dead_switch && recorder_init(cluster);
+    for (uint32_t i = 0; ok && i < host_count; i++) {
+        struct host *host = &cluster->hosts[i];
+        host->cluster = cluster;
+        host->index = i;
+        ok = hca_init(&host->hca, &cluster->hca_commons, scenario->hosts[i].hca,
+                      port_of(context, i));
+        verbs_device_init(&host->verbs, &host->hca, &cluster->verbs_commons);
+        cores_init(&host->cores, kernel, scenario->hosts[i].cores);
+    }
+    return ok;
+}
+
+void cluster_free(struct cluster *cluster)
+{
+    for (uint32_t i = 0; cluster->hosts && i < cluster->scenario->topology.host_count; i++) {
+        verbs_device_free(&cluster->hosts[i].verbs);
+        hca_free(&cluster->hosts[i].hca);
+    }
+    verbs_commons_free(&cluster->verbs_commons);
+    recorder_free(cluster);
+    free(cluster->programs);
+}
+
+void cluster_finish_one(struct cluster *cluster)
+{
+    if (--cluster->unfinished == 0)
+        kernel_stop(cluster->kernel);
+}
+
+struct host *cluster_host_at_lid(const struct cluster *cluster, uint16_t lid)
+{
+    const struct topology *topology = &cluster->scenario->topology;
+    uint32_t node = lid < topology->lid_limit ? topology->node_by_lid[lid] : NO_NODE;
+    return topology_is_host(topology, node) ? &cluster->hosts[node] : NULL;
+}
+
+struct hca_qp *peer_of_qp(const struct hca_qp *qp)
+{
+    const struct host *host = cluster_host_at_lid(host_of_qp(qp)->cluster, qp->address.dlid);
+    return host ? hca_find_qp(&host->hca, qp->core.attributes.dest_qp_num) : NULL;
+}
+
+struct hca_qp *cluster_next_qp(const struct cluster *cluster, const struct hca_qp *qp)
+{
+    struct hca_qp *next = qp ? hca_find_qp(qp->hca, qp->core.number + 1) : NULL;
+    for (uint32_t host = qp ? host_of_qp(qp)->index + 1 : 0;
+         !next && host < cluster->scenario->topology.host_count; host++)
+        next = hca_find_qp(&cluster->hosts[host].hca, HCA_FIRST_QP_NUMBER);
+    return next;
+}
+
+void host_changed(struct host *host)
+{
+    for (struct ibtwin_program *program = host->programs; program; program = program->next_on_host)
+        if (program->is_waiting && program->wait.is_over)
+            alarm_hasten(&program->alarm, host->cluster->kernel, host->cluster->kernel->now_ps);
+}
+
+void cluster_changed(struct cluster *cluster)
+{
+    for (uint32_t i = 0; i < cluster->scenario->topology.host_count; i++)
+        host_changed(&cluster->hosts[i]);
+}
+
+void host_kill(struct host *host)
+{
+    host->is_dead = true;
+    for (struct ibtwin_program *program = host->programs; program; program = program->next_on_host)
+        program_kill(program);
+    for (uint32_t i = 0; i < host->hca.qp_count; i++)
+        if (host->hca.qps[i]->core.state != QP_RESET)
+            hca_fail_qp(host->hca.qps[i]);
+}
+
+void host_lose_link(struct host *host)
+{
+    /* The QPs stay as they are, and find out by their timers (S5). */
+    verbs_raise(&host->verbs, (struct ibtwin_async_event){.event_type = IBTWIN_EVENT_PORT_ERR},
+                (struct origin){0});
+}
+
+void cluster_report(struct cluster *cluster, const struct finding_kind *kind, bool is_excused,
+                    const char *format, ...)
+{
+    char message[FINDING_MESSAGE_BYTES];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+    bool is_kept = findings_count(cluster->findings, kind->code) < FINDINGS_KEPT_PER_CODE;
+    struct finding_kind *note =
+        is_excused && is_kept ? arena_alloc(&cluster->findings->arena, 1, sizeof *note) : NULL;
+    if (note)
+        *note = (struct finding_kind){kind->code, SEVERITY_NOTE, kind->remedy};
+    findings_add(cluster->findings, note ? note : kind, "%s", message);
+}

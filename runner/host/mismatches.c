@@ -1,0 +1,76 @@
+#include "runner/host/mismatches.h"
+
+#include "hca/verbs/objects.h"
+
+static const struct finding_kind mtu_mismatch = {"mtu_mismatch", SEVERITY_WARNING,
+                                                 "Give both ends the smaller path_mtu."};
+static const struct finding_kind psn_mismatch = {"psn_mismatch", SEVERITY_WARNING,
+                                                 "Leave rq_psn out, or make it the peer's sq_psn."};
+static const struct finding_kind read_depth_mismatch = {
+    "read_depth_mismatch", SEVERITY_WARNING,
+    "Keep max_rd_atomic at or below the peer's max_dest_rd_atomic."};
+static const struct finding_kind type_mismatch = {
+    "type_mismatch", SEVERITY_WARNING,
+    "Give both ends the same type: a QP silently drops packets of another service."};
+static const struct finding_kind address_mismatch = {
+    "address_mismatch", SEVERITY_WARNING,
+    "Leave dlid and dest_qp_num out, or make them the peer's."};
+static const struct finding_kind qkey_mismatch = {
+    "qkey_mismatch", SEVERITY_WARNING,
+    "Give both ends the same qkey, or give each send the receiver's."};
+
+void warn_of_mismatches(const struct hca_qp *qp, bool may_read)
+{
+    const struct hca_qp *peer = peer_of_qp(qp);
+    if (!peer || qp->core.state != QP_RTS || peer->core.state < QP_RTR ||
+        peer->core.state == QP_ERR || qp->core.service != peer->core.service)
+        return;
+    struct findings *findings = host_of_qp(qp)->cluster->findings;
+    const char *from = host_name(host_of_qp(qp));
+    const char *to = host_name(host_of_qp(peer));
+    const struct qp_attributes *own = &qp->core.attributes;
+    const struct qp_attributes *other = &peer->core.attributes;
+    /* The MTU is the same fault both ways, so verbs QPs, which are judged both ways, tell it once.
+     */
+    if (own->path_mtu != other->path_mtu && (own->path_mtu > other->path_mtu || !verbs_qp_of(qp)))
+        findings_add(findings, &mtu_mismatch, "%s: path_mtu is %u at %s but %u at %s.", qp->name,
+                     own->path_mtu, from, other->path_mtu, to);
+    if (qp->core.service != WIRE_RC)
+        return;
+    if (own->sq_psn != other->rq_psn)
+        findings_add(findings, &psn_mismatch,
+                     "%s: %s starts at PSN %u (sq_psn), but %s expects %u (rq_psn).", qp->name,
+                     from, own->sq_psn, to, other->rq_psn);
+    if (may_read && own->max_rd_atomic > other->max_dest_rd_atomic)
+        findings_add(findings, &read_depth_mismatch,
+                     "%s: %s may have %u Reads outstanding (max_rd_atomic), but %s holds only %u "
+                     "(max_dest_rd_atomic).",
+                     qp->name, from, own->max_rd_atomic, to, other->max_dest_rd_atomic);
+}
+
+void warn_of_wrong_peer(const struct ibtwin_qp *qp, const struct ibtwin_qp *intended,
+                        const struct ibtwin_qp_attr *attr)
+{
+    static const char *const types[] = {
+        [IBTWIN_QPT_RC] = "RC", [IBTWIN_QPT_UC] = "UC", [IBTWIN_QPT_UD] = "UD"};
+    const struct host *host = host_of_qp(qp->hca_qp);
+    const struct host *peer_host = host_of_qp(intended->hca_qp);
+    struct findings *findings = host->cluster->findings;
+    const char *name = qp->hca_qp->name;
+    uint32_t lid = peer_host->hca.port->lid;
+    uint32_t number = intended->hca_qp->core.number;
+    if (attr->ah_attr.dlid != lid || attr->dest_qp_num != number)
+        findings_add(findings, &address_mismatch,
+                     "%s: %s sends to LID %u, QP %u, but its peer on %s is LID %u, QP %u.", name,
+                     host_name(host), attr->ah_attr.dlid, attr->dest_qp_num, host_name(peer_host),
+                     lid, number);
+    if (qp->init.qp_type < intended->init.qp_type)
+        findings_add(findings, &type_mismatch, "%s: the type is %s at %s but %s at %s.", name,
+                     types[qp->init.qp_type], host_name(host), types[intended->init.qp_type],
+                     host_name(peer_host));
+    if (qp->init.qp_type == IBTWIN_QPT_UD && intended->init.qp_type == IBTWIN_QPT_UD &&
+        qp->hca_qp->core.state != QP_RESET && intended->hca_qp->core.state != QP_RESET &&
+        qp->attr.qkey < intended->attr.qkey)
+        findings_add(findings, &qkey_mismatch, "%s: qkey is 0x%x at %s but 0x%x at %s.", name,
+                     qp->attr.qkey, host_name(host), intended->attr.qkey, host_name(peer_host));
+}

@@ -1,0 +1,243 @@
+#include "runner/host/program.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "model/grow.h"
+#include "runner/simgrid/actors.h"
+
+/* A program that goes on calling after it has been cancelled would never let the run end. */
+enum {
+    CALLS_AFTER_CANCELLING = 100000
+};
+
+static const struct finding_kind endless_loop = {
+    "endless_loop", SEVERITY_ERROR,
+    "Steps and calls take no simulated time. Block in the loop with a wait, a poll or a sleep."};
+
+static void ring(struct action *action)
+{
+    struct ibtwin_program *program = CONTAINER_OF(action, struct ibtwin_program, alarm.action);
+    struct kernel *kernel = program->cluster->kernel;
+    program->is_woken_in_time = program_wait_is_over(program);
+    if (program->is_woken_in_time || kernel->now_ps >= program->wait.deadline_ps) {
+        program->is_waiting = false;
+        program->cluster->woken = program;
+        kernel_stop(kernel);
+    } else {
+        alarm_set(&program->alarm, kernel, program->wait.deadline_ps);
+    }
+}
+
+bool program_add(struct cluster *cluster, const struct program_spec *spec)
+{
+    static const struct action_type type = {.run = ring};
+    struct host *host = &cluster->hosts[spec->host];
+    struct ibtwin_program *program = arena_alloc(&cluster->kernel->arena, 1, sizeof *program);
+    if (!program ||
+        !GROW(cluster->programs, cluster->results.program_count, cluster->program_capacity))
+        return false;
+    *program = (struct ibtwin_program){
+        .spec = *spec,
+        .cluster = cluster,
+        .host = host,
+        .index = cluster->results.program_count++,
+        .call = {.device = &host->verbs, .origin.program = program},
+        .wait.kind = WAIT_START,
+        .next_on_host = host->programs,
+        .is_waiting = true,
+    };
+    cluster->programs[program->index] = host->programs = program;
+    cluster->unfinished += !spec->background;
+    alarm_init(&program->alarm, cluster->kernel, PHASE_SOFTWARE, &type);
+    alarm_set(&program->alarm, cluster->kernel, 0);
+    return true;
+}
+
+static void cancel(struct ibtwin_program *program)
+{
+    program->is_cancelled = true;
+    program->budget_spent = 0;
+    alarm_set(&program->alarm, program->cluster->kernel, TIME_NEVER);
+}
+
+static void finish(struct ibtwin_program *program)
+{
+    if (!program->is_finished && !program->spec.background)
+        cluster_finish_one(program->cluster);
+    program->is_finished = true;
+}
+
+void program_end_run(struct ibtwin_program *program)
+{
+    cancel(program);
+    kernel_stop(program->cluster->kernel);
+}
+
+enum ibtwin_status program_step(struct ibtwin_program *program)
+{
+    struct cluster *cluster = program->cluster;
+    if (program->is_cancelled) {
+        if (++program->budget_spent > CALLS_AFTER_CANCELLING && !program->is_in_condition) {
+            program->has_returned = true;
+            actor_abandon();
+        }
+        return IBTWIN_ECANCELED;
+    }
+    if (program->budget_instant_ps != cluster->kernel->now_ps) {
+        program->budget_instant_ps = cluster->kernel->now_ps;
+        program->budget_spent = 0;
+    }
+    if (++program->budget_spent <= PROGRAM_STEP_BUDGET && !cluster->kernel->out_of_memory)
+        return IBTWIN_OK;
+    if (!cluster->kernel->out_of_memory) {
+        cluster->has_livelock = program->is_spinning = true;
+        findings_add(cluster->findings, &endless_loop,
+                     "%s took %u steps at %s without letting time pass.",
+                     program_place(program).text, PROGRAM_STEP_BUDGET,
+                     time_text(cluster->kernel->now_ps).text);
+    }
+    program_end_run(program);
+    return IBTWIN_ECANCELED;
+}
+
+bool program_wait_is_over(struct ibtwin_program *program)
+{
+    if (!program->wait.is_over)
+        return false;
+    program->is_in_condition = true;
+    bool is_over = program->wait.is_over(program, program->wait.subject);
+    program->is_in_condition = false;
+    return is_over;
+}
+
+enum ibtwin_status program_wait(struct ibtwin_program *program, struct wait wait)
+{
+    struct kernel *kernel = program->cluster->kernel;
+    if (program->is_in_condition)
+        return verbs_refuse(&program->call, IBTWIN_EINVAL, "a condition must not block");
+    program->wait = wait;
+    program->is_woken_in_time = !program->is_cancelled && program_wait_is_over(program);
+    if (!program->is_cancelled && !program->is_woken_in_time && wait.deadline_ps > kernel->now_ps) {
+        program->is_waiting = true;
+        alarm_set(&program->alarm, kernel, wait.deadline_ps);
+        actor_yield();
+    }
+    if (program->is_cancelled)
+        return IBTWIN_ECANCELED;
+    return program->is_woken_in_time ? IBTWIN_OK : IBTWIN_ETIMEDOUT;
+}
+
+uint64_t program_deadline_ps(const struct ibtwin_program *program, uint64_t timeout_ps)
+{
+    return timeout_ps == IBTWIN_NO_TIMEOUT
+               ? TIME_NEVER
+               : program->cluster->kernel->now_ps + min_u64(timeout_ps, TIME_MAX_PS + 1);
+}
+
+struct place_text origin_place(const struct origin *origin)
+{
+    const struct ibtwin_program *program = origin->program;
+    struct place_text result;
+    snprintf(result.text, sizeof result.text, "%s%s%s%s",
+             program ? program->spec.name : "generated traffic", origin->place ? " (" : "",
+             origin->place ? origin->place : "", origin->place ? ")" : "");
+    return result;
+}
+
+struct place_text program_place(const struct ibtwin_program *program)
+{
+    return origin_place(&(struct origin){.program = program, .place = program->place});
+}
+
+void program_fail(struct ibtwin_program *program, const struct finding_kind *kind,
+                  bool is_excusable, const char *format, ...)
+{
+    char message[FINDING_MESSAGE_BYTES];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+    bool is_excused = is_excusable && program->spec.allow_errors;
+    program->cluster->has_failure |= !is_excused;
+    cluster_report(program->cluster, kind, is_excused, "%s: %s", program_place(program).text,
+                   message);
+}
+
+enum ibtwin_status program_begin_call(struct ibtwin_program *program)
+{
+    program->call.finding = NULL;
+    program->call.origin.place = program->place;
+    return program_step(program);
+}
+
+enum ibtwin_status program_end_call(struct ibtwin_program *program, const char *name,
+                                    enum ibtwin_status status)
+{
+    static const struct finding_kind call_failed = {
+        "call_failed", SEVERITY_ERROR,
+        "Correct the call, or set allow_errors on a program that is meant to go on."};
+    const struct verbs_call *call = &program->call;
+    if (status == IBTWIN_OK && call->finding)
+        findings_add(program->cluster->findings, call->finding, "%s: %s.",
+                     program_place(program).text, call->message);
+    else if (status != IBTWIN_OK && status != IBTWIN_ETIMEDOUT && status != IBTWIN_ECANCELED)
+        program_fail(program, call->finding ? call->finding : &call_failed, true,
+                     "%s failed with %s: %s.", name, ibtwin_status_name(status), call->message);
+    return status;
+}
+
+int64_t *host_variable(struct host *host, const char *name)
+{
+    struct variable_result **link = &host->cluster->results.hosts[host->index].variables;
+    while (*link && strcmp((*link)->name, name) != 0)
+        link = &(*link)->next;
+    if (*link)
+        return &(*link)->value;
+    struct arena *arena = &host->cluster->kernel->arena;
+    const char *copy = arena_copy_text(arena, name);
+    *link = copy ? arena_alloc(arena, 1, sizeof **link) : NULL;
+    if (!*link)
+        return NULL;
+    (*link)->name = copy;
+    return &(*link)->value;
+}
+
+struct ibtwin_program *program_take_woken(struct cluster *cluster)
+{
+    struct ibtwin_program *program = cluster->woken;
+    cluster->woken = NULL;
+    return program;
+}
+
+struct ibtwin_program *program_take_straggler(struct cluster *cluster)
+{
+    while (cluster->stragglers_taken < cluster->results.program_count) {
+        struct ibtwin_program *program = cluster->programs[cluster->stragglers_taken++];
+        if (program->is_entered && !program->has_returned) {
+            cancel(program);
+            return program;
+        }
+    }
+    return NULL;
+}
+
+void program_run(struct ibtwin_program *program)
+{
+    program->is_entered = true;
+    program->spec.function(program, program->spec.argument);
+    program->has_returned = true;
+    if (program->is_cancelled)
+        return;
+    program->cluster->results.finished_programs++;
+    finish(program);
+}
+
+void program_kill(struct ibtwin_program *program)
+{
+    if (program->is_waiting && program->wait.kind == WAIT_COMPUTE && program->is_computing)
+        cores_cancel(&program->host->cores, &program->job);
+    program->is_waiting = program->is_computing = false;
+    cancel(program);
+    finish(program);
+}
