@@ -15,6 +15,7 @@ set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # Assertions guard invariants such as credit conservation, so optimised builds keep them.
 set(CMAKE_C_FLAGS_RELEASE "-O3")
@@ -62,27 +63,33 @@ function(add_floor name)
   target_link_libraries(ibtwin_${name} PUBLIC ${FLOOR_USES})
 endfunction()
 
-# The only C++. It has nothing to gain from being optimised together with the rest.
-add_library(ibtwin_simgrid STATIC runner/simgrid/actors.cpp)
-target_link_libraries(ibtwin_simgrid PUBLIC ibtwin_model PRIVATE PkgConfig::SIMGRID ${CMAKE_DL_LIBS})
-
 add_floor(wire FOLDERS model/wire)
 add_floor(model FOLDERS model USES ibtwin_wire PkgConfig::GSL m)
 add_floor(fabric FOLDERS fabric fabric/topology fabric/routing USES ibtwin_model)
 add_floor(transport FOLDERS hca/transport USES ibtwin_wire)
 add_floor(hca FOLDERS hca hca/profiles hca/verbs USES ibtwin_transport ibtwin_model)
 add_floor(scenario FOLDERS runner/scenario USES ibtwin_hca ibtwin_fabric PkgConfig::CJSON)
+add_floor(simgrid FOLDERS runner/simgrid USES ibtwin_model ${CMAKE_DL_LIBS})
 add_floor(host FOLDERS runner/host USES ibtwin_scenario ibtwin_simgrid)
 add_floor(world FOLDERS runner/world USES ibtwin_host)
 add_floor(report FOLDERS runner/report USES ibtwin_world)
 add_floor(api FOLDERS runner/api USES ibtwin_report)
+
+# The only C++, and all that links SimGrid. runner/simgrid/loader.c opens it when programs first run.
+add_library(ibtwin_actors MODULE runner/simgrid/actors.cpp)
+target_link_libraries(ibtwin_actors PRIVATE ibtwin_model PkgConfig::SIMGRID ${CMAKE_DL_LIBS})
+target_link_options(ibtwin_actors PRIVATE ${quick_link_options} LINKER:--exclude-libs,ALL)
+add_dependencies(ibtwin_simgrid ibtwin_actors)
+target_compile_definitions(ibtwin_simgrid PRIVATE
+  ACTOR_MODULE_NAME="$<TARGET_FILE_NAME:ibtwin_actors>"
+  ACTOR_MODULE_BUILT="$<TARGET_FILE:ibtwin_actors>")
 
 # libibtwin.so is every floor in one file, of which users see only the names in include/ibtwin.
 set(floors wire model fabric transport hca scenario simgrid host world report api)
 list(TRANSFORM floors REPLACE ".+" "$<TARGET_OBJECTS:ibtwin_\\0>" OUTPUT_VARIABLE floor_objects)
 set(exports ${PROJECT_SOURCE_DIR}/runner/api/exports.map)
 add_library(ibtwin_shared SHARED ${floor_objects})
-set_target_properties(ibtwin_shared PROPERTIES OUTPUT_NAME ibtwin LINKER_LANGUAGE CXX
+set_target_properties(ibtwin_shared PROPERTIES OUTPUT_NAME ibtwin LINKER_LANGUAGE C
   LINK_DEPENDS ${exports})
 target_include_directories(ibtwin_shared INTERFACE ${PROJECT_SOURCE_DIR}/include)
 target_link_options(ibtwin_shared PRIVATE ${quick_link_options} LINKER:--version-script=${exports})

@@ -1,6 +1,9 @@
 pkg_check_modules(CUNIT REQUIRED IMPORTED_TARGET cunit)
 add_link_options(${quick_link_options})
 
+# The test programs find the module beside them, wherever the build folder is moved.
+file(CREATE_LINK ../libibtwin_actors.so ${CMAKE_CURRENT_BINARY_DIR}/libibtwin_actors.so SYMBOLIC)
+
 add_library(test_support STATIC support/check.c)
 target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(test_support PUBLIC PkgConfig::CUNIT m)

@@ -1,5 +1,5 @@
-/* SimGrid has one engine for the life of a process, so this file alone keeps process-wide state. */
-#include "runner/simgrid/actors.h"
+/* SimGrid has one engine for the life of a process, so this file keeps process-wide state. */
+#include "runner/simgrid/module.h"
 
 #include <dlfcn.h>
 #include <malloc.h>
@@ -222,9 +222,7 @@ bool run_on_engine(const actor_set *set, error *error)
     return true;
 }
 
-} // namespace
-
-bool actors_run(const actor_set *set, error *error)
+bool run_actors(const actor_set *set, error *error)
 {
     if (is_taken.test_and_set())
         return error_input(error, "another simulation is running its programs in this process; "
@@ -243,12 +241,17 @@ bool actors_run(const actor_set *set, error *error)
     return ran;
 }
 
-void actor_yield(void)
+void yield()
 {
     s4u::this_actor::suspend();
 }
 
-void actor_abandon(void)
+void abandon()
 {
     std::longjmp(*current->slots[current->running].way_out, 1);
 }
+
+} // namespace
+
+extern "C" const actor_module ibtwin_actor_module = {ACTOR_MODULE_VERSION, run_actors, yield,
+                                                     abandon};

@@ -1,0 +1,73 @@
+/* SimGrid and the libraries it needs are slow to load, so only a run with programs loads them. */
+#include <dlfcn.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "model/error.h"
+#include "runner/simgrid/module.h"
+
+/* Process-wide, like SimGrid's engine, and never closed. */
+static const struct actor_module *_Atomic loaded;
+
+static bool mapping_holds(const char *line, uintptr_t address)
+{
+    char *dash = NULL;
+    return strtoumax(line, &dash, 16) <= address && address < strtoumax(dash + 1, NULL, 16);
+}
+
+/* Unlike dladdr(), the kernel gives a path that is absolute and free of symbolic links. */
+static bool find_beside_this_code(char path[PATH_MAX])
+{
+    FILE *mappings = fopen("/proc/self/maps", "re");
+    if (!mappings)
+        return false;
+    char *line = NULL;
+    size_t capacity = 0;
+    bool is_ours = false;
+    while (!is_ours && getline(&line, &capacity, mappings) > 0)
+        is_ours = mapping_holds(line, (uintptr_t)find_beside_this_code);
+    const char *file = is_ours ? strchr(line, '/') : NULL;
+    bool is_named = file && snprintf(path, PATH_MAX, "%.*s/%s", (int)(strrchr(file, '/') - file),
+                                     file, ACTOR_MODULE_NAME) < PATH_MAX;
+    free(line);
+    fclose(mappings);
+    return is_named && access(path, F_OK) == 0;
+}
+
+static bool load(struct error *error)
+{
+    char beside[PATH_MAX];
+    const char *path = find_beside_this_code(beside) ? beside : ACTOR_MODULE_BUILT;
+    void *handle = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+    if (!handle)
+        return error_machine(error,
+                             "cannot load %s, which runs programs: %s; keep it beside ibtwin or "
+                             "libibtwin.so and have SimGrid installed, or run ./quickstart again",
+                             ACTOR_MODULE_NAME, dlerror());
+    const struct actor_module *module = dlsym(handle, ACTOR_MODULE_SYMBOL);
+    if (!module || module->version != ACTOR_MODULE_VERSION)
+        return error_machine(error, "%s: not from this version of ibtwin; run ./quickstart again",
+                             path);
+    loaded = module;
+    return true;
+}
+
+bool actors_run(const struct actor_set *set, struct error *error)
+{
+    return (loaded || load(error)) && loaded->run(set, error);
+}
+
+void actor_yield(void)
+{
+    loaded->yield();
+}
+
+void actor_abandon(void)
+{
+    loaded->abandon();
+    __builtin_unreachable();
+}
