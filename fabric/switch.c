@@ -5,7 +5,8 @@ static struct ib_switch *switch_of(const struct packet *packet)
     return CONTAINER_OF(packet->receiver, struct ib_switch, receiver);
 }
 
-static inline void forward(struct switch_port *output, struct packet *packet)
+/* The hottest path of all: the link's calls are worth inlining. */
+__attribute__((flatten)) static void forward(struct switch_port *output, struct packet *packet)
 {
     struct kernel *kernel = output->link.kernel;
     output->lanes[packet->lane].last_input = packet->entry_port;

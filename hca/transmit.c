@@ -43,8 +43,10 @@ static uint32_t lane_of(const struct hca_qp *qp)
 
 /* Puts the side in line, unless it is in it or has nothing to send. Returns whether it has joined.
  */
-static bool line_up(struct hca_qp *qp, enum qp_side side)
+static inline bool line_up(struct hca_qp *qp, enum qp_side side)
 {
+    if (side == QP_REQUESTER && qp->turns.of_kind[side].is_in_line)
+        return false;
     enum qp_offer offer = qp_offer(&qp->core, side);
     if (offer == QP_OFFERS_NOTHING)
         return false;
@@ -216,7 +218,11 @@ static void tell_sender(struct hca *hca, const struct packet *packet)
                   now_ps + pace_duration_ps(hca->port->pace, packet->length_bytes));
     } else if (qp->life == packet->sender_life) {
         qp_packet_left(&qp->core, &packet->wire, now_ps);
-        hca_settle(qp);
+        /* Only a fatal NAK changes more than the timer by leaving. */
+        if (qp->core.responder.fault)
+            hca_settle(qp);
+        else
+            alarm_hasten(&qp->timer, hca->kernel, qp_deadline_ps(&qp->core));
     }
 }
 
