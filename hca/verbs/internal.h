@@ -38,6 +38,7 @@ enum ibtwin_status window_prepare_bind(struct verbs_call *call, struct posted_se
                                        const struct ibtwin_send_wr *wr, enum ibtwin_mw_type type);
 bool window_execute(struct hca_qp *hca_qp, const struct hca_send *request);
 bool window_invalidate(struct hca_qp *hca_qp, uint32_t rkey);
+void windows_unbind_from(const struct ibtwin_qp *qp);
 
 /* cq.c */
 void cq_complete(struct ibtwin_cq *cq, const struct verbs_completion *completion,

@@ -135,7 +135,8 @@ struct ibtwin_qp {
     uint32_t port_mtu;          /* the longest datagram */
     uint64_t sends_posted, sends_finished, sends_retired;
     struct receive_queue receives;
-    bool has_flushed; /* since it entered ERR */
+    bool has_bound_windows; /* of type 2, at some time */
+    bool has_flushed;       /* since it entered ERR */
     bool has_culprit;
     struct origin culprit; /* the peer's latest request, up to one that is fatal */
     struct key_refusal refusals[QP_SIDE_COUNT];

@@ -157,6 +157,7 @@ enum ibtwin_status verbs_destroy_qp(struct verbs_call *call, struct ibtwin_qp *q
 {
     TRY(object_destroy(call, qp, "QP", ""));
     qp_return_to_reset(qp);
+    windows_unbind_from(qp);
     count_uses(qp, UINT32_MAX);
     return IBTWIN_OK;
 }

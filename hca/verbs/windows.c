@@ -112,6 +112,7 @@ static bool bind(struct ibtwin_qp *qp, const struct posted_send *posted)
     window->region = posted->bind.region;
     window->region->object.users++;
     window->qp = window->mw.type == IBTWIN_MW_TYPE_2 ? qp : NULL;
+    qp->has_bound_windows |= window->qp != NULL;
     return true;
 }
 
@@ -127,6 +128,15 @@ static bool invalidate(struct ibtwin_qp *qp, enum qp_side side, uint32_t rkey)
                              .entry = window,
                              .key = rkey};
     return false;
+}
+
+/* Nothing else could ever invalidate them, and they would pin their regions for good. */
+void windows_unbind_from(const struct ibtwin_qp *qp)
+{
+    const struct verbs_commons *commons = qp->object.device->commons;
+    for (uint32_t i = 0; qp->has_bound_windows && i < commons->key_count; i++)
+        if (commons->keys[i]->qp == qp)
+            unbind(commons->keys[i]);
 }
 
 bool window_execute(struct hca_qp *hca_qp, const struct hca_send *request)

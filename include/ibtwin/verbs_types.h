@@ -84,8 +84,8 @@ struct ibtwin_send_wr {
     uint32_t imm_data; /* in host byte order, unlike libibverbs */
     uint32_t invalidate_rkey;
     /* Read, Write and atomics. */
-    uint64_t remote_addr;
     uint32_t rkey;
+    uint64_t remote_addr;
     uint64_t compare_add, swap;
     struct {
         const struct ibtwin_ah *ah;
