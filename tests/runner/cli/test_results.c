@@ -26,13 +26,14 @@ static const char *snapshot(struct scratch *scratch, const char *folder)
 static void one_write_gives_the_rows_that_arithmetic_does(void)
 {
     /* 4,138 bytes at 0.08 ns take 331.04 ns and the 30 of the ACK 2.4 ns; each way adds 120 ns. */
+    /* The ACK advertises 512 receives, which is credit code 18 (K2). */
     struct scratch scratch = enter_with_scenario();
     CHECK_EQUAL(IBTWIN(&scratch, "run", "s.json", "--out=out", "--trace=packets").status, 0);
     CHECK_TEXT(
         scratch_read(&scratch, "out/packets.csv"),
         "time_ns,from,to,opcode,psn,payload_bytes,syndrome,fate,connection,ack_request,resent\n"
         "0,h0,h1,RDMA_WRITE_ONLY,0,4096,,delivered,t,1,0\n"
-        "451.04,h1,h0,ACKNOWLEDGE,0,0,31,delivered,t,0,0\n");
+        "451.04,h1,h0,ACKNOWLEDGE,0,0,18,delivered,t,0,0\n");
     CHECK_TEXT(scratch_read(&scratch, "out/flows.csv"),
                "traffic,from,to,bytes,gbps,messages,start_ns,end_ns\n"
                "t,h0,h1,4096,57.1429,1,0,573.44\n");

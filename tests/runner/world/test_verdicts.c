@@ -13,7 +13,7 @@ static void findings_explain_verdicts(void)
         const char *code, *verdict, *text;
     } cases[] = {
         {"mtu_mismatch", "ok", DIRECT PAIR("'size':8," AT_H1("'path_mtu':1024"))},
-        {"failed_completion", "error", DIRECT PAIR(AT_H1("'path_mtu':1024"))},
+        {"mtu_rejected", "error", DIRECT PAIR(AT_H1("'path_mtu':1024"))},
         {"psn_mismatch", "error", DIRECT PAIR("'connection':{'sq_psn':100,'rq_psn':0}")},
         {"read_depth_mismatch", "ok", DIRECT PAIR("'op':'read'," AT_H1("'max_dest_rd_atomic':1"))},
         {"read_depth_zero", "deadlock",
