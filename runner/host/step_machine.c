@@ -21,14 +21,19 @@ void machine_fail(struct machine *machine, const char *format, ...)
     machine->has_ended = true;
 }
 
-bool machine_called(struct machine *machine, enum ibtwin_status status)
+void machine_note_call(struct machine *machine, enum ibtwin_status status, bool outlives_refusal)
 {
     bool has_failed = status != IBTWIN_OK && status != IBTWIN_ETIMEDOUT;
     machine->frame.fields[FIELD_CALL_FAILED] = has_failed;
     machine->frame.fields[FIELD_CALL_TIMED_OUT] = status == IBTWIN_ETIMEDOUT;
     if (status == IBTWIN_ECANCELED || status == IBTWIN_EMACHINE ||
-        (has_failed && !machine->frame.program->spec.allow_errors))
+        (has_failed && !outlives_refusal))
         machine->has_ended = true;
+}
+
+bool machine_called(struct machine *machine, enum ibtwin_status status)
+{
+    machine_note_call(machine, status, machine->frame.program->spec.allow_errors);
     return status == IBTWIN_OK;
 }
 

@@ -45,7 +45,9 @@ bool step_wait_is_over(struct ibtwin_program *program, void *step_wait);
 
 /* Ends the program for a mistake of its own, which allow_errors does not excuse. */
 void machine_fail(struct machine *machine, const char *format, ...) PRINTF_LIKE(2, 3);
-/* Notes how a call went, and whether the program goes on. True for IBTWIN_OK. */
+/* Notes how a call went, and whether the program goes on. */
+void machine_note_call(struct machine *machine, enum ibtwin_status status, bool outlives_refusal);
+/* Likewise, where allow_errors decides. True for IBTWIN_OK. */
 bool machine_called(struct machine *machine, enum ibtwin_status status);
 
 /* These end the program on a mistake, so look at `has_ended` before acting on a result. */

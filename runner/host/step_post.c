@@ -140,9 +140,21 @@ static void describe_send(struct machine *machine, const struct post *post,
 
 /* The functions below take the posts from `step` up to `end`. */
 
-static void post_sends(struct machine *machine, const struct step *step, const struct step *end)
+/* A refusal ends the program, even one with allow_errors, unless a post asks otherwise. */
+static void posted(struct machine *machine, const struct step *step, const struct step *end,
+                   enum ibtwin_status status)
+{
+    bool goes_on = false;
+    if (status != IBTWIN_OK)
+        for (; step != end; step = step->next)
+            goes_on |= machine_number(machine, step->post->continue_if_refused, 0) != 0;
+    machine_note_call(machine, status, goes_on);
+}
+
+static void post_sends(struct machine *machine, const struct step *start, const struct step *end)
 {
     struct ibtwin_program *program = machine->frame.program;
+    const struct step *step = start;
     struct own_end own;
     if (!machine_own_end(machine, step->connection, &own))
         return;
@@ -159,17 +171,18 @@ static void post_sends(struct machine *machine, const struct step *step, const s
     const struct ibtwin_send_wr *first = machine->sends;
     if (first->bind_mw.mw && first->bind_mw.mw->type == IBTWIN_MW_TYPE_1) {
         struct ibtwin_mw_bind bind = {first->wr_id, first->send_flags, first->bind_mw.bind_info};
-        machine_called(machine, ibtwin_bind_mw(program, own.qp, first->bind_mw.mw, &bind));
+        posted(machine, start, end, ibtwin_bind_mw(program, own.qp, first->bind_mw.mw, &bind));
     } else {
-        machine_called(machine, ibtwin_post_send(program, own.qp, first, NULL));
+        posted(machine, start, end, ibtwin_post_send(program, own.qp, first, NULL));
     }
     if (binds)
         cluster_changed(program->cluster);
 }
 
-static void post_receives(struct machine *machine, const struct step *step, const struct step *end)
+static void post_receives(struct machine *machine, const struct step *start, const struct step *end)
 {
     struct ibtwin_program *program = machine->frame.program;
+    const struct step *step = start;
     struct own_end own = {0};
     uint64_t srq = machine_number(machine, step->srq, UNSET);
     if (!step->srq && !machine_own_end(machine, step->connection, &own))
@@ -184,10 +197,10 @@ static void post_receives(struct machine *machine, const struct step *step, cons
     }
     if (machine->has_ended)
         return;
-    machine_called(machine,
-                   own.qp ? ibtwin_post_recv(program, own.qp, machine->receives, NULL)
-                          : ibtwin_post_srq_recv(program, program->cluster->resources.srqs[srq],
-                                                 machine->receives, NULL));
+    posted(machine, start, end,
+           own.qp ? ibtwin_post_recv(program, own.qp, machine->receives, NULL)
+                  : ibtwin_post_srq_recv(program, program->cluster->resources.srqs[srq],
+                                         machine->receives, NULL));
 }
 
 void step_post(struct machine *machine, const struct step *step)

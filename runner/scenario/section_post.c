@@ -137,6 +137,8 @@ static const struct key post_keys[] = {
     {"solicited", VALUE_EXPRESSION, .help = "whether it wakes a CQ armed with solicited_only",
      .fallback = "false", .only_for = SENDS | ONLY(IBTWIN_WR_RDMA_WRITE_WITH_IMM),
      VALUE(post.solicited)},
+    {"continue_if_refused", VALUE_EXPRESSION, .help = "whether the program outlives a refusal",
+     .fallback = "false", VALUE(post.continue_if_refused)},
 };
 
 static bool refuse_missing(struct reader *reader, const struct item *item, const char *name,

@@ -54,6 +54,7 @@ struct post {
     const struct operand *remote, *rkey, *imm, *compare_add, *swap, *invalidate_rkey;
     const struct operand *qkey, *remote_qpn, *dlid;
     const struct operand *window, *key;
+    const struct operand *continue_if_refused;
     uint32_t access;
 };
 
