@@ -351,3 +351,11 @@ struct port_counters world_port_counters(const struct world *world, uint32_t nod
 {
     return network_port_counters(world->network, (struct cable_end){node, port});
 }
+
+bool world_settles_with_whole_credits(struct world *world)
+{
+    enum kernel_halt halt = KERNEL_STOPPED;
+    while (halt == KERNEL_STOPPED)
+        halt = kernel_run(world->kernel, world->scenario->time_limit_ps, UINT64_MAX);
+    return halt == KERNEL_IDLE && network_credits_are_whole(world->network);
+}

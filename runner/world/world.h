@@ -58,6 +58,9 @@ const struct results *world_run(struct world *world, const struct trace_hooks *h
 /* For a cabled port, after the run. */
 struct port_counters world_port_counters(const struct world *world, uint32_t node, uint8_t port);
 
+/* After the run: lets the fabric run dry. Whether it does, with every link credit accounted for. */
+bool world_settles_with_whole_credits(struct world *world);
+
 void world_free(struct world *world);
 
 #endif
