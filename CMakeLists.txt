@@ -72,7 +72,8 @@ add_floor(scenario FOLDERS runner/scenario USES ibtwin_hca ibtwin_fabric PkgConf
 add_floor(simgrid FOLDERS runner/simgrid USES ibtwin_model ${CMAKE_DL_LIBS})
 add_floor(host FOLDERS runner/host USES ibtwin_scenario ibtwin_simgrid)
 add_floor(world FOLDERS runner/world USES ibtwin_host)
-add_floor(report FOLDERS runner/report USES ibtwin_world)
+add_floor(analysis FOLDERS runner/analysis USES ibtwin_world)
+add_floor(report FOLDERS runner/report USES ibtwin_analysis)
 add_floor(api FOLDERS runner/api USES ibtwin_report)
 
 # The only C++, and all that links SimGrid. runner/simgrid/loader.c opens it when programs first run.

@@ -19,6 +19,9 @@ static bool submit_placement(struct dma_job *job, const struct qp_span *target,
     struct memory_ranges memory;
     hca_resolve(job->qp, target, access, &memory);
     job->origin = target->send ? hca_send_of(target->send)->origin : hca->arriving->origin;
+    job->bytes = target->bytes;
+    if (memory.count)
+        dma_job_describe(job, hca->arriving);
     return dma_submit(&hca->placements, job, &memory);
 }
 

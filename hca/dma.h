@@ -33,14 +33,41 @@ struct dma_job {
     enum dma_kind kind;
     struct hca_qp *qp;
     enum qp_side side;
-    struct origin origin;
+    struct origin origin; /* unknown to the fetch for a Read's response */
+    /* The packet that it fills, or that brought it. A sender and a PSN pair a fetch with
+     * placements. */
+    const struct hca_qp *sender;
+    uint32_t psn, bytes;
+    uint8_t opcode;
+    bool resent, starts_message;
     struct packet *packet;  /* a fetch fills its payload */
     const uint8_t *payload; /* of a placement; NULL if it is only counted */
     uint64_t swap_add, compare;
     uint64_t original; /* an atomic's result */
 };
 
-/* One direction of one adapter. Jobs overlap, and finish in the order in which they began. */
+struct dma_queued {
+    struct dma_job job;
+    uint8_t *payload_copy;
+    uint64_t read_ps; /* when an atomic reads */
+};
+
+/* A job that has to wait moves its memory in steps, and a last one reports it. */
+struct dma_step {
+    struct dma_step *next;
+    enum {
+        DMA_STEP_MOVE,
+        DMA_STEP_ATOMIC_WRITE,
+        DMA_STEP_REPORT
+    } kind;
+    uint32_t offset; /* of the range in the payload */
+    uint64_t due_ps;
+    struct dma_queued *queued;
+    struct memory_range range;
+};
+
+/* One direction of one adapter: its steps by time, and then in the order in which they were added.
+ */
 struct dma_channel {
     struct alarm alarm;
     uint64_t latency_ps;
@@ -61,5 +88,17 @@ void dma_channel_init(struct dma_channel *channel, struct kernel *kernel, uint64
  */
 bool dma_submit(struct dma_channel *channel, struct dma_job *job,
                 const struct memory_ranges *memory);
+
+/* False when memory is out. */
+bool dma_add_step(struct dma_channel *channel, struct dma_step step);
+
+static inline void dma_job_describe(struct dma_job *job, const struct packet *packet)
+{
+    job->sender = packet->sender;
+    job->psn = packet->wire.psn;
+    job->opcode = packet->wire.opcode;
+    job->resent = packet->resent;
+    job->starts_message = wire_traits(job->opcode) & WIRE_STARTS;
+}
 
 #endif

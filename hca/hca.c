@@ -3,10 +3,23 @@
 #include <stdlib.h>
 
 #include "hca/core_device.h"
+#include "hca/ordering.h"
 #include "model/grow.h"
 
 _Static_assert(sizeof(struct hca_qp) <= 512, "a 1,024-host all-to-all has two million QPs");
 _Static_assert(TRANSPORT_NEVER == TIME_NEVER, "the core's deadline goes straight to an alarm");
+
+static struct receive_request *take_receive_completion(struct hca_qp *qp)
+{
+    return qp->ordering ? ordering_take_completion(qp->ordering, QP_RESPONDER)
+                        : qp_take_receive_completion(&qp->core);
+}
+
+static struct send_request *take_send_completion(struct hca_qp *qp)
+{
+    return qp->ordering ? ordering_take_completion(qp->ordering, QP_REQUESTER)
+                        : qp_take_send_completion(&qp->core);
+}
 
 void hca_settle(struct hca_qp *qp)
 {
@@ -18,9 +31,9 @@ void hca_settle(struct hca_qp *qp)
     qp->is_settling = true;
     while (qp->needs_settling) {
         qp->needs_settling = false;
-        for (struct receive_request *done; (done = qp_take_receive_completion(&qp->core));)
+        for (struct receive_request *done; (done = take_receive_completion(qp));)
             qp->owner->receive_completed(qp, done);
-        for (struct send_request *done; (done = qp_take_send_completion(&qp->core));)
+        for (struct send_request *done; (done = take_send_completion(qp));)
             qp->owner->send_completed(qp, CONTAINER_OF(done, struct hca_send, core));
         if (qp->owner->settled)
             qp->owner->settled(qp);
@@ -168,5 +181,8 @@ struct qp_leftovers hca_reset_qp(struct hca_qp *qp)
     qp->life++;
     qp->is_fault_explained = false;
     alarm_set(&qp->timer, qp->hca->kernel, TIME_NEVER);
-    return qp_reset(&qp->core);
+    struct qp_leftovers leftovers = qp_reset(&qp->core);
+    if (qp->ordering)
+        ordering_give_up(qp->ordering, &leftovers);
+    return leftovers;
 }

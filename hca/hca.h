@@ -60,7 +60,8 @@ struct qp_owner {
     /* These four are NULL where payload is only counted. `resolve` fails if the keys forbid it. */
     bool (*resolve)(struct hca_qp *qp, const struct qp_span *span, enum qp_access access,
                     struct memory_ranges *memory);
-    void (*wrote)(const struct dma_job *job, struct memory_range range);
+    void (*moved)(const struct dma_job *job, struct memory_range range, uint32_t offset,
+                  bool is_write);
     bool (*execute_local)(struct hca_qp *qp, const struct hca_send *request);
     bool (*invalidate)(struct hca_qp *qp, uint32_t rkey);
 
@@ -77,6 +78,7 @@ struct hca_qp {
     void *owner_context;
     struct alarm timer;
     struct qp_turns turns;
+    struct qp_ordering *ordering; /* NULL unless it asks for choices */
     struct hca_address address;
     uint8_t life; /* counts resets */
     bool is_settling, needs_settling;

@@ -87,6 +87,9 @@ static bool fetch_payload(struct hca_qp *qp, enum qp_side side, const struct qp_
     }
     struct dma_job job = {
         .kind = DMA_FETCH, .qp = qp, .side = side, .origin = packet->origin, .packet = packet};
+    job.bytes = source->bytes;
+    if (memory.count)
+        dma_job_describe(&job, packet);
     return dma_submit(&hca->fetches, &job, &memory);
 }
 

@@ -18,10 +18,11 @@ static void delivered(struct hca_qp *hca_qp, uint32_t bytes, uint64_t wire_ps)
     qp->object.device->commons->listener->delivered(qp, bytes, wire_ps);
 }
 
-static void wrote(const struct dma_job *job, struct memory_range range)
+static void moved(const struct dma_job *job, struct memory_range range, uint32_t offset,
+                  bool is_write)
 {
     struct verbs_device *device = ((struct ibtwin_qp *)job->qp->owner_context)->object.device;
-    device->commons->listener->wrote(device, job, range);
+    device->commons->listener->moved(device, job, range, offset, is_write);
 }
 
 static void raise_on_qp(struct ibtwin_qp *qp, enum ibtwin_event_type type)
@@ -54,7 +55,7 @@ static const struct qp_owner owner = {
     .count_receives = count_receives,
     .delivered = delivered,
     .resolve = keys_resolve,
-    .wrote = wrote,
+    .moved = moved,
     .execute_local = window_execute,
     .invalidate = window_invalidate,
     .send_completed = send_queue_complete,

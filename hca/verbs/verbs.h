@@ -37,8 +37,9 @@ struct verbs_listener {
     void (*completed)(const struct verbs_completion *completion);
     void (*raised)(struct verbs_device *device, const struct verbs_event *event);
     void (*delivered)(struct ibtwin_qp *qp, uint32_t bytes, uint64_t wire_ps);
-    void (*wrote)(struct verbs_device *device, const struct dma_job *job,
-                  struct memory_range range);
+    /* DMA has read or written a range, which is at `offset` in its packet's payload. */
+    void (*moved)(struct verbs_device *device, const struct dma_job *job, struct memory_range range,
+                  uint32_t offset, bool is_write);
 };
 
 /* What all the devices of one world share. Keys are unique among them, so none works by chance. */

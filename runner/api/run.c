@@ -3,6 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "runner/analysis/analysis.h"
 #include "runner/report/report.h"
 #include "runner/report/summary.h"
 #include "runner/report/terminal.h"
@@ -38,7 +39,7 @@ bool run_prepare(struct run *run, const struct program_spec *programs, size_t pr
 {
     run->has_programs = program_count > 0 || run->scenario->program_count > 0;
     run->world = world_create_with(run->scenario, programs, program_count, error);
-    return run->world != NULL;
+    return run->world && (analysis_attach(run->world) || error_out_of_memory(error));
 }
 
 static bool simulate(struct run *run, const struct trace_hooks *hooks, struct error *error)

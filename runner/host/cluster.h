@@ -3,6 +3,7 @@
 #define IBTWIN_RUNNER_HOST_CLUSTER_H
 
 #include "hca/verbs/verbs.h"
+#include "model/choices.h"
 #include "model/cores.h"
 #include "model/trace.h"
 #include "runner/host/resources.h"
@@ -25,6 +26,7 @@ struct cluster {
     struct kernel *kernel;
     struct findings *findings;
     const struct trace_hooks *hooks;
+    struct chooser *chooser; /* NULL if every answer is the usual one */
     struct hca_commons hca_commons;
     struct verbs_commons verbs_commons;
     struct host *hosts;
@@ -43,7 +45,7 @@ struct cluster {
     bool has_failure, has_failed_assertion, has_livelock;
 };
 
-/* For a cluster whose first five members are set. `port_of` gives a host's port. */
+/* For a cluster whose first six members are set. `port_of` gives a host's port. */
 bool cluster_init(struct cluster *cluster, struct packet_pool *packets,
                   struct port *(*port_of)(void *context, uint32_t host), void *context);
 void cluster_free(struct cluster *cluster);

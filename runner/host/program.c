@@ -47,6 +47,8 @@ bool program_add(struct cluster *cluster, const struct program_spec *spec)
         .next_on_host = host->programs,
         .is_waiting = true,
     };
+    if (cluster->chooser)
+        program->asker = choice_asker_create(cluster->chooser, host_name(host), spec->name);
     cluster->programs[program->index] = host->programs = program;
     cluster->unfinished += !spec->background;
     alarm_init(&program->alarm, cluster->kernel, PHASE_SOFTWARE, &type);
@@ -126,6 +128,16 @@ enum ibtwin_status program_wait(struct ibtwin_program *program, struct wait wait
     if (program->is_cancelled)
         return IBTWIN_ECANCELED;
     return program->is_woken_in_time ? IBTWIN_OK : IBTWIN_ETIMEDOUT;
+}
+
+enum ibtwin_status program_dawdle(struct ibtwin_program *program)
+{
+    if (!program->asker || program->is_in_condition || program->is_cancelled)
+        return IBTWIN_OK;
+    struct origin origin = {.program = program, .place = program->place};
+    uint64_t delay_ps = choose(program->asker, CHOICE_PROCESSOR, 0, &origin).delay_ps;
+    struct wait wait = {.kind = WAIT_SLEEP, .deadline_ps = program_deadline_ps(program, delay_ps)};
+    return program_wait(program, wait) == IBTWIN_ECANCELED ? IBTWIN_ECANCELED : IBTWIN_OK;
 }
 
 uint64_t program_deadline_ps(const struct ibtwin_program *program, uint64_t timeout_ps)

@@ -63,6 +63,7 @@ struct ibtwin_program {
     uint32_t budget_spent;
     const struct verbs_event *last_event; /* the latest that it has had */
     gsl_rng *random;
+    struct choice_asker *asker; /* NULL unless it asks for choices */
 };
 
 /* Adds a program, which starts at time 0 after those added before it. False without memory. */
@@ -75,6 +76,10 @@ enum ibtwin_status program_step(struct ibtwin_program *program);
 #define PROGRAM_CALL(program, name, work)                                                          \
     (program_begin_call(program) == IBTWIN_OK ? program_end_call(program, name, work)              \
                                               : IBTWIN_ECANCELED)
+/* The same for a call that others can see the effect of, so that its timing is a choice. */
+#define PROGRAM_ACT(program, name, work)                                                           \
+    (program_dawdle(program) == IBTWIN_OK ? PROGRAM_CALL(program, name, work) : IBTWIN_ECANCELED)
+enum ibtwin_status program_dawdle(struct ibtwin_program *program);
 enum ibtwin_status program_begin_call(struct ibtwin_program *program);
 enum ibtwin_status program_end_call(struct ibtwin_program *program, const char *name,
                                     enum ibtwin_status status);

@@ -121,13 +121,13 @@ static enum ibtwin_status store(struct ibtwin_program *self, uint64_t address, u
 enum ibtwin_status ibtwin_store(struct ibtwin_program *self, uint64_t address, const void *from,
                                 size_t bytes)
 {
-    return PROGRAM_CALL(self, "store", store(self, address, bytes, from, 0));
+    return PROGRAM_ACT(self, "store", store(self, address, bytes, from, 0));
 }
 
 enum ibtwin_status ibtwin_fill(struct ibtwin_program *self, uint64_t address, uint64_t bytes,
                                uint8_t value)
 {
-    return PROGRAM_CALL(self, "fill", store(self, address, bytes, NULL, value));
+    return PROGRAM_ACT(self, "fill", store(self, address, bytes, NULL, value));
 }
 
 enum ibtwin_status ibtwin_load_u64(struct ibtwin_program *self, uint64_t address, uint64_t *value)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "hca/ordering.h"
 #include "hca/verbs/objects.h"
 #include "runner/host/failures.h"
 #include "runner/host/program.h"
@@ -117,14 +118,17 @@ static void delivered(struct ibtwin_qp *qp, uint32_t bytes, uint64_t wire_ps)
         kernel_run_out_of_memory(kernel);
 }
 
-static void wrote(struct verbs_device *device, const struct dma_job *job, struct memory_range range)
+static void moved(struct verbs_device *device, const struct dma_job *job, struct memory_range range,
+                  uint32_t offset, bool is_write)
 {
     (void)job;
     (void)range;
-    host_changed(host_of(device));
+    (void)offset;
+    if (is_write)
+        host_changed(host_of(device));
 }
 
-const struct verbs_listener recorder_listener = {completed, raised, delivered, wrote};
+const struct verbs_listener recorder_listener = {completed, raised, delivered, moved};
 
 bool recorder_init(struct cluster *cluster)
 {
@@ -192,7 +196,8 @@ bool recorder_add_qp(struct ibtwin_qp *qp, const char *entry)
     struct cluster *cluster = host->cluster;
     struct qp_record *record = arena_alloc(&cluster->kernel->arena, 1, sizeof *record);
     struct series *series = series_of(cluster, entry, cluster->results.program_count > 0);
-    if (!record || !series)
+    if (!record || !series ||
+        (cluster->chooser && !ordering_enable(qp->hca_qp, cluster->chooser, host_name(host))))
         return false;
     *record = (struct qp_record){.result = {.connection = qp->hca_qp->name, .host = host->index},
                                  .qp = qp,

@@ -8,7 +8,7 @@
 #include "runner/host/program.h"
 #include "runner/host/recorder.h"
 
-#define VERB(name, ...) PROGRAM_CALL(self, #name, verbs_##name(&self->call, __VA_ARGS__))
+#define VERB(name, ...) PROGRAM_ACT(self, #name, verbs_##name(&self->call, __VA_ARGS__))
 
 enum ibtwin_status ibtwin_alloc_pd(struct ibtwin_program *self, struct ibtwin_pd **pd)
 {
@@ -92,7 +92,7 @@ enum ibtwin_status ibtwin_destroy_qp(struct ibtwin_program *self, struct ibtwin_
 enum ibtwin_status ibtwin_query_qp(struct ibtwin_program *self, struct ibtwin_qp *qp,
                                    struct ibtwin_qp_attr *attr, struct ibtwin_qp_init_attr *init)
 {
-    return VERB(query_qp, qp, attr, init);
+    return PROGRAM_CALL(self, "query_qp", verbs_query_qp(&self->call, qp, attr, init));
 }
 
 enum ibtwin_status ibtwin_post_send(struct ibtwin_program *self, struct ibtwin_qp *qp,
@@ -200,7 +200,9 @@ static enum ibtwin_status wait_cq(struct ibtwin_program *self, struct ibtwin_cq 
 enum ibtwin_status ibtwin_wait_cq(struct ibtwin_program *self, struct ibtwin_cq *cq,
                                   uint64_t timeout_ps, struct ibtwin_wc *wc)
 {
-    return PROGRAM_CALL(self, "poll_cq", wait_cq(self, cq, timeout_ps, wc));
+    enum ibtwin_status status = PROGRAM_ACT(self, "poll_cq", wait_cq(self, cq, timeout_ps, wc));
+    /* What it loads next, it may load a little later. */
+    return status == IBTWIN_OK ? program_dawdle(self) : status;
 }
 
 static bool has_cq_event(struct ibtwin_program *self, void *subject)

@@ -6,6 +6,7 @@
 #include "fabric/topology/topology.h"
 #include "hca/profiles/profile.h"
 #include "ibtwin/verbs_types.h"
+#include "model/choices.h"
 #include "model/findings.h"
 
 /* An optional number that the scenario leaves open. */
@@ -210,6 +211,9 @@ struct scenario {
     uint32_t traffic_count;
     struct fault_description *faults;
     uint32_t fault_count;
+    /* A replay has a script. It is copied into each world, so an explorer can change it, and the
+     * seed, between them. */
+    struct choice_plan choices;
 
     struct findings findings; /* what the reader noticed */
 

@@ -25,6 +25,7 @@ struct world {
     struct faults faults;
     struct trace_hooks hooks;
     struct results results;
+    stall_judge *judge;
     bool has_c_programs;
     uint64_t next_progress_count; /* of events */
     enum {
@@ -98,6 +99,10 @@ static bool build_hosts(struct world *world)
         .findings = &world->results.findings,
         .hooks = &world->hooks,
     };
+    const struct choice_plan *plan = &world->scenario->choices;
+    if ((plan->script_count || plan->longest_delay_ps) &&
+        !(world->cluster.chooser = chooser_create(world->kernel, plan)))
+        return false;
     world->results.software = &world->cluster.results;
     return cluster_init(&world->cluster, &world->network->packets, port_of, world->network);
 }
@@ -247,7 +252,7 @@ static void explain_stall(struct world *world)
                  nodes[nodes[end.node].ports[end.port].peer.node].name);
 }
 
-static enum verdict judge(const struct world *world, enum kernel_halt halt)
+static enum verdict verdict_of(const struct world *world, enum kernel_halt halt)
 {
     if (world->cluster.has_failed_assertion)
         return VERDICT_ASSERTION_FAILED;
@@ -263,9 +268,13 @@ static enum verdict judge(const struct world *world, enum kernel_halt halt)
 static bool gather_results(struct world *world, enum kernel_halt halt)
 {
     struct results *results = &world->results;
-    results->verdict = judge(world, halt);
+    results->verdict = verdict_of(world, halt);
     results->end_ps = world->kernel->now_ps;
     results->routing = world->routing.engine;
+    if (world->cluster.chooser) {
+        results->choices = world->cluster.chooser->first_taken;
+        results->choice_count = world->cluster.chooser->taken_count;
+    }
     struct network_totals totals = network_totals(world->network);
     results->totals = (struct totals){.packets = totals.packets,
                                       .hops = totals.hops,
@@ -345,6 +354,21 @@ const struct results *world_run(struct world *world, const struct trace_hooks *h
     if (world->stage == OUT_OF_MEMORY)
         error_out_of_memory(error);
     return world->stage == ENDED ? &world->results : NULL;
+}
+
+struct cluster *world_cluster(struct world *world)
+{
+    return &world->cluster;
+}
+
+const struct network *world_network(const struct world *world)
+{
+    return world->network;
+}
+
+void world_set_judge(struct world *world, stall_judge *judge)
+{
+    world->judge = judge;
 }
 
 struct port_counters world_port_counters(const struct world *world, uint32_t node, uint8_t port)

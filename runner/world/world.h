@@ -28,6 +28,17 @@ struct totals {
     uint64_t events;
 };
 
+struct waiter {
+    const char *who;       /* a program, a QP, or a link direction and VL */
+    const char *waits_for; /* a clause that follows "WHO waits for" */
+};
+
+struct stall {
+    struct waiter *waiters; /* the first `cycle_length` form a cycle, each waiting for the next */
+    uint32_t waiter_count, cycle_length;
+    uint64_t unlisted_waiters; /* beyond the limit on how many are listed */
+};
+
 struct results {
     const struct scenario *scenario;
     enum verdict verdict;
@@ -37,9 +48,13 @@ struct results {
     struct totals totals;
     const struct traffic_results **traffic; /* one for each of the scenario's entries */
     const struct software_results *software;
+    struct stall stall;                 /* for a deadlock or a livelock */
+    const struct taken_choice *choices; /* the unusual ones, in the order of time */
+    size_t choice_count;
 };
 
 struct world;
+struct network;
 
 /* The scenario must outlive the world. Whatever is wrong with the input is found here. */
 struct world *world_create(const struct scenario *scenario, struct error *error);
@@ -54,6 +69,17 @@ struct world *world_create_with(const struct scenario *scenario,
  */
 const struct results *world_run(struct world *world, const struct trace_hooks *hooks,
                                 struct error *error);
+
+/* For analysis, which looks at a world from inside. */
+struct cluster *world_cluster(struct world *world);
+const struct network *world_network(const struct world *world);
+
+/*
+ * Asked now and then, and when no event is left, whether the run can still finish. If not, it fills
+ * in the stall, adds findings, and gives VERDICT_DEADLOCK or VERDICT_LIVELOCK; else VERDICT_OK.
+ */
+typedef enum verdict stall_judge(struct world *world, bool is_idle, struct stall *stall);
+void world_set_judge(struct world *world, stall_judge *judge);
 
 /* For a cabled port, after the run. */
 struct port_counters world_port_counters(const struct world *world, uint32_t node, uint8_t port);
