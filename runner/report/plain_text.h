@@ -2,6 +2,7 @@
 #ifndef IBTWIN_RUNNER_REPORT_PLAIN_TEXT_H
 #define IBTWIN_RUNNER_REPORT_PLAIN_TEXT_H
 
+#include <stdint.h>
 #include <stdio.h>
 
 /* Control characters, and bytes that are not UTF-8, are printed as \xNN. */
@@ -9,5 +10,10 @@ void plain_text_print(FILE *stream, const char *text);
 
 /* How many characters that prints. */
 size_t plain_text_width(const char *text);
+
+static inline const char *plural(uint64_t count, const char *ending)
+{
+    return count == 1 ? "" : ending;
+}
 
 #endif

@@ -66,19 +66,45 @@ static cJSON *nanoseconds(uint64_t time_ps)
     return cJSON_CreateNumber((double)time_ps / PS_PER_NS);
 }
 
+static void add_finding(struct branch item, const struct finding *finding)
+{
+    add_text(item, "code", finding->kind->code);
+    add_text(item, "severity", severity_name(finding->kind->severity));
+    add_text(item, "message", finding->message);
+    add_text(item, "remedy", finding->kind->remedy);
+}
+
 static void add_findings(struct branch root, const struct findings *findings)
 {
     struct branch list = add(root, "findings", cJSON_CreateArray());
-    for (const struct finding *finding = findings->first; finding; finding = finding->next) {
-        struct branch item = add_object(list, NULL);
-        add_text(item, "code", finding->kind->code);
-        add_text(item, "severity", severity_name(finding->kind->severity));
-        add_text(item, "message", finding->message);
-        add_text(item, "remedy", finding->kind->remedy);
-    }
+    for (enum severity severity = SEVERITY_ERROR; severity <= SEVERITY_NOTE; severity++)
+        for (const struct finding *finding = findings->first; finding; finding = finding->next)
+            if (finding->kind->severity == severity)
+                add_finding(add_object(list, NULL), finding);
     struct branch counts = add_object(root, "finding_counts");
     for (const struct finding_count *count = findings->counts; count; count = count->next)
         add_integer(counts, count->code, count->count);
+}
+
+const struct stall *reported_stall(const struct results *results)
+{
+    bool is_stalled = results->verdict == VERDICT_DEADLOCK || results->verdict == VERDICT_LIVELOCK;
+    return is_stalled ? &results->stall : NULL;
+}
+
+static void add_stall(struct branch object, const struct stall *stall)
+{
+    struct branch waiters = add(object, "waiters", cJSON_CreateArray());
+    for (uint32_t i = 0; i < stall->waiter_count; i++) {
+        struct branch item = add_object(waiters, NULL);
+        add_text(item, "who", stall->waiters[i].who);
+        add_text(item, "waits_for", stall->waiters[i].waits_for);
+    }
+    struct branch cycle = add(object, "cycle", cJSON_CreateArray());
+    for (uint32_t i = 0; i < stall->cycle_length; i++)
+        add_text(cycle, NULL, stall->waiters[i].who);
+    if (stall->unlisted_waiters)
+        add_integer(object, "unlisted_waiters", stall->unlisted_waiters);
 }
 
 static void add_fabric(struct branch fabric, const struct results *results)
@@ -281,6 +307,8 @@ cJSON *summary_create(const struct results *results, struct error *error)
     add(root, "end_ns", nanoseconds(results->end_ps));
     add_integer(root, "seed", results->scenario->seed);
     add_findings(root, &results->findings);
+    if (reported_stall(results))
+        add_stall(add_object(root, "stall"), &results->stall);
     add_fabric(add_object(root, "fabric"), results);
     add_totals(add_object(root, "totals"), &results->totals);
     struct branch traffic = add_object(root, "traffic");

@@ -10,6 +10,9 @@ struct cJSON;
 struct cJSON *summary_create(const struct results *results, struct error *error);
 void summary_free(struct cJSON *summary);
 
+/* NULL unless the verdict is deadlock or livelock. */
+const struct stall *reported_stall(const struct results *results);
+
 /* The throughput of an entry's flows, leaving out those that never posted. */
 struct flow_spread {
     size_t count;

@@ -1,22 +1,16 @@
 #include "runner/report/terminal.h"
 
 #include <inttypes.h>
-#include <string.h>
 
+#include "runner/report/diagnosis.h"
 #include "runner/report/figure.h"
 #include "runner/report/plain_text.h"
 #include "runner/report/summary.h"
 #include "runner/report/text_table.h"
 
 enum {
-    SHOWN_FINDING_CODES = 5,
     SHOWN_IN_LISTS = 4,
 };
-
-static const char *plural(uint64_t count, const char *ending)
-{
-    return count == 1 ? "" : ending;
-}
 
 static void print_message_count(FILE *stream, const struct results *results)
 {
@@ -236,41 +230,17 @@ static void print_variables(FILE *stream, const struct results *results)
     list_end(&list);
 }
 
-static bool is_first_of_its_code(const struct findings *findings, const struct finding *finding)
-{
-    const struct finding *first = findings->first;
-    while (first != finding && strcmp(first->kind->code, finding->kind->code) != 0)
-        first = first->next;
-    return first == finding;
-}
-
-static void print_finding(FILE *stream, const struct finding *finding, uint64_t count)
-{
-    fprintf(stream, "\n%s: %s", severity_name(finding->kind->severity), finding->kind->code);
-    if (count > 1)
-        fprintf(stream, " (the first of %" PRIu64 ")", count);
-    fputs("\n  ", stream);
-    plain_text_print(stream, finding->message);
-    fprintf(stream, "\n  Remedy: %s\n", finding->kind->remedy);
-}
-
-/* One finding for each code of this severity, until `codes`, which counts them, passes the limit.
- */
-static void print_findings(FILE *stream, const struct findings *findings, enum severity severity,
-                           uint32_t *codes)
-{
-    for (const struct finding *finding = findings->first; finding; finding = finding->next)
-        if (finding->kind->severity == severity && is_first_of_its_code(findings, finding) &&
-            ++*codes <= SHOWN_FINDING_CODES)
-            print_finding(stream, finding, findings_count(findings, finding->kind->code));
-}
-
 void terminal_print_results(FILE *stream, const struct results *results)
 {
-    uint32_t codes = 0;
+    struct diagnosis diagnosis = diagnosis_of(&results->findings);
+    const struct stall *stall = reported_stall(results);
     print_verdict(stream, results);
-    print_findings(stream, &results->findings, SEVERITY_ERROR, &codes);
-    if (codes)
+    /* Without an error, the other findings are the best account of a run, so they come first. */
+    if (diagnosis.error_count || stall)
+        diagnosis_print_causes(stream, &diagnosis, stall);
+    else
+        diagnosis_print_others(stream, &diagnosis);
+    if (diagnosis.shown_count || stall)
         fputc('\n', stream);
     print_fabric(stream, results);
     print_work(stream, results->software);
@@ -279,11 +249,8 @@ void terminal_print_results(FILE *stream, const struct results *results)
     print_broken_qps(stream, results);
     print_events(stream, results);
     print_variables(stream, results);
-    print_findings(stream, &results->findings, SEVERITY_WARNING, &codes);
-    print_findings(stream, &results->findings, SEVERITY_NOTE, &codes);
-    if (codes > SHOWN_FINDING_CODES)
-        fprintf(stream, "\nand %" PRIu32 " more kind%s of finding in summary.json\n",
-                codes - SHOWN_FINDING_CODES, plural(codes - SHOWN_FINDING_CODES, "s"));
+    if (diagnosis.error_count || stall)
+        diagnosis_print_others(stream, &diagnosis);
 }
 
 size_t expectations_failed(const struct expectation_outcome *outcomes, size_t count)

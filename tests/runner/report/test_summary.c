@@ -92,8 +92,8 @@ static void the_terminal_summary_stays_short(void)
         findings_add(&example.results.findings, &kinds[i % COUNT_OF(kinds)], "Look.");
     char *text = terminal_text(&example.results);
     CHECK(strstr(text, "time_limit: 200 messages completed") == text);
-    CHECK_CONTAINS(text, "simulated time\n\nerror: grave (the first of 1000)\n  "
-                         "Look.\n  Remedy: Mend it.\n\nFabric:");
+    CHECK_CONTAINS(text, "simulated time\nerror: grave (the first of 1000)\n  "
+                         "Look.\nRemedy: Mend it.\n\nFabric:");
     CHECK_CONTAINS(text, "\nand 92 more in summary.json\n");
     CHECK_CONTAINS(text, "and 1 more kind of finding");
     size_t lines = 0;
@@ -176,11 +176,54 @@ static void programs_show_in_the_summary_and_on_the_terminal(void)
     histogram_free(&measure.latency_ps);
 }
 
+static void a_stall_is_told_between_its_error_and_the_remedy(void)
+{
+    static const struct finding_kind aside = {"aside", SEVERITY_NOTE, "Wait."};
+    static const struct finding_kind stuck = {"stuck", SEVERITY_ERROR, "Mend it."};
+    struct waiter waiters[] = {{"a", "b's flag"}, {"b", "a's flag"}, {"c\n", "a"}};
+    struct example example;
+    make_example(&example);
+    example.results.stall = (struct stall){waiters, 3, 2, 7};
+    findings_add(&example.results.findings, &aside, "Early.");
+    findings_add(&example.results.findings, &stuck, "Late.");
+    cJSON *summary = summary_create(&example.results, &(struct error){0});
+    CHECK(!cJSON_GetObjectItem(summary, "stall"));
+    summary_free(summary);
+
+    example.results.verdict = VERDICT_DEADLOCK;
+    summary = summary_create(&example.results, &(struct error){0});
+    char *text = cJSON_PrintUnformatted(summary);
+    CHECK_CONTAINS(text, "\"findings\":[{\"code\":\"stuck\"");
+    CHECK_CONTAINS(text, "\"stall\":{\"waiters\":[{\"who\":\"a\",\"waits_for\":\"b's flag\"},");
+    CHECK_CONTAINS(text, "],\"cycle\":[\"a\",\"b\"],\"unlisted_waiters\":7}");
+    cJSON_free(text);
+    summary_free(summary);
+    check_terminal_has(&example.results, "time\nerror: stuck\n  Late.\nWait cycle of 2 ");
+    check_terminal_has(&example.results,
+                       ":\n  a waits for b's flag\n  b waits for a's flag\nAlso waiting:\n"
+                       "  c\\x0a waits for a\n  and 7 more; see summary.json\nRemedy: Mend it.\n");
+    findings_free(&example.results.findings);
+}
+
+static void a_long_error_does_not_hide_the_next(void)
+{
+    static const struct finding_kind symptom = {"symptom", SEVERITY_ERROR, "Read on."};
+    static const struct finding_kind cause = {"cause", SEVERITY_ERROR, "Mend it."};
+    struct example example;
+    make_example(&example);
+    findings_add(&example.results.findings, &symptom, "%700s", "Long.");
+    findings_add(&example.results.findings, &cause, "Short.");
+    check_terminal_has(&example.results, "time\nErrors: symptom, cause\nerror: symptom\n");
+    findings_free(&example.results.findings);
+}
+
 int main(void)
 {
     return RUN_TESTS(TEST(figures_are_rounded_and_times_exact),
                      TEST(the_terminal_summary_stays_short), TEST(columns_widen_for_tiny_rates),
                      TEST(a_run_stopped_inside_a_message_gives_its_bytes),
                      TEST(a_run_with_nothing_to_do_says_so),
+                     TEST(a_stall_is_told_between_its_error_and_the_remedy),
+                     TEST(a_long_error_does_not_hide_the_next),
                      TEST(programs_show_in_the_summary_and_on_the_terminal));
 }
