@@ -97,7 +97,10 @@ void cq_complete(struct ibtwin_cq *cq, const struct verbs_completion *completion
                                      .opcode = IBTWIN_WC_OPCODE_UNDEFINED,
                                      .qp_num = told.wc.qp_num};
     append(device, &cq->first, &cq->last,
-           (struct cq_entry){.wc = told.wc, .qp = told.qp, .send_number = send_number});
+           (struct cq_entry){.wc = told.wc,
+                             .qp = told.qp,
+                             .send_number = send_number,
+                             .receive_watch = told.receive_watch});
     cq->count++;
     if (cq->arming == CQ_ARMED ||
         (cq->arming == CQ_ARMED_FOR_SOLICITED && (is_solicited || has_failed))) {
@@ -108,14 +111,21 @@ void cq_complete(struct ibtwin_cq *cq, const struct verbs_completion *completion
 }
 
 /* Only now are the slots of its request, and of the unsignalled sends before it, free (Q6). */
-static struct ibtwin_wc retire(struct ibtwin_cq *cq, struct cq_entry **link)
+static struct ibtwin_wc retire(struct ibtwin_cq *cq, struct cq_entry **link,
+                               const struct origin *poller)
 {
-    struct cq_entry entry = take(cq->object.device, link);
+    struct verbs_device *device = cq->object.device;
+    struct cq_entry entry = take(device, link);
     cq->count--;
-    if (entry.send_number)
+    if (entry.send_number) {
         entry.qp->sends_retired = entry.send_number;
-    else
+        device->commons->listener->sends_retired(entry.qp);
+    } else {
         receive_queue_of(entry.qp)->used_slots--;
+        entry.qp->receives_retired++;
+        device->commons->listener->receive_retired(
+            device, &(struct retired_receive){entry.receive_watch, entry.qp, poller});
+    }
     return entry.wc;
 }
 
@@ -125,7 +135,7 @@ enum ibtwin_status verbs_poll_cq(struct verbs_call *call, struct ibtwin_cq *cq, 
     *count = 0;
     TRY(object_check(call, cq, "CQ"));
     while (*count < capacity && cq->first)
-        wc[(*count)++] = retire(cq, &cq->first);
+        wc[(*count)++] = retire(cq, &cq->first, &call->origin);
     return IBTWIN_OK;
 }
 
@@ -133,7 +143,7 @@ void cq_forget_qp(struct ibtwin_cq *cq, const struct ibtwin_qp *qp)
 {
     for (struct cq_entry **link = &cq->first; *link;) {
         if ((*link)->qp == qp) {
-            retire(cq, link);
+            retire(cq, link, NULL);
         } else {
             cq->last = *link;
             link = &cq->last->next;

@@ -58,6 +58,7 @@ struct receive_request *receive_queue_take(struct hca_qp *hca_qp, const struct w
                                            uint32_t least_bytes);
 void receive_queue_complete(struct hca_qp *hca_qp, struct receive_request *request);
 void receive_queue_flush(struct ibtwin_qp *qp);
+void receive_discard(struct verbs_device *device, struct posted_receive *posted);
 void receive_queue_discard(struct receive_queue *queue);
 
 /* qp.c: both drop every request without a completion (Q5). The second also clears its CQs of it. */

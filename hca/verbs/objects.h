@@ -67,6 +67,7 @@ struct cq_entry {
     struct ibtwin_wc wc;
     struct ibtwin_qp *qp;
     uint64_t send_number; /* polling it frees the send slots up to this one; 0 for a receive */
+    void *receive_watch;
     struct ibtwin_cq *cq; /* all that an entry in a channel says */
 };
 
@@ -92,6 +93,7 @@ struct posted_receive {
     uint64_t posted_ps;
     uint32_t source_qp;
     struct hca_address source;
+    void *watch; /* the listener's, handed back when the receive is retired */
     struct buffer_list buffers;
     struct ibtwin_sge room[];
 };
@@ -134,13 +136,14 @@ struct ibtwin_qp {
     struct ibtwin_qp_attr attr; /* as asked for; the state is the core's */
     uint32_t port_mtu;          /* the longest datagram */
     uint64_t sends_posted, sends_finished, sends_retired;
+    uint32_t receives_retired; /* since its last reset */
     struct receive_queue receives;
     bool has_bound_windows; /* of type 2, at some time */
     bool has_flushed;       /* since it entered ERR */
     bool has_culprit;
     struct origin culprit; /* the peer's latest request, up to one that is fatal */
     struct key_refusal refusals[QP_SIDE_COUNT];
-    void *context; /* the listener's */
+    void *context, *watch; /* the listener's */
 };
 
 static inline struct receive_queue *receive_queue_of(struct ibtwin_qp *qp)

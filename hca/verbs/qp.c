@@ -139,10 +139,12 @@ void qp_discard_work(struct ibtwin_qp *qp)
             CONTAINER_OF(leftovers.receives, struct posted_receive, core);
         leftovers.receives = posted->core.next;
         receive_queue_of(qp)->used_slots--;
-        free(posted);
+        receive_discard(qp->object.device, posted);
     }
     receive_queue_discard(&qp->receives);
     qp->sends_retired = qp->sends_finished = qp->sends_posted;
+    qp->receives_retired = 0;
+    qp->object.device->commons->listener->sends_retired(qp);
     qp->has_flushed = qp->has_culprit = false;
     qp->attr = (struct ibtwin_qp_attr){0};
 }

@@ -27,6 +27,7 @@ static enum ibtwin_status post_one(struct verbs_call *call, struct receive_queue
     queue->last = posted;
     queue->count++;
     queue->used_slots++;
+    call->device->commons->listener->receive_posted(call->device, posted);
     return IBTWIN_OK;
 }
 
@@ -126,6 +127,7 @@ void receive_queue_complete(struct hca_qp *hca_qp, struct receive_request *reque
         .origin = posted->origin,
         .posted_ps = posted->posted_ps,
         .is_visible = true,
+        .receive_watch = posted->watch,
     };
     cq_complete(qp->init.recv_cq, &completion, 0, request->solicited);
     free(posted);
@@ -140,10 +142,17 @@ void receive_queue_flush(struct ibtwin_qp *qp)
     }
 }
 
+void receive_discard(struct verbs_device *device, struct posted_receive *posted)
+{
+    device->commons->listener->receive_retired(device,
+                                               &(struct retired_receive){.watch = posted->watch});
+    free(posted);
+}
+
 void receive_queue_discard(struct receive_queue *queue)
 {
     while (queue->first)
-        free(take_first(queue));
+        receive_discard(queue->pd->object.device, take_first(queue));
     queue->used_slots = 0;
 }
 

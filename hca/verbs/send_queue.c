@@ -161,6 +161,7 @@ static enum ibtwin_status post_one(struct verbs_call *call, struct ibtwin_qp *qp
         return status;
     }
     qp->sends_posted++;
+    call->device->commons->listener->send_posted(qp, posted);
     qp_post_send(&hca_qp->core, &posted->send.core);
     return IBTWIN_OK;
 }

@@ -15,6 +15,8 @@ enum {
 };
 
 struct verbs_device;
+struct posted_send;
+struct posted_receive;
 
 struct verbs_event {
     struct verbs_event *next;
@@ -30,6 +32,15 @@ struct verbs_completion {
     struct origin origin;
     uint64_t posted_ps;
     bool is_visible; /* it goes to the CQ */
+    void *receive_watch;
+};
+
+/* A receive whose buffer is the software's again: its completion was polled, or it was discarded.
+ */
+struct retired_receive {
+    void *watch;
+    const struct ibtwin_qp *qp;  /* NULL if it never completed */
+    const struct origin *poller; /* NULL unless it was polled */
 };
 
 /* How the software above hears of things. None may call back into the verbs. */
@@ -40,6 +51,11 @@ struct verbs_listener {
     /* DMA has read or written a range, which is at `offset` in its packet's payload. */
     void (*moved)(struct verbs_device *device, const struct dma_job *job, struct memory_range range,
                   uint32_t offset, bool is_write);
+    void (*send_posted)(struct ibtwin_qp *qp, const struct posted_send *posted);
+    void (*receive_posted)(struct verbs_device *device, struct posted_receive *posted);
+    /* The QP's `sends_retired` has risen, by a poll or a reset. */
+    void (*sends_retired)(struct ibtwin_qp *qp);
+    void (*receive_retired)(struct verbs_device *device, const struct retired_receive *receive);
 };
 
 /* What all the devices of one world share. Keys are unique among them, so none works by chance. */

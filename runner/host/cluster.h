@@ -6,6 +6,7 @@
 #include "model/choices.h"
 #include "model/cores.h"
 #include "model/trace.h"
+#include "runner/host/observer.h"
 #include "runner/host/resources.h"
 #include "runner/host/software_results.h"
 
@@ -34,6 +35,7 @@ struct cluster {
     struct resources resources;
     struct software_results results;
     struct recorder *recorder;
+    struct observer *observers;
     uint64_t next_address; /* for allocations, which differ between all hosts */
 
     struct ibtwin_program **programs;

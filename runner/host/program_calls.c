@@ -92,9 +92,12 @@ static enum ibtwin_status load(struct ibtwin_program *self, uint64_t address, vo
 {
     const struct memory *memory = self->host->hca.memory;
     enum ibtwin_status status = verbs_check_range(&self->call, address, bytes);
-    if (status == IBTWIN_OK)
-        memory->read(memory, address, into, bytes);
-    return status;
+    if (status != IBTWIN_OK)
+        return status;
+    memory->read(memory, address, into, bytes);
+    OBSERVE(self->cluster, loaded, self,
+            &(struct processor_load){.address = address, .bytes = bytes});
+    return IBTWIN_OK;
 }
 
 enum ibtwin_status ibtwin_load(struct ibtwin_program *self, uint64_t address, void *into,
@@ -114,6 +117,7 @@ static enum ibtwin_status store(struct ibtwin_program *self, uint64_t address, u
     if (!(from ? sparse->memory.write(&sparse->memory, address, from, bytes)
                : sparse_memory_fill(sparse, address, bytes, value)))
         return verbs_out_of_memory(&self->call);
+    OBSERVE(self->cluster, stored, self, address, bytes);
     host_changed(self->host);
     return IBTWIN_OK;
 }
@@ -149,9 +153,13 @@ static enum ibtwin_status compare_bytes(struct ibtwin_program *self, uint64_t ad
                                         uint64_t bytes, uint8_t value, bool *all)
 {
     enum ibtwin_status status = verbs_check_range(&self->call, address, bytes);
-    *all = status == IBTWIN_OK &&
-           sparse_memory_span(&self->host->verbs.memory, address, bytes, value) == bytes;
-    return status;
+    if (status != IBTWIN_OK)
+        return status;
+    uint64_t matching_bytes = sparse_memory_span(&self->host->verbs.memory, address, bytes, value);
+    *all = matching_bytes == bytes;
+    OBSERVE(self->cluster, loaded, self,
+            &(struct processor_load){address, bytes, true, value, matching_bytes});
+    return IBTWIN_OK;
 }
 
 enum ibtwin_status ibtwin_all_bytes(struct ibtwin_program *self, uint64_t address, uint64_t bytes,
@@ -242,12 +250,16 @@ enum ibtwin_status ibtwin_measure(struct ibtwin_program *self, const char *name,
 enum ibtwin_status ibtwin_assert(struct ibtwin_program *self, bool holds, const char *what)
 {
     enum ibtwin_status status = program_step(self);
-    if (status != IBTWIN_OK || holds)
+    if (status != IBTWIN_OK)
         return status;
+    if (!holds)
+        findings_add(self->cluster->findings, &assertion_failed, "%s: this is false at %s: %s",
+                     program_place(self).text, time_text(self->cluster->kernel->now_ps).text,
+                     what ? what : "an assertion");
+    OBSERVE(self->cluster, asserted, self, holds);
+    if (holds)
+        return IBTWIN_OK;
     self->cluster->has_failed_assertion = true;
-    findings_add(self->cluster->findings, &assertion_failed, "%s: this is false at %s: %s",
-                 program_place(self).text, time_text(self->cluster->kernel->now_ps).text,
-                 what ? what : "an assertion");
     program_end_run(self);
     return IBTWIN_ECANCELED;
 }

@@ -64,6 +64,7 @@ static void completed(const struct verbs_completion *completion)
     struct qp_record *record = completion->qp->context;
     const struct ibtwin_wc *wc = &completion->wc;
     uint64_t now_ps = cluster->kernel->now_ps;
+    OBSERVE(cluster, completed, completion);
     if (host->is_dead)
         return;
     if (wc->status != IBTWIN_WC_SUCCESS)
@@ -121,14 +122,34 @@ static void delivered(struct ibtwin_qp *qp, uint32_t bytes, uint64_t wire_ps)
 static void moved(struct verbs_device *device, const struct dma_job *job, struct memory_range range,
                   uint32_t offset, bool is_write)
 {
-    (void)job;
-    (void)range;
-    (void)offset;
+    OBSERVE(host_of(device)->cluster, moved, job, range, offset, is_write);
     if (is_write)
         host_changed(host_of(device));
 }
 
-const struct verbs_listener recorder_listener = {completed, raised, delivered, moved};
+static void send_posted(struct ibtwin_qp *qp, const struct posted_send *posted)
+{
+    OBSERVE(host_of(qp->object.device)->cluster, send_posted, qp, posted);
+}
+
+static void receive_posted(struct verbs_device *device, struct posted_receive *posted)
+{
+    OBSERVE(host_of(device)->cluster, receive_posted, posted);
+}
+
+static void sends_retired(struct ibtwin_qp *qp)
+{
+    OBSERVE(host_of(qp->object.device)->cluster, sends_retired, qp);
+}
+
+static void receive_retired(struct verbs_device *device, const struct retired_receive *receive)
+{
+    OBSERVE(host_of(device)->cluster, receive_retired, receive);
+}
+
+const struct verbs_listener recorder_listener = {completed,     raised,         delivered,
+                                                 moved,         send_posted,    receive_posted,
+                                                 sends_retired, receive_retired};
 
 bool recorder_init(struct cluster *cluster)
 {
