@@ -18,7 +18,7 @@ const char *const choice_kind_names[CHOICE_KIND_COUNT] = {
     [CHOICE_PROCESSOR] = "processor",
 };
 
-static int compare_questions(const void *a, const void *b)
+int choice_compare_questions(const void *a, const void *b)
 {
     const struct choice *left = a;
     const struct choice *right = b;
@@ -48,12 +48,13 @@ struct chooser *chooser_create(struct kernel *kernel, const struct choice_plan *
 {
     struct chooser *chooser = arena_alloc(&kernel->arena, 1, sizeof *chooser);
     struct choice *script = arena_alloc(&kernel->arena, plan->script_count, sizeof *script);
-    if (!chooser || !script)
+    bool *is_taken = arena_alloc(&kernel->arena, plan->script_count, sizeof *is_taken);
+    if (!chooser || !script || !is_taken)
         return NULL;
-    *chooser = (struct chooser){.kernel = kernel, .plan = *plan};
+    *chooser = (struct chooser){.kernel = kernel, .plan = *plan, .is_taken = is_taken};
     for (size_t i = 0; i < plan->script_count; i++)
         script[i] = plan->script[i];
-    qsort(script, plan->script_count, sizeof *script, compare_questions);
+    qsort(script, plan->script_count, sizeof *script, choice_compare_questions);
     chooser->plan.script = script;
     return !plan->longest_delay_ps || draw_chances(chooser) ? chooser : NULL;
 }
@@ -93,14 +94,14 @@ static void draw_answer(const struct choice_asker *asker, uint32_t lines, struct
         choice->first_line = shape == 1 ? spare : (uint32_t)gsl_rng_uniform_int(random, spare + 1);
 }
 
-static void record(struct chooser *chooser, const struct choice *choice,
+static void record(struct chooser *chooser, const struct choice *choice, uint32_t lines,
                    const struct origin *origin)
 {
     struct taken_choice *taken = arena_alloc(&chooser->kernel->arena, 1, sizeof *taken);
     if (!taken)
         return;
     *taken = (struct taken_choice){
-        .choice = *choice, .time_ps = chooser->kernel->now_ps, .origin = *origin};
+        .choice = *choice, .time_ps = chooser->kernel->now_ps, .lines = lines, .origin = *origin};
     *(chooser->first_taken ? &chooser->last_taken->next : &chooser->first_taken) = taken;
     chooser->last_taken = taken;
     chooser->taken_count++;
@@ -114,12 +115,14 @@ struct choice choose(struct choice_asker *asker, enum choice_kind kind, uint32_t
     if (asker->random) {
         draw_answer(asker, lines, &choice);
     } else {
-        const struct choice *scripted =
-            bsearch(&choice, plan->script, plan->script_count, sizeof choice, compare_questions);
-        if (scripted)
+        const struct choice *scripted = bsearch(&choice, plan->script, plan->script_count,
+                                                sizeof choice, choice_compare_questions);
+        if (scripted && (!scripted->line_count || scripted->first_line < lines)) {
             choice = *scripted;
+            asker->chooser->is_taken[scripted - plan->script] = true;
+        }
     }
     if (choice.delay_ps)
-        record(asker->chooser, &choice, origin);
+        record(asker->chooser, &choice, lines, origin);
     return choice;
 }

@@ -37,10 +37,14 @@ struct choice {
     uint32_t first_line, line_count; /* the cache lines of a transfer that are late; 0 for all */
 };
 
+/* For qsort() and bsearch(). */
+int choice_compare_questions(const void *a, const void *b);
+
 struct taken_choice {
     struct taken_choice *next;
     struct choice choice;
     uint64_t time_ps;
+    uint32_t lines;       /* of the whole transfer */
     struct origin origin; /* the request or step, where that is known */
 };
 
@@ -55,6 +59,7 @@ struct choice_plan {
 struct chooser {
     struct kernel *kernel;
     struct choice_plan plan; /* with its script sorted */
+    bool *is_taken;          /* for each of the script's */
     double chances[CHOICE_KIND_COUNT];
     struct taken_choice *first_taken, *last_taken;
     size_t taken_count;

@@ -16,11 +16,15 @@ enum exit_status {
 
 /* The options of all commands. Each command takes a set of them. */
 enum option {
+    OPTION_RUNS,
+    OPTION_VARY,
+    OPTION_JOBS,
     OPTION_SET,
     OPTION_VARIANT,
     OPTION_EXPECT,
     OPTION_SEED,
     OPTION_TRACE,
+    OPTION_ROUTING,
     OPTION_OUT,
     OPTION_JSON,
     OPTION_QUIET,
@@ -52,7 +56,8 @@ struct command {
                             struct error *error);
 };
 
-extern const struct command run_command, help_command;
+extern const struct command run_command, check_command, explore_command, example_command,
+    help_command;
 
 extern const struct command *const commands[];
 extern const size_t command_count;

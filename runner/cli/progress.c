@@ -1,5 +1,6 @@
 #include "runner/cli/progress.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 #include <time.h>
 #include <unistd.h>
@@ -28,21 +29,30 @@ double progress_elapsed_s(const struct progress *progress)
     return clock_s() - progress->start_s;
 }
 
-void progress_update(struct progress *progress, const struct progress_record *record)
+bool progress_is_due(const struct progress *progress)
 {
-    if (!progress->enabled)
-        return;
-    double elapsed_s = progress_elapsed_s(progress);
-    if (elapsed_s < progress->next_update_s)
-        return;
-    progress->next_update_s = elapsed_s + update_interval_s;
+    return progress->enabled && progress_elapsed_s(progress) >= progress->next_update_s;
+}
+
+void progress_show(struct progress *progress, const char *format, ...)
+{
+    progress->next_update_s = progress_elapsed_s(progress) + update_interval_s;
     char line[80];
-    snprintf(line, sizeof line, "%3d%%  %s simulated, %.1f million hops in %.0f s",
-             (int)(100 * record->share_done), time_text(record->time_ps).text,
-             (double)record->hops / 1e6, elapsed_s);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
     /* Spaces cover the line before, since not every terminal knows escape codes. */
     progress->shown_width = fprintf(stderr, "\r%-*s", progress->shown_width, line) - 1;
     fflush(stderr);
+}
+
+void progress_update(struct progress *progress, const struct progress_record *record)
+{
+    if (progress_is_due(progress))
+        progress_show(progress, "%3d%%  %s simulated, %.1f million hops in %.0f s",
+                      (int)(100 * record->share_done), time_text(record->time_ps).text,
+                      (double)record->hops / 1e6, progress_elapsed_s(progress));
 }
 
 void progress_erase(struct progress *progress)

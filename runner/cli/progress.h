@@ -11,6 +11,9 @@ struct progress {
 };
 
 struct progress progress_start(bool wanted);
+bool progress_is_due(const struct progress *progress);
+void progress_show(struct progress *progress, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Shows how far a run is, if that is due. */
 void progress_update(struct progress *progress, const struct progress_record *record);
 void progress_erase(struct progress *progress);
 

@@ -1,10 +1,9 @@
 /* ibtwin run */
-#include <string.h>
-
 #include "runner/api/run.h"
 #include "runner/cli/command.h"
 #include "runner/cli/interrupt.h"
 #include "runner/cli/progress.h"
+#include "runner/cli/shared_options.h"
 #include "runner/report/plain_text.h"
 #include "runner/report/terminal.h"
 #include "runner/scenario/json_write.h"
@@ -28,32 +27,16 @@ static bool read_traces(struct invocation *call)
     return true;
 }
 
-static bool choose_folder(struct invocation *call)
-{
-    call->options.folder = option_value(call->arguments, OPTION_OUT);
-    if (call->options.folder)
-        return true;
-    const char *slash = strrchr(call->arguments->operand, '/');
-    const char *name = slash ? slash + 1 : call->arguments->operand;
-    const char *extension = strrchr(name + strspn(name, "."), '.');
-    size_t length = extension ? (size_t)(extension - name) : strlen(name);
-    call->options.folder = arena_format(call->arena, "results/runs/%.*s", (int)length, name);
-    return call->options.folder || error_out_of_memory(call->error);
-}
-
 /* Everything that can find fault with the input, before anything is written. */
 static bool prepare(struct invocation *call)
 {
     const struct arguments *arguments = call->arguments;
-    if (!read_traces(call) || !choose_folder(call))
+    if (!read_traces(call))
         return false;
-    struct scenario_changes changes = {
-        .variant = option_value(arguments, OPTION_VARIANT),
-        .sets = arguments->options[OPTION_SET].words,
-        .set_count = arguments->options[OPTION_SET].count,
-        .seed = option_value(arguments, OPTION_SEED),
-        .expect_file = option_value(arguments, OPTION_EXPECT),
-    };
+    call->options.folder = options_result_folder(arguments, call->arena);
+    if (!call->options.folder)
+        return error_out_of_memory(call->error);
+    struct scenario_changes changes = options_scenario_changes(arguments);
     call->run.scenario = scenario_load(arguments->operand, &changes, call->error);
     return call->run.scenario && run_prepare(&call->run, NULL, 0, call->error);
 }

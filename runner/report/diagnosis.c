@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "runner/analysis/explore_notes.h"
 #include "runner/report/plain_text.h"
 
 enum {
@@ -31,7 +32,7 @@ struct diagnosis diagnosis_of(const struct findings *findings)
     struct diagnosis diagnosis = {.findings = findings};
     for (enum severity severity = SEVERITY_ERROR; severity <= SEVERITY_NOTE; severity++) {
         for (const struct finding *finding = findings->first; finding; finding = finding->next) {
-            if (!leads_its_code(findings, finding, severity))
+            if (finding->kind == &unusual_choice || !leads_its_code(findings, finding, severity))
                 continue;
             if (diagnosis.shown_count == SHOWN_FINDING_CODES) {
                 diagnosis.unshown_codes++;
@@ -49,6 +50,19 @@ static void print_message(FILE *stream, const struct finding *finding)
     fputs("  ", stream);
     plain_text_print(stream, finding->message);
     fputc('\n', stream);
+}
+
+void diagnosis_print_choices(FILE *stream, const struct findings *findings)
+{
+    uint64_t count = findings_count(findings, unusual_choice.code);
+    if (!count)
+        return;
+    fputs("Unusual timing, which the rules allow:\n", stream);
+    for (const struct finding *finding = findings->first; finding; finding = finding->next)
+        if (finding->kind == &unusual_choice)
+            print_message(stream, finding);
+    if (count > FINDINGS_KEPT_PER_CODE)
+        fprintf(stream, "  and %" PRIu64 " more\n", count - FINDINGS_KEPT_PER_CODE);
 }
 
 static void print_example(FILE *stream, const struct findings *findings,

@@ -20,6 +20,9 @@ struct diagnosis {
 
 struct diagnosis diagnosis_of(const struct findings *findings);
 
+/* A replay's unusual choices, which a diagnosis leaves out. */
+void diagnosis_print_choices(FILE *stream, const struct findings *findings);
+
 /* For the lines straight after the verdict: the errors, who waits for what, and the remedies. */
 void diagnosis_print_causes(FILE *stream, const struct diagnosis *diagnosis,
                             const struct stall *stall);

@@ -36,13 +36,13 @@ struct scenario_document {
 
 extern const struct section scenario_section, fabric_section, hca_section, host_section,
     traffic_section, connection_section, fault_section, bounds_section, variant_section,
-    region_section, window_section, pair_section, program_section;
+    region_section, window_section, pair_section, program_section, choice_section;
 /* The attributes of any end, and those that an end in `connections` has beside. */
 extern const struct section end_section, own_end_section;
 
 /* The readers of top-level keys. Their target is the scenario. */
 key_reader read_fabric, read_hca, read_hosts, read_traffic, read_faults, read_expect, read_memory,
-    read_windows, read_connections, read_programs;
+    read_windows, read_connections, read_programs, read_choices;
 
 /* Checks an `expect` whose params have not been put in. */
 key_reader check_expect;
