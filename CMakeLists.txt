@@ -86,7 +86,7 @@ target_compile_definitions(ibtwin_simgrid PRIVATE
   ACTOR_MODULE_BUILT="$<TARGET_FILE:ibtwin_actors>")
 
 # libibtwin.so is every floor in one file, of which users see only the names in include/ibtwin.
-set(floors wire model fabric transport hca scenario simgrid host world report api)
+set(floors wire model fabric transport hca scenario simgrid host world analysis report api)
 list(TRANSFORM floors REPLACE ".+" "$<TARGET_OBJECTS:ibtwin_\\0>" OUTPUT_VARIABLE floor_objects)
 set(exports ${PROJECT_SOURCE_DIR}/runner/api/exports.map)
 add_library(ibtwin_shared SHARED ${floor_objects})
@@ -97,7 +97,13 @@ target_link_options(ibtwin_shared PRIVATE ${quick_link_options} LINKER:--version
 target_link_libraries(ibtwin_shared PRIVATE ibtwin_api)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS runner/cli/*.c)
-add_executable(ibtwin ${cli_sources})
+file(GLOB_RECURSE examples CONFIGURE_DEPENDS scenarios/*.json)
+# The list is an input too, so that a scenario which is deleted leaves the program.
+file(CONFIGURE OUTPUT examples.txt CONTENT "${examples}")
+add_custom_command(OUTPUT examples.c
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=examples.c -P ${PROJECT_SOURCE_DIR}/scenarios/embed.cmake
+  DEPENDS scenarios/embed.cmake ${examples} ${CMAKE_CURRENT_BINARY_DIR}/examples.txt VERBATIM)
+add_executable(ibtwin ${cli_sources} ${CMAKE_CURRENT_BINARY_DIR}/examples.c)
 target_compile_definitions(ibtwin PRIVATE IBTWIN_VERSION="${PROJECT_VERSION}")
 target_compile_options(ibtwin PRIVATE ${product_compile_options})
 target_link_options(ibtwin PRIVATE ${program_link_options})

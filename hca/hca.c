@@ -21,6 +21,35 @@ static struct send_request *take_send_completion(struct hca_qp *qp)
                         : qp_take_send_completion(&qp->core);
 }
 
+static enum hold hold_of(const struct qp *core)
+{
+    const struct requester *requester = &core->requester;
+    if (!requester->sequence.rnr_waiting && !requester->reads_outstanding)
+        return HOLD_NONE;
+    enum qp_wait wait = qp_wait(core);
+    if (wait == QP_WAITS_FOR_RNR_TIMER)
+        return HOLD_RNR;
+    return wait == QP_WAITS_FOR_READ_DEPTH ? HOLD_READ_DEPTH : HOLD_NONE;
+}
+
+/* A hold takes the time off its total as it begins, and adds the time as it ends. */
+static void time_holds(struct hca_qp *qp)
+{
+    enum hold hold = hold_of(&qp->core);
+    if (hold == qp->hold)
+        return;
+    if (qp->hold)
+        qp->held_ps[qp->hold - 1] += qp->hca->kernel->now_ps;
+    if (hold)
+        qp->held_ps[hold - 1] -= qp->hca->kernel->now_ps;
+    qp->hold = (uint8_t)hold;
+}
+
+uint64_t hca_held_ps(const struct hca_qp *qp, enum hold hold)
+{
+    return qp->held_ps[hold - 1] + (qp->hold == hold ? qp->hca->kernel->now_ps : 0);
+}
+
 void hca_settle(struct hca_qp *qp)
 {
     /* An owner that posts from its callback comes back here, and the loop below goes round again.
@@ -39,6 +68,7 @@ void hca_settle(struct hca_qp *qp)
             qp->owner->settled(qp);
     }
     qp->is_settling = false;
+    time_holds(qp);
     alarm_set(&qp->timer, qp->hca->kernel, qp_deadline_ps(&qp->core));
     transmit_offer(qp);
 }
@@ -157,14 +187,20 @@ static uint8_t granted_depth(const struct hca_profile *profile, uint8_t asked)
     return (uint8_t)min_u64(depth, UINT8_MAX);
 }
 
-void hca_modify_qp(struct hca_qp *qp, const struct qp_attributes *attributes, enum qp_state state)
+struct qp_attributes hca_granted_attributes(const struct hca_profile *profile,
+                                            const struct qp_attributes *attributes)
 {
-    const struct hca_profile *profile = qp->hca->profile;
     struct qp_attributes granted = *attributes;
     granted.max_rd_atomic = granted_depth(profile, attributes->max_rd_atomic);
     granted.max_dest_rd_atomic = granted_depth(profile, attributes->max_dest_rd_atomic);
     if (granted.max_rd_atomic == 0 && profile->depth_zero == DEPTH_ZERO_AS_ONE)
         granted.max_rd_atomic = 1;
+    return granted;
+}
+
+void hca_modify_qp(struct hca_qp *qp, const struct qp_attributes *attributes, enum qp_state state)
+{
+    struct qp_attributes granted = hca_granted_attributes(qp->hca->profile, attributes);
     if (qp->core.state < QP_RTR)
         qp->ready_ps = qp->hca->kernel->now_ps;
     qp_modify(&qp->core, &granted, state);

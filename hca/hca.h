@@ -71,6 +71,13 @@ struct qp_owner {
     void (*settled)(struct hca_qp *qp);
 };
 
+/* The waits of a send queue that are timed. */
+enum hold {
+    HOLD_NONE,
+    HOLD_READ_DEPTH,
+    HOLD_RNR,
+};
+
 struct hca_qp {
     struct qp core;
     struct hca *hca;
@@ -82,13 +89,15 @@ struct hca_qp {
     struct hca_address address;
     uint8_t life; /* counts resets */
     bool is_settling, needs_settling;
+    uint8_t hold; /* an enum hold */
 
     /* For reports. */
     bool is_fault_explained;
     uint32_t connection; /* a number that its packets carry */
     const char *name;
-    uint64_t ready_ps;     /* when it reached RTR */
-    uint64_t last_loss_ps; /* when a fault last took one of its packets, or TIME_NEVER */
+    uint64_t ready_ps;          /* when it reached RTR */
+    uint64_t last_loss_ps;      /* when a fault last took one of its packets, or TIME_NEVER */
+    uint64_t held_ps[HOLD_RNR]; /* for hca_held_ps() */
 };
 
 /* False when memory is out. hca_free() is safe on a zeroed adapter. */
@@ -114,13 +123,19 @@ static inline struct hca_qp *hca_find_qp(const struct hca *hca, uint32_t number)
     return index < hca->qp_count ? hca->qps[index] : NULL;
 }
 
-/* As qp_modify(), with the depths that this model of adapter makes of those asked for (R15). */
+/* With the depths that this model of adapter makes of those asked for (R15). */
+struct qp_attributes hca_granted_attributes(const struct hca_profile *profile,
+                                            const struct qp_attributes *attributes);
+/* As qp_modify(), with the attributes that are granted. */
 void hca_modify_qp(struct hca_qp *qp, const struct qp_attributes *attributes, enum qp_state state);
 void hca_fail_qp(struct hca_qp *qp);
 struct qp_leftovers hca_reset_qp(struct hca_qp *qp);
 
 /* After any call to the core: hands out its completions, sets its timer and queues its packets. */
 void hca_settle(struct hca_qp *qp);
+
+/* How long in all the send queue has been held so. */
+uint64_t hca_held_ps(const struct hca_qp *qp, enum hold hold);
 
 /* For the DMA stage and the transmitter. */
 void hca_dma_finished(const struct dma_job *job);

@@ -4,6 +4,8 @@
 #include <strings.h>
 
 #include "runner/analysis/analysis.h"
+#include "runner/analysis/explore_notes.h"
+#include "runner/analysis/slowness.h"
 #include "runner/report/report.h"
 #include "runner/report/summary.h"
 #include "runner/report/terminal.h"
@@ -45,7 +47,8 @@ bool run_prepare(struct run *run, const struct program_spec *programs, size_t pr
 static bool simulate(struct run *run, const struct trace_hooks *hooks, struct error *error)
 {
     run->results = world_run(run->world, hooks, error);
-    if (run->results)
+    if (run->results && explore_note_choices(run->world, error) &&
+        (slowness_explain(run->world, run->results) || error_out_of_memory(error)))
         run->summary = summary_create(run->results, error);
     return run->summary && expect_evaluate(run->scenario, run->summary, &run->arena, &run->outcomes,
                                            &run->outcome_count, error);

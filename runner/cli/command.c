@@ -4,7 +4,8 @@
 
 #include "runner/scenario/names.h"
 
-const struct command *const commands[] = {&run_command, &help_command};
+const struct command *const commands[] = {&run_command, &check_command, &explore_command,
+                                          &example_command, &help_command};
 const size_t command_count = COUNT_OF(commands);
 
 static const struct option_description {
@@ -13,6 +14,10 @@ static const struct option_description {
     bool repeats;
     const char *help;
 } options[OPTION_COUNT] = {
+    [OPTION_RUNS] = {"--runs", NULL, "N", false, "how many runs to make (default: 1000)"},
+    [OPTION_VARY] = {"--vary", NULL, "PATH=V1,V2", true,
+                     "do it all for each of these values; may be repeated"},
+    [OPTION_JOBS] = {"--jobs", NULL, "N", false, "how many processes to use (default: one a core)"},
     [OPTION_SET] = {"--set", NULL, "PATH=VALUE", true,
                     "change one value of the scenario; may be repeated"},
     [OPTION_VARIANT] = {"--variant", NULL, "NAME", false, "apply one of the scenario's variants"},
@@ -21,6 +26,8 @@ static const struct option_description {
     [OPTION_SEED] = {"--seed", NULL, "N", false, "use this seed for random draws"},
     [OPTION_TRACE] = {"--trace", NULL, "LIST", true,
                       "write more files: packets (a row for each), pcap (for Wireshark)"},
+    [OPTION_ROUTING] = {"--routing", NULL, "ENGINE", false,
+                        "route with this engine, not the scenario's"},
     [OPTION_OUT] = {"--out", NULL, "DIR", false, "the result folder (default: results/runs/NAME)"},
     [OPTION_JSON] = {"--json", NULL, NULL, true,
                      "print the result as JSON, alone on standard output"},

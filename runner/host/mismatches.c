@@ -19,40 +19,66 @@ static const struct finding_kind qkey_mismatch = {
     "qkey_mismatch", SEVERITY_WARNING,
     "Give both ends the same qkey, or give each send the receiver's."};
 
-void warn_of_mismatches(const struct hca_qp *qp, bool may_read)
+void warn_of_disagreement(struct findings *findings, const struct judged_direction *direction)
 {
-    const struct hca_qp *peer = peer_of_qp(qp);
-    if (!peer || qp->core.state != QP_RTS || peer->core.state < QP_RTR ||
-        peer->core.state == QP_ERR || qp->core.service != peer->core.service)
-        return;
-    struct findings *findings = host_of_qp(qp)->cluster->findings;
-    const char *from = host_name(host_of_qp(qp));
-    const char *to = host_name(host_of_qp(peer));
-    const struct qp_attributes *own = &qp->core.attributes;
-    const struct qp_attributes *other = &peer->core.attributes;
-    /* The MTU is the same fault both ways, so verbs QPs, which are judged both ways, tell it once.
-     */
-    if (own->path_mtu != other->path_mtu && (own->path_mtu > other->path_mtu || !verbs_qp_of(qp)))
-        findings_add(findings, &mtu_mismatch, "%s: path_mtu is %u at %s but %u at %s.", qp->name,
+    const char *name = direction->name;
+    const char *from = direction->from.host;
+    const char *to = direction->to.host;
+    const struct qp_attributes *own = &direction->from.attributes;
+    const struct qp_attributes *other = &direction->to.attributes;
+    /* The MTU is the same fault both ways, and is told once. */
+    if (own->path_mtu != other->path_mtu &&
+        (own->path_mtu > other->path_mtu || !direction->is_judged_both_ways))
+        findings_add(findings, &mtu_mismatch, "%s: path_mtu is %u at %s but %u at %s.", name,
                      own->path_mtu, from, other->path_mtu, to);
-    if (qp->core.service != WIRE_RC)
+    if (!direction->is_reliable)
         return;
     if (own->sq_psn != other->rq_psn)
         findings_add(findings, &psn_mismatch,
-                     "%s: %s starts at PSN %u (sq_psn), but %s expects %u (rq_psn).", qp->name,
-                     from, own->sq_psn, to, other->rq_psn);
-    if (may_read && own->max_rd_atomic > other->max_dest_rd_atomic)
+                     "%s: %s starts at PSN %u (sq_psn), but %s expects %u (rq_psn).", name, from,
+                     own->sq_psn, to, other->rq_psn);
+    if (direction->may_read && own->max_rd_atomic > other->max_dest_rd_atomic)
         findings_add(findings, &read_depth_mismatch,
                      "%s: %s may have %u Reads outstanding (max_rd_atomic), but %s holds only %u "
                      "(max_dest_rd_atomic).",
-                     qp->name, from, own->max_rd_atomic, to, other->max_dest_rd_atomic);
+                     name, from, own->max_rd_atomic, to, other->max_dest_rd_atomic);
+}
+
+bool is_ready_to_be_judged(const struct hca_qp *qp)
+{
+    const struct hca_qp *peer = peer_of_qp(qp);
+    return peer && qp->core.state == QP_RTS && peer->core.state >= QP_RTR &&
+           peer->core.state != QP_ERR && qp->core.service == peer->core.service;
+}
+
+void warn_of_mismatches(const struct hca_qp *qp, bool may_read)
+{
+    if (!is_ready_to_be_judged(qp))
+        return;
+    const struct hca_qp *peer = peer_of_qp(qp);
+    struct judged_direction direction = {
+        .name = qp->name,
+        .from = {host_name(host_of_qp(qp)), qp->core.attributes},
+        .to = {host_name(host_of_qp(peer)), peer->core.attributes},
+        .is_reliable = qp->core.service == WIRE_RC,
+        .may_read = may_read,
+        .is_judged_both_ways = verbs_qp_of(qp) != NULL,
+    };
+    warn_of_disagreement(host_of_qp(qp)->cluster->findings, &direction);
+}
+
+void warn_of_types(struct findings *findings, const char *name, const char *host, uint32_t type,
+                   const char *peer_host, uint32_t peer_type)
+{
+    static const char *const types[] = {
+        [IBTWIN_QPT_RC] = "RC", [IBTWIN_QPT_UC] = "UC", [IBTWIN_QPT_UD] = "UD"};
+    findings_add(findings, &type_mismatch, "%s: the type is %s at %s but %s at %s.", name,
+                 types[type], host, types[peer_type], peer_host);
 }
 
 void warn_of_wrong_peer(const struct ibtwin_qp *qp, const struct ibtwin_qp *intended,
                         const struct ibtwin_qp_attr *attr)
 {
-    static const char *const types[] = {
-        [IBTWIN_QPT_RC] = "RC", [IBTWIN_QPT_UC] = "UC", [IBTWIN_QPT_UD] = "UD"};
     const struct host *host = host_of_qp(qp->hca_qp);
     const struct host *peer_host = host_of_qp(intended->hca_qp);
     struct findings *findings = host->cluster->findings;
@@ -65,9 +91,8 @@ void warn_of_wrong_peer(const struct ibtwin_qp *qp, const struct ibtwin_qp *inte
                      host_name(host), attr->ah_attr.dlid, attr->dest_qp_num, host_name(peer_host),
                      lid, number);
     if (qp->init.qp_type < intended->init.qp_type)
-        findings_add(findings, &type_mismatch, "%s: the type is %s at %s but %s at %s.", name,
-                     types[qp->init.qp_type], host_name(host), types[intended->init.qp_type],
-                     host_name(peer_host));
+        warn_of_types(findings, name, host_name(host), qp->init.qp_type, host_name(peer_host),
+                      intended->init.qp_type);
     if (qp->init.qp_type == IBTWIN_QPT_UD && intended->init.qp_type == IBTWIN_QPT_UD &&
         qp->hca_qp->core.state != QP_RESET && intended->hca_qp->core.state != QP_RESET &&
         qp->attr.qkey < intended->attr.qkey)

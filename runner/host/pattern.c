@@ -62,6 +62,12 @@ static struct host_pair pair_at(const struct traffic_description *traffic, const
     }
 }
 
+uint64_t pattern_random_key(const struct scenario *scenario,
+                            const struct traffic_description *traffic)
+{
+    return random_key_with_text(random_key_with_text(scenario->seed, "traffic"), traffic->name);
+}
+
 bool pattern_visit_flows(const struct traffic_description *traffic, uint64_t random_key,
                          bool (*visit)(void *context, struct host_pair flow), void *context)
 {

@@ -4,6 +4,10 @@
 
 #include "runner/scenario/description.h"
 
+/* By name, so that adding or moving an entry leaves the others' draws as they were. */
+uint64_t pattern_random_key(const struct scenario *scenario,
+                            const struct traffic_description *traffic);
+
 /* Calls `visit` for each flow of a closed-loop pattern. False if it was, or if memory is out. */
 bool pattern_visit_flows(const struct traffic_description *traffic, uint64_t random_key,
                          bool (*visit)(void *context, struct host_pair flow), void *context);

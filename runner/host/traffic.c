@@ -3,7 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "model/random.h"
 #include "runner/host/flow.h"
 #include "runner/host/pattern.h"
 #include "runner/host/uniform.h"
@@ -39,9 +38,7 @@ bool traffic_init(struct traffic *traffic, struct cluster *cluster, uint32_t ind
     cluster->unfinished += !description->background;
     if (!series_init(&traffic->results.series))
         return false;
-    /* By name, so that adding or moving an entry leaves the others' draws as they were. */
-    uint64_t random_key = random_key_with_text(
-        random_key_with_text(cluster->scenario->seed, "traffic"), description->name);
+    uint64_t random_key = pattern_random_key(cluster->scenario, description);
     if (description->pattern == PATTERN_UNIFORM)
         return uniform_init(traffic, random_key);
     static const struct action_type type = {.run = start_flows};

@@ -107,12 +107,17 @@ static void add_stall(struct branch object, const struct stall *stall)
         add_integer(object, "unlisted_waiters", stall->unlisted_waiters);
 }
 
-static void add_fabric(struct branch fabric, const struct results *results)
+static void add_sizes(struct branch fabric, const struct topology *topology)
 {
-    const struct topology *topology = &results->scenario->topology;
     add_integer(fabric, "hosts", topology->host_count);
     add_integer(fabric, "switches", topology->switch_count);
     add_integer(fabric, "cables", topology->cable_count);
+}
+
+static void add_fabric(struct branch fabric, const struct results *results)
+{
+    const struct topology *topology = &results->scenario->topology;
+    add_sizes(fabric, topology);
     add_text(fabric, "routing", routing_engine_names[results->routing]);
     if (topology->oversubscription > 0)
         add(fabric, "oversubscription", figure(topology->oversubscription));
@@ -298,6 +303,15 @@ static void add_events(struct branch list, const struct results *results)
     }
 }
 
+static cJSON *finish(struct branch root, struct error *error)
+{
+    if (!*root.failed)
+        return root.node;
+    cJSON_Delete(root.node);
+    error_out_of_memory(error);
+    return NULL;
+}
+
 cJSON *summary_create(const struct results *results, struct error *error)
 {
     bool failed = false;
@@ -318,11 +332,20 @@ cJSON *summary_create(const struct results *results, struct error *error)
     add_hosts(root, results);
     add_queue_pairs(add_object(root, "queue_pairs"), results);
     add_events(add(root, "async_events", cJSON_CreateArray()), results);
-    if (!failed)
-        return root.node;
-    cJSON_Delete(root.node);
-    error_out_of_memory(error);
-    return NULL;
+    return finish(root, error);
+}
+
+cJSON *summary_of_check(const struct check_results *results, struct error *error)
+{
+    bool failed = false;
+    struct branch root = {cJSON_CreateObject(), &failed};
+    add_integer(root, "version", SUMMARY_VERSION);
+    add_sizes(root, &results->scenario->topology);
+    add_findings(root, &results->findings);
+    struct branch routing = add_object(root, "routing");
+    add_text(routing, "engine", routing_engine_names[results->routing]);
+    add_integer(routing, "unreachable_pairs", results->unreachable_pairs);
+    return finish(root, error);
 }
 
 void summary_free(cJSON *summary)

@@ -2,12 +2,14 @@
 #ifndef IBTWIN_RUNNER_REPORT_SUMMARY_H
 #define IBTWIN_RUNNER_REPORT_SUMMARY_H
 
+#include "runner/analysis/check.h"
 #include "runner/world/world.h"
 
 struct cJSON;
 
 /* NULL when memory is out. */
 struct cJSON *summary_create(const struct results *results, struct error *error);
+struct cJSON *summary_of_check(const struct check_results *results, struct error *error);
 void summary_free(struct cJSON *summary);
 
 /* NULL unless the verdict is deadlock or livelock. */

@@ -43,9 +43,8 @@ static void print_verdict(FILE *stream, const struct results *results)
     fprintf(stream, " in %s of simulated time\n", time_text(results->end_ps).text);
 }
 
-static void print_fabric(FILE *stream, const struct results *results)
+static void print_fabric(FILE *stream, const struct topology *topology, enum routing_engine routing)
 {
-    const struct topology *topology = &results->scenario->topology;
     fprintf(stream, "Fabric:  %" PRIu32 " host%s, %" PRIu32 " switch%s, %" PRIu32 " cable%s",
             topology->host_count, plural(topology->host_count, "s"), topology->switch_count,
             plural(topology->switch_count, "es"), topology->cable_count,
@@ -53,9 +52,13 @@ static void print_fabric(FILE *stream, const struct results *results)
     if (topology->oversubscription > 0)
         fprintf(stream, ", oversubscription %.3g:1", topology->oversubscription);
     if (topology->switch_count)
-        fprintf(stream, ", %s routing", routing_engine_names[results->routing]);
-    const struct totals *totals = &results->totals;
-    fprintf(stream, "\nPackets: %" PRIu64 " sent, %" PRIu64 " dropped, %" PRIu64 " retransmitted\n",
+        fprintf(stream, ", %s routing", routing_engine_names[routing]);
+    fputc('\n', stream);
+}
+
+static void print_packets(FILE *stream, const struct totals *totals)
+{
+    fprintf(stream, "Packets: %" PRIu64 " sent, %" PRIu64 " dropped, %" PRIu64 " retransmitted\n",
             totals->packets, totals->dropped, totals->retransmitted);
 }
 
@@ -235,6 +238,7 @@ void terminal_print_results(FILE *stream, const struct results *results)
     struct diagnosis diagnosis = diagnosis_of(&results->findings);
     const struct stall *stall = reported_stall(results);
     print_verdict(stream, results);
+    diagnosis_print_choices(stream, &results->findings);
     /* Without an error, the other findings are the best account of a run, so they come first. */
     if (diagnosis.error_count || stall)
         diagnosis_print_causes(stream, &diagnosis, stall);
@@ -242,7 +246,8 @@ void terminal_print_results(FILE *stream, const struct results *results)
         diagnosis_print_others(stream, &diagnosis);
     if (diagnosis.shown_count || stall)
         fputc('\n', stream);
-    print_fabric(stream, results);
+    print_fabric(stream, &results->scenario->topology, results->routing);
+    print_packets(stream, &results->totals);
     print_work(stream, results->software);
     print_traffic(stream, results);
     print_measures(stream, results->software->measures);
@@ -251,6 +256,20 @@ void terminal_print_results(FILE *stream, const struct results *results)
     print_variables(stream, results);
     if (diagnosis.error_count || stall)
         diagnosis_print_others(stream, &diagnosis);
+}
+
+void terminal_print_check(FILE *stream, const struct check_results *results)
+{
+    uint64_t count = 0;
+    for (const struct finding_count *code = results->findings.counts; code; code = code->next)
+        count += code->count;
+    fprintf(stream, "checked without simulating: %" PRIu64 " finding%s\n", count,
+            plural(count, "s"));
+    print_fabric(stream, &results->scenario->topology, results->routing);
+    if (results->unreachable_pairs)
+        fprintf(stream, "Routes:  none for %" PRIu64 " ordered pairs of hosts\n",
+                results->unreachable_pairs);
+    diagnosis_print_all(stream, &results->findings, SEVERITY_NOTE);
 }
 
 size_t expectations_failed(const struct expectation_outcome *outcomes, size_t count)

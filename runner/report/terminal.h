@@ -4,11 +4,14 @@
 
 #include <stdio.h>
 
+#include "runner/analysis/check.h"
 #include "runner/scenario/expect.h"
 #include "runner/world/world.h"
 
 /* The verdict with its errors, the fabric, the traffic, the programs and the other findings. */
 void terminal_print_results(FILE *stream, const struct results *results);
+
+void terminal_print_check(FILE *stream, const struct check_results *results);
 
 size_t expectations_failed(const struct expectation_outcome *outcomes, size_t count);
 

@@ -188,6 +188,7 @@ struct host_description {
 struct scenario {
     const char *file_name; /* for error messages only: no result may depend on it */
     const char *description;
+    const char *source; /* or NULL */
     uint64_t seed;
     uint64_t time_limit_ps; /* TIME_NEVER for none */
 

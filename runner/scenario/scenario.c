@@ -23,9 +23,37 @@ static cJSON *read_version(struct reader *reader, const struct key *key, const s
     return resolved;
 }
 
+static void warn_of_rnr_timer(struct scenario *scenario, const char *name,
+                              const struct connection_end *end, const char *where)
+{
+    static const struct finding_kind rnr_timer_zero = {
+        "rnr_timer_zero", SEVERITY_WARNING,
+        "Use min_rnr_timer 1 for the shortest wait (10 us), or the usual 12 (640 us)."};
+    if (end->type == IBTWIN_QPT_RC && end->min_rnr_timer == 0)
+        findings_add(&scenario->findings, &rnr_timer_zero,
+                     "%s: min_rnr_timer 0 at %s is not no wait but the longest, 655 ms.", name,
+                     where);
+}
+
+static void warn_of_rnr_timers(struct scenario *scenario)
+{
+    const struct node *nodes = scenario->topology.nodes;
+    for (uint32_t i = 0; i < 2 * scenario->connection_count; i++) {
+        const struct connection_description *connection = &scenario->connections[i / 2];
+        const struct connection_side *side = &connection->sides[i % 2];
+        warn_of_rnr_timer(scenario, connection->name, &side->attributes, nodes[side->host].name);
+    }
+    for (uint32_t i = 0; i < scenario->traffic_count; i++) {
+        const struct connection_attributes *ends = &scenario->traffic[i].connection;
+        for (uint32_t host = 0; host < (ends->by_host ? scenario->topology.host_count : 1); host++)
+            warn_of_rnr_timer(scenario, scenario->traffic[i].name, connection_end_at(ends, host),
+                              ends->by_host ? nodes[host].name : "every host");
+    }
+}
+
 static bool check_whole(struct reader *reader, const struct item *item, void *target)
 {
-    (void)target;
+    warn_of_rnr_timers(target);
     return check_buffers(reader, item) && list_pds(reader) && changes_check_params(reader);
 }
 
@@ -34,6 +62,8 @@ static const struct key scenario_keys[] = {
      .max = 1, .read = read_version},
     {"description", VALUE_TEXT, .help = "what the scenario shows", .fallback = "",
      SCENARIO(description)},
+    {"source", VALUE_TEXT, KEY_NO_DEFAULT, .help = "the report that it reproduces",
+     SCENARIO(source)},
     {"seed", VALUE_INTEGER, .help = "the seed of every random draw", .fallback = "1",
      .max = UINT64_MAX, SCENARIO(seed)},
     {"time_limit", VALUE_TIME, .help = "the simulated time at which to stop", .fallback = "none",
@@ -59,6 +89,8 @@ static const struct key scenario_keys[] = {
      .section = &traffic_section, .read = read_traffic},
     {"faults", VALUE_LIST, .help = "faults such as {\"drop\": {\"psn\": 3}}",
      .section = &fault_section, .read = read_faults},
+    {"choices", VALUE_LIST, KEY_NO_DEFAULT, .help = "unusual timings to replay, as explore writes",
+     .section = &choice_section, .read = read_choices},
     {"expect", VALUE_MAP, .help = "for each path in the summary, its value or bounds",
      .section = &bounds_section, .read = read_expect},
     {"variants", VALUE_MAP, KEY_NO_DEFAULT, .help = "for each name, a set of changes",
@@ -209,6 +241,33 @@ struct scenario *scenario_load(const char *path, const struct scenario_changes *
 {
     struct arena scratch = {0};
     return load_text(read_text(path, &scratch, error), path, changes, &scratch, error);
+}
+
+/* A scenario that would lie beside the topology file and name it. */
+static const char *wrap_topology(const char *path, struct arena *arena, struct error *error)
+{
+    const char *slash = strrchr(path, '/');
+    const char *name = "";
+    for (const char *byte = slash ? slash + 1 : path; name && *byte; byte++)
+        name = arena_format(arena, "%s%s", name, json_escape(*byte).text);
+    const char *text =
+        name ? arena_format(arena,
+                            "{\"fabric\": {\"topology\": {\"kind\": \"file\", \"path\": \"%s\"}}}",
+                            name)
+             : NULL;
+    if (!text)
+        error_out_of_memory(error);
+    return text;
+}
+
+struct scenario *scenario_load_or_wrap(const char *path, const struct scenario_changes *changes,
+                                       struct error *error)
+{
+    struct arena scratch = {0};
+    const char *text = read_text(path, &scratch, error);
+    if (text && is_topology_file(text))
+        text = wrap_topology(path, &scratch, error);
+    return load_text(text, path, changes, &scratch, error);
 }
 
 struct scenario *scenario_parse(const char *text, const char *path,

@@ -19,6 +19,9 @@ struct scenario_changes {
 /* These return NULL on an error, which names the file, the line or path, the value and remedy. */
 struct scenario *scenario_load(const char *path, const struct scenario_changes *changes,
                                struct error *error);
+/* The same, but a topology file is taken as a scenario with nothing but that fabric. */
+struct scenario *scenario_load_or_wrap(const char *path, const struct scenario_changes *changes,
+                                       struct error *error);
 /* As if `text` had been read from `path`. */
 struct scenario *scenario_parse(const char *text, const char *path,
                                 const struct scenario_changes *changes, struct error *error);

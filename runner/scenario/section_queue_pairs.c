@@ -12,6 +12,10 @@ enum {
     MAX_CQ_SIZE = 1 << 30,
 };
 
+static const struct finding_kind cq_too_small = {
+    "cq_too_small", SEVERITY_WARNING,
+    "Leave cq_size out, or shrink max_send_wr and max_recv_wr: a CQ that overruns stops its QPs."};
+
 struct end_draft {
     struct connection_end attributes; /* first, for end_section */
     const char *pd, *cq, *srq, *srq_pd;
@@ -221,9 +225,16 @@ static bool size_cqs(struct reader *reader)
         const struct connection_side *side = &scenario->connections[i / 2].sides[i % 2];
         sums[side->cq] += side->attributes.max_send_wr + receives_to_count(reader, side);
     }
-    for (uint32_t i = 0; i < scenario->cq_count; i++)
-        if (!scenario->cqs[i].size)
-            scenario->cqs[i].size = (uint32_t)min_u64(sums[i], MAX_CQ_SIZE);
+    for (uint32_t i = 0; i < scenario->cq_count; i++) {
+        struct cq_description *cq = &scenario->cqs[i];
+        if (!cq->size)
+            cq->size = (uint32_t)min_u64(sums[i], MAX_CQ_SIZE);
+        if (cq->size < sums[i])
+            findings_add(&scenario->findings, &cq_too_small,
+                         "%s: the CQ at %s holds %" PRIu32
+                         " completions (cq_size), but its queues hold %" PRIu64 " requests.",
+                         cq->name, scenario->topology.nodes[cq->host].name, cq->size, sums[i]);
+    }
     return !reader->arena->failed;
 }
 
