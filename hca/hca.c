@@ -21,21 +21,21 @@ static struct send_request *take_send_completion(struct hca_qp *qp)
                         : qp_take_send_completion(&qp->core);
 }
 
-static enum hold hold_of(const struct qp *core)
+static enum timed_wait hold_of(const struct qp *core)
 {
     const struct requester *requester = &core->requester;
     if (!requester->sequence.rnr_waiting && !requester->reads_outstanding)
-        return HOLD_NONE;
+        return TIMED_NONE;
     enum qp_wait wait = qp_wait(core);
     if (wait == QP_WAITS_FOR_RNR_TIMER)
-        return HOLD_RNR;
-    return wait == QP_WAITS_FOR_READ_DEPTH ? HOLD_READ_DEPTH : HOLD_NONE;
+        return TIMED_RNR;
+    return wait == QP_WAITS_FOR_READ_DEPTH ? TIMED_READ_DEPTH : TIMED_NONE;
 }
 
 /* A hold takes the time off its total as it begins, and adds the time as it ends. */
 static void time_holds(struct hca_qp *qp)
 {
-    enum hold hold = hold_of(&qp->core);
+    enum timed_wait hold = hold_of(&qp->core);
     if (hold == qp->hold)
         return;
     if (qp->hold)
@@ -45,7 +45,7 @@ static void time_holds(struct hca_qp *qp)
     qp->hold = (uint8_t)hold;
 }
 
-uint64_t hca_held_ps(const struct hca_qp *qp, enum hold hold)
+uint64_t hca_held_ps(const struct hca_qp *qp, enum timed_wait hold)
 {
     return qp->held_ps[hold - 1] + (qp->hold == hold ? qp->hca->kernel->now_ps : 0);
 }

@@ -72,10 +72,10 @@ struct qp_owner {
 };
 
 /* The waits of a send queue that are timed. */
-enum hold {
-    HOLD_NONE,
-    HOLD_READ_DEPTH,
-    HOLD_RNR,
+enum timed_wait {
+    TIMED_NONE,
+    TIMED_READ_DEPTH,
+    TIMED_RNR,
 };
 
 struct hca_qp {
@@ -89,15 +89,15 @@ struct hca_qp {
     struct hca_address address;
     uint8_t life; /* counts resets */
     bool is_settling, needs_settling;
-    uint8_t hold; /* an enum hold */
+    uint8_t hold; /* an enum timed_wait */
 
     /* For reports. */
     bool is_fault_explained;
     uint32_t connection; /* a number that its packets carry */
     const char *name;
-    uint64_t ready_ps;          /* when it reached RTR */
-    uint64_t last_loss_ps;      /* when a fault last took one of its packets, or TIME_NEVER */
-    uint64_t held_ps[HOLD_RNR]; /* for hca_held_ps() */
+    uint64_t ready_ps;           /* when it reached RTR */
+    uint64_t last_loss_ps;       /* when a fault last took one of its packets, or TIME_NEVER */
+    uint64_t held_ps[TIMED_RNR]; /* for hca_held_ps() */
 };
 
 /* False when memory is out. hca_free() is safe on a zeroed adapter. */
@@ -135,7 +135,7 @@ struct qp_leftovers hca_reset_qp(struct hca_qp *qp);
 void hca_settle(struct hca_qp *qp);
 
 /* How long in all the send queue has been held so. */
-uint64_t hca_held_ps(const struct hca_qp *qp, enum hold hold);
+uint64_t hca_held_ps(const struct hca_qp *qp, enum timed_wait hold);
 
 /* For the DMA stage and the transmitter. */
 void hca_dma_finished(const struct dma_job *job);

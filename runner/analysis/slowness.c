@@ -38,8 +38,8 @@ static void explain_qp(const struct world *world, const struct results *results,
                        const struct hca_qp *qp)
 {
     double end_ps = (double)results->end_ps;
-    double rnr_share = (double)hca_held_ps(qp, HOLD_RNR) / end_ps;
-    double depth_share = (double)hca_held_ps(qp, HOLD_READ_DEPTH) / end_ps;
+    double rnr_share = (double)hca_held_ps(qp, TIMED_RNR) / end_ps;
+    double depth_share = (double)hca_held_ps(qp, TIMED_READ_DEPTH) / end_ps;
     const struct hca_qp *peer =
         fmax(rnr_share, depth_share) > NOTABLE_SHARE ? peer_of_qp(qp) : NULL;
     if (!peer)
