@@ -146,20 +146,14 @@ struct network_totals network_totals(const struct network *network)
     return totals;
 }
 
-uint32_t network_starved_lanes(const struct network *network, struct cable_end *example)
+const struct packet *network_first_waiting(const struct network *network, struct cable_end entry,
+                                           uint8_t exit, uint32_t lane)
 {
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < 2 * network->topology->cable_count; i++) {
-        struct cable_end end = cabled_port(network, i);
-        const struct link_port *port = network_link_port(network, end);
-        for (uint32_t lane = 0; lane < network->lane_count; lane++) {
-            if (!port->lanes[lane].wanted_blocks)
-                continue;
-            if (count++ == 0 || topology_is_host(network->topology, example->node))
-                *example = end;
-        }
-    }
-    return count;
+    if (topology_is_host(network->topology, entry.node))
+        return NULL;
+    const struct packet_queue *queues =
+        switch_at(network, entry.node)->ports[exit].lanes[lane].queues;
+    return queues ? packet_queue_first(&queues[entry.port]) : NULL;
 }
 
 bool network_credits_are_whole(const struct network *network)

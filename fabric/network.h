@@ -49,11 +49,10 @@ struct network_totals {
 };
 struct network_totals network_totals(const struct network *network);
 
-/*
- * Once nothing is moving: how many lanes still lack credits for a packet, which only a cycle of
- * full buffers can cause. One of them is put in *example, between two switches if there is such.
+/* The first packet that came in by `entry` and waits for that exit and lane of its switch; or NULL.
  */
-uint32_t network_starved_lanes(const struct network *network, struct cable_end *example);
+const struct packet *network_first_waiting(const struct network *network, struct cable_end entry,
+                                           uint8_t exit, uint32_t lane);
 
 /* With no packet in the fabric: whether every credit is back with its sender, or on its way. */
 bool network_credits_are_whole(const struct network *network);

@@ -201,8 +201,6 @@ struct qp_attributes hca_granted_attributes(const struct hca_profile *profile,
 void hca_modify_qp(struct hca_qp *qp, const struct qp_attributes *attributes, enum qp_state state)
 {
     struct qp_attributes granted = hca_granted_attributes(qp->hca->profile, attributes);
-    if (qp->core.state < QP_RTR)
-        qp->ready_ps = qp->hca->kernel->now_ps;
     qp_modify(&qp->core, &granted, state);
     hca_settle(qp);
 }

@@ -95,7 +95,6 @@ struct hca_qp {
     bool is_fault_explained;
     uint32_t connection; /* a number that its packets carry */
     const char *name;
-    uint64_t ready_ps;           /* when it reached RTR */
     uint64_t last_loss_ps;       /* when a fault last took one of its packets, or TIME_NEVER */
     uint64_t held_ps[TIMED_RNR]; /* for hca_held_ps() */
 };

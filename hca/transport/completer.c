@@ -121,6 +121,7 @@ static void retry_after_rnr_wait(struct qp *qp, uint32_t timer_code, uint64_t no
         sequence->rnr_retries_left--;
     go_back(&qp->requester);
     sequence->rnr_waiting = true;
+    sequence->refused_ps = now_ps;
     sequence->deadline_ps = now_ps + qp_rnr_wait_ps(timer_code);
 }
 
@@ -142,6 +143,7 @@ static void advance(struct qp *qp, uint64_t seq, uint64_t now_ps)
     struct requester *requester = &qp->requester;
     struct request_sequence *sequence = &requester->sequence;
     sequence->oldest = seq;
+    sequence->refused_ps = 0;
     sequence->retries_left = qp->attributes.retry_cnt;
     sequence->rnr_retries_left = qp->attributes.rnr_retry;
     sequence->gap_reported = sequence->rnr_waiting = false;

@@ -28,6 +28,7 @@ struct request_sequence {
     uint64_t high_end;        /* just past the highest ever sent */
     uint64_t due_end;         /* just past the last for which the responder owes a response */
     uint64_t deadline_ps;     /* of the ACK timer, or of an RNR wait */
+    uint64_t refused_ps;      /* when `oldest` last drew an RNR NAK; 0 if it has not */
     uint32_t unasked_packets; /* sent since the last AckReq */
     uint8_t retries_left, rnr_retries_left;
     bool rnr_waiting;

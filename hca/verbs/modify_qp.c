@@ -209,6 +209,8 @@ enum ibtwin_status verbs_modify_qp(struct verbs_call *call, struct ibtwin_qp *qp
         qp_return_to_reset(qp);
         return IBTWIN_OK;
     }
+    if (to == IBTWIN_QPS_RTR)
+        qp->ready_ps = hca_qp->hca->kernel->now_ps;
     qp->attr = merged;
     hca_qp->address = (struct hca_address){merged.ah_attr.dlid, merged.ah_attr.sl};
     struct qp_attributes wanted = core_attributes(qp);

@@ -135,6 +135,7 @@ struct ibtwin_qp {
     struct ibtwin_qp_init_attr init;
     struct ibtwin_qp_attr attr; /* as asked for; the state is the core's */
     uint32_t port_mtu;          /* the longest datagram */
+    uint64_t ready_ps;          /* when it reached RTR */
     uint64_t sends_posted, sends_finished, sends_retired;
     uint32_t receives_retired; /* since its last reset */
     struct receive_queue receives;

@@ -19,6 +19,7 @@ struct host {
     struct ibtwin_pd *default_pd;
     uint32_t index;
     bool is_dead;
+    uint64_t last_change_ps; /* of its memory, variables, completions or events */
 };
 
 struct cluster {
@@ -42,6 +43,10 @@ struct cluster {
     uint32_t program_capacity;
     struct ibtwin_program *woken;
     uint32_t stragglers_taken;
+
+    const struct traffic *traffic; /* one for each of the scenario's entries */
+    uint64_t
+        last_upset_ps; /* of a kill, a change to a QP or the death of a key: errors may follow */
 
     uint32_t unfinished; /* programs and traffic entries that the run waits for */
     bool has_failure, has_failed_assertion, has_livelock;

@@ -150,10 +150,11 @@ static struct cause cause_in_peer(const struct hca_qp *qp, const struct hca_qp *
     if (psn_distance(seq_psn(sequence->oldest), expected) > sequence->high_end - sequence->oldest)
         return because(&psn_rejected, "it sends PSN %u, but %s expects %u",
                        seq_psn(sequence->oldest), host, expected);
-    if (!peer->core.responder.has_heard && qp->last_loss_ps == TIME_NEVER && peer->ready_ps > 0)
+    if (!peer->core.responder.has_heard && qp->last_loss_ps == TIME_NEVER && verbs_peer &&
+        verbs_peer->ready_ps > 0)
         return because(&peer_not_ready,
                        "the QP at %s reached RTR only at %s, after the last attempt", host,
-                       time_text(peer->ready_ps).text);
+                       time_text(verbs_peer->ready_ps).text);
     return (struct cause){0};
 }
 

@@ -9,10 +9,16 @@ static struct traffic *traffic_of(const struct hca_qp *qp)
     return ((const struct channel *)qp->owner_context)->flow->traffic;
 }
 
-void traffic_release(struct traffic *traffic)
+static void finish_if_done(struct traffic *traffic)
 {
-    if (--traffic->busy == 0 && !traffic->description->background)
+    if (!traffic->sources && !traffic->unfinished_messages && !traffic->description->background)
         cluster_finish_one(traffic->cluster);
+}
+
+void traffic_end_source(struct traffic *traffic)
+{
+    traffic->sources--;
+    finish_if_done(traffic);
 }
 
 static struct message *new_message(struct flow *flow)
@@ -36,7 +42,7 @@ static struct message *new_message(struct flow *flow)
     };
     flow->result.tally.first_post_ps = min_u64(flow->result.tally.first_post_ps, now_ps);
     traffic->results.tally.first_post_ps = min_u64(traffic->results.tally.first_post_ps, now_ps);
-    traffic->busy++;
+    traffic->unfinished_messages++;
     return message;
 }
 
@@ -136,7 +142,8 @@ static void send_completed(struct hca_qp *qp, struct hca_send *request)
     pool_give(&traffic->messages, message);
     channel->outstanding--;
     post_next(channel);
-    traffic_release(traffic);
+    traffic->unfinished_messages--;
+    finish_if_done(traffic);
 }
 
 static uint32_t count_receives(const struct hca_qp *qp)

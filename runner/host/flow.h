@@ -37,7 +37,6 @@ void flow_start(struct flow *flow, uint64_t message_count);
 /* Open loop: one message is due now. Its latency counts from now, even if it has to wait. */
 void flow_offer(struct flow *flow);
 
-/* One of the things that keep the entry busy has ended. */
-void traffic_release(struct traffic *traffic);
+void traffic_end_source(struct traffic *traffic);
 
 #endif

@@ -59,8 +59,13 @@ static void step_repeat(struct machine *machine, const struct step *step)
 
 static void step_while(struct machine *machine, const struct step *step)
 {
-    while (arrive(machine, step) && machine_number(machine, step->value, 0))
+    struct step_cursor *cursor = machine->cursor;
+    while (arrive(machine, step) && machine_number(machine, step->value, 0)) {
+        cursor->turns++;
+        cursor->previous_turn_ps = cursor->turn_ps;
+        cursor->turn_ps = machine->frame.program->cluster->kernel->now_ps;
         run_steps(machine, step->body);
+    }
 }
 
 static void step_if(struct machine *machine, const struct step *step)
@@ -116,8 +121,14 @@ static step_function *const step_functions[STEP_KIND_COUNT] = {
 
 static void run_steps(struct machine *machine, const struct step *step)
 {
-    for (; step && arrive(machine, step); step = step->next)
+    struct step_cursor *outer = machine->cursor;
+    struct step_cursor cursor;
+    machine->cursor = &cursor;
+    for (; step && arrive(machine, step); step = step->next) {
+        cursor = (struct step_cursor){.step = step, .outer = outer};
         step_functions[step->kind](machine, step);
+    }
+    machine->cursor = outer;
 }
 
 static void run_machine(struct ibtwin_program *self, void *argument)
@@ -125,6 +136,11 @@ static void run_machine(struct ibtwin_program *self, void *argument)
     struct machine *machine = argument;
     machine->frame.program = self;
     run_steps(machine, machine->code->steps);
+}
+
+const struct machine *machine_of(const struct ibtwin_program *program)
+{
+    return program->spec.function == run_machine ? program->spec.argument : NULL;
 }
 
 static bool add_program(struct cluster *cluster, const struct program_description *program,

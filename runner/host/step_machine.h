@@ -15,7 +15,16 @@ struct step_commons {
     } * qp_indexes; /* sorted */
 };
 
+/* Where a program is: a step, within those that hold it. These live on the program's own stack. */
+struct step_cursor {
+    const struct step *step;
+    struct step_cursor *outer;
+    /* Of a `while`: the turns that it has begun, and when the last two began. */
+    uint64_t turns, turn_ps, previous_turn_ps;
+};
+
 struct machine {
+    struct step_cursor *cursor;
     struct frame frame;
     const struct program_code *code;
     struct step_commons *commons;
@@ -26,6 +35,9 @@ struct machine {
     struct ibtwin_sge *pieces;
     struct known_route *routes;
 };
+
+/* NULL for a program that is a C function. */
+const struct machine *machine_of(const struct ibtwin_program *program);
 
 /* This host's end of a connection. */
 struct own_end {

@@ -13,7 +13,7 @@ static void start_flows(struct action *action)
     uint64_t count = traffic->description->count;
     for (size_t i = 0; i < traffic->results.flow_count; i++)
         flow_start(flow_at(traffic, i), count ? count : UINT64_MAX);
-    traffic_release(traffic);
+    traffic_end_source(traffic);
 }
 
 static bool open_flow(void *traffic, struct host_pair hosts)
@@ -44,7 +44,7 @@ bool traffic_init(struct traffic *traffic, struct cluster *cluster, uint32_t ind
     static const struct action_type type = {.run = start_flows};
     alarm_init(&traffic->start, kernel, PHASE_SOFTWARE, &type);
     alarm_set(&traffic->start, kernel, description->start_ps);
-    traffic->busy = 1;
+    traffic->sources = 1;
     return pattern_visit_flows(description, random_key, open_flow, traffic);
 }
 
@@ -58,7 +58,7 @@ void traffic_free(struct traffic *traffic)
 double traffic_share_done(const struct traffic *traffic)
 {
     const struct traffic_description *description = traffic->description;
-    if (!traffic->busy || description->background)
+    if ((!traffic->sources && !traffic->unfinished_messages) || description->background)
         return 1;
     if (!description->count)
         return fmin(1, (double)traffic->cluster->kernel->now_ps / (double)traffic->stop_ps);

@@ -14,7 +14,8 @@ struct traffic {
     uint64_t stop_ps; /* nothing is posted from then on */
     struct pool messages, receives;
     uint32_t flow_capacity;
-    uint64_t busy; /* messages that have not completed, and whatever may still post more */
+    uint64_t unfinished_messages;
+    uint32_t sources; /* its start, or its open-loop senders, while they may still post */
     double delivered_bytes;
 };
 

@@ -70,7 +70,7 @@ static void send_one(struct action *action)
     struct sender *sender = CONTAINER_OF(action, struct sender, alarm.action);
     struct kernel *kernel = sender->traffic->cluster->kernel;
     if (kernel->now_ps >= sender->traffic->stop_ps) {
-        traffic_release(sender->traffic);
+        traffic_end_source(sender->traffic);
         return;
     }
     struct flow *flow = draw_flow(sender);
@@ -82,7 +82,7 @@ static void send_one(struct action *action)
     if (--sender->messages_left)
         wait_for_next(sender, kernel->now_ps);
     else
-        traffic_release(sender->traffic);
+        traffic_end_source(sender->traffic);
 }
 
 /* The bytes that one message puts on the wire in the direction of its payload. */
@@ -135,7 +135,7 @@ bool uniform_init(struct traffic *traffic, uint64_t random_key)
         static const struct action_type type = {.run = send_one};
         alarm_init(&sender->alarm, kernel, PHASE_SOFTWARE, &type);
         wait_for_next(sender, description->start_ps);
-        traffic->busy++;
+        traffic->sources++;
     }
     return true;
 }

@@ -10,6 +10,13 @@
 
 #define VERB(name, ...) PROGRAM_ACT(self, #name, verbs_##name(&self->call, __VA_ARGS__))
 
+/* After a call that can make requests fail which have worked until now. */
+static enum ibtwin_status upset(struct ibtwin_program *self, enum ibtwin_status status)
+{
+    self->cluster->last_upset_ps = self->cluster->kernel->now_ps;
+    return status;
+}
+
 enum ibtwin_status ibtwin_alloc_pd(struct ibtwin_program *self, struct ibtwin_pd **pd)
 {
     return VERB(alloc_pd, pd);
@@ -28,7 +35,7 @@ enum ibtwin_status ibtwin_reg_mr(struct ibtwin_program *self, struct ibtwin_pd *
 
 enum ibtwin_status ibtwin_dereg_mr(struct ibtwin_program *self, struct ibtwin_mr *mr)
 {
-    return VERB(dereg_mr, mr);
+    return upset(self, VERB(dereg_mr, mr));
 }
 
 enum ibtwin_status ibtwin_alloc_mw(struct ibtwin_program *self, struct ibtwin_pd *pd,
@@ -39,7 +46,7 @@ enum ibtwin_status ibtwin_alloc_mw(struct ibtwin_program *self, struct ibtwin_pd
 
 enum ibtwin_status ibtwin_dealloc_mw(struct ibtwin_program *self, struct ibtwin_mw *mw)
 {
-    return VERB(dealloc_mw, mw);
+    return upset(self, VERB(dealloc_mw, mw));
 }
 
 enum ibtwin_status ibtwin_bind_mw(struct ibtwin_program *self, struct ibtwin_qp *qp,
@@ -86,7 +93,7 @@ enum ibtwin_status ibtwin_req_notify_cq(struct ibtwin_program *self, struct ibtw
 
 enum ibtwin_status ibtwin_destroy_qp(struct ibtwin_program *self, struct ibtwin_qp *qp)
 {
-    return VERB(destroy_qp, qp);
+    return upset(self, VERB(destroy_qp, qp));
 }
 
 enum ibtwin_status ibtwin_query_qp(struct ibtwin_program *self, struct ibtwin_qp *qp,
@@ -166,7 +173,7 @@ enum ibtwin_status ibtwin_create_qp(struct ibtwin_program *self, struct ibtwin_p
 enum ibtwin_status ibtwin_modify_qp(struct ibtwin_program *self, struct ibtwin_qp *qp,
                                     const struct ibtwin_qp_attr *attr, uint32_t attr_mask)
 {
-    enum ibtwin_status status = VERB(modify_qp, qp, attr, attr_mask);
+    enum ibtwin_status status = upset(self, VERB(modify_qp, qp, attr, attr_mask));
     if (status != IBTWIN_OK || qp->init.qp_type == IBTWIN_QPT_UD)
         return status;
     /* A direction can be judged once its requester is in RTS and its responder in RTR. */

@@ -16,6 +16,7 @@ static void kill_node(struct faults *faults, uint32_t index)
     const struct topology *topology = &faults->scenario->topology;
     const struct node *node = &topology->nodes[index];
     network_kill(faults->network, index);
+    faults->cluster->last_upset_ps = faults->cluster->kernel->now_ps;
     if (topology_is_host(topology, index))
         host_kill(&faults->cluster->hosts[index]);
     else

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "fabric/network.h"
-#include "runner/host/failures.h"
 #include "runner/host/interpreter.h"
 #include "runner/host/recorder.h"
 #include "runner/host/traffic.h"
@@ -26,6 +25,8 @@ struct world {
     struct trace_hooks hooks;
     struct results results;
     stall_judge *judge;
+    uint64_t next_judging_ps;
+    enum verdict stall; /* what the judge said */
     bool has_c_programs;
     uint64_t next_progress_count; /* of events */
     enum {
@@ -35,11 +36,6 @@ struct world {
         OUT_OF_MEMORY
     } stage;
 };
-
-static const struct finding_kind credit_loop = {"credit_loop", SEVERITY_ERROR,
-                                                "The routes form a cycle of buffers. Cable the "
-                                                "fabric as a tree, or give the flows that go round "
-                                                "it different SLs."};
 
 const char *verdict_name(enum verdict verdict)
 {
@@ -113,6 +109,7 @@ static bool build_traffic(struct world *world)
     world->traffic = arena_alloc(&world->kernel->arena, count, sizeof *world->traffic);
     world->results.traffic =
         arena_alloc(&world->kernel->arena, count, sizeof *world->results.traffic);
+    world->cluster.traffic = world->traffic;
     bool ok = world->traffic && world->results.traffic;
     for (uint32_t i = 0; ok && i < count; i++) {
         world->results.traffic[i] = &world->traffic[i].results;
@@ -216,40 +213,12 @@ static bool report_progress(const struct world *world)
     return world->hooks.progress(world->hooks.context, &progress);
 }
 
-static void explain_stalled_qp(const struct hca_qp *qp)
+/* Returns whether the run has stalled. */
+static bool ask_judge(struct world *world, enum judging occasion)
 {
-    static const struct finding_kind read_depth_zero = {"read_depth_zero", SEVERITY_ERROR,
-                                                        "Set max_rd_atomic to 1 or more."};
-    static const struct finding_kind timer_disabled = {
-        "timer_disabled", SEVERITY_ERROR,
-        "Only the timer can recover a lost last packet, ACK or NAK: set timeout to 1 or more."};
-    const struct host *host = host_of_qp(qp);
-    const struct request_sequence *sequence = &qp->core.requester.sequence;
-    if (qp_wait(&qp->core) == QP_WAITS_FOR_READ_DEPTH && qp->core.attributes.max_rd_atomic == 0)
-        findings_add(host->cluster->findings, &read_depth_zero,
-                     "%s: a Read from %s can never start, because max_rd_atomic is 0.", qp->name,
-                     host_name(host));
-    else if (qp->core.state != QP_ERR && sequence->oldest < sequence->due_end)
-        findings_add(
-            host->cluster->findings, &timer_disabled,
-            "%s: %s waits for an answer to PSN %u, and with timeout 0 it never asks again.",
-            qp->name, host_name(host), seq_psn(sequence->oldest));
-}
-
-static void explain_stall(struct world *world)
-{
-    struct cable_end end;
-    uint32_t starved_lanes = network_starved_lanes(world->network, &end);
-    if (!starved_lanes) {
-        for (const struct hca_qp *qp = NULL; (qp = cluster_next_qp(&world->cluster, qp));)
-            explain_stalled_qp(qp);
-        return;
-    }
-    const struct node *nodes = world->scenario->topology.nodes;
-    findings_add(&world->results.findings, &credit_loop,
-                 "%u links wait for credits that can never come, among them %s[%u] to %s.",
-                 starved_lanes, nodes[end.node].name, end.port,
-                 nodes[nodes[end.node].ports[end.port].peer.node].name);
+    if (world->judge)
+        world->stall = world->judge(world, occasion, &world->results.stall);
+    return world->stall != VERDICT_OK;
 }
 
 static enum verdict verdict_of(const struct world *world, enum kernel_halt halt)
@@ -262,6 +231,8 @@ static enum verdict verdict_of(const struct world *world, enum kernel_halt halt)
         return VERDICT_LIVELOCK;
     if (!world->cluster.unfinished)
         return VERDICT_OK;
+    if (world->stall != VERDICT_OK)
+        return world->stall;
     return halt == KERNEL_IDLE ? VERDICT_DEADLOCK : VERDICT_TIME_LIMIT;
 }
 
@@ -282,8 +253,6 @@ static bool gather_results(struct world *world, enum kernel_halt halt)
                                       .events = world->kernel->event_count};
     for (uint32_t host = 0; host < world->scenario->topology.host_count; host++)
         results->totals.retransmitted += world->cluster.hosts[host].hca.resent_packets;
-    if (halt == KERNEL_IDLE && world->cluster.unfinished)
-        explain_stall(world);
     faults_warn_of_unused(&world->faults, &results->findings);
     /* Even a run that ends at once has its hundred intervals. */
     uint64_t series_end_ps = max_u64(results->end_ps, SERIES_MAX_INTERVALS / 10);
@@ -299,6 +268,27 @@ static void end_run(struct world *world, enum kernel_halt halt)
     world->stage = has_memory && gather_results(world, halt) ? ENDED : OUT_OF_MEMORY;
 }
 
+/*
+ * Retries and background work can keep events coming for ever, so a stall has to be looked for.
+ * Doing that at times a quarter apart finds one soon, and costs next to nothing in a run of any
+ * length.
+ */
+static void judge_in_passing(struct world *world)
+{
+    world->next_judging_ps += world->next_judging_ps / 4;
+    if (!faults_are_to_come(&world->faults) && ask_judge(world, JUDGING_IN_PASSING))
+        end_run(world, KERNEL_STOPPED);
+}
+
+static void judge_at_end(struct world *world, enum kernel_halt halt)
+{
+    if (halt == KERNEL_IDLE)
+        ask_judge(world, JUDGING_WHEN_IDLE);
+    else if (halt == KERNEL_AT_TIME_LIMIT && !faults_are_to_come(&world->faults))
+        ask_judge(world, JUDGING_AT_TIME_LIMIT);
+    end_run(world, halt);
+}
+
 /* Runs events until a program must wake, or the run is over. */
 static struct ibtwin_program *run_until_woken(struct world *world)
 {
@@ -308,16 +298,21 @@ static struct ibtwin_program *run_until_woken(struct world *world)
             end_run(world, KERNEL_STOPPED);
             break;
         }
-        enum kernel_halt halt = kernel_run(kernel, world->scenario->time_limit_ps,
-                                           world->next_progress_count - kernel->event_count);
+        bool is_last_leg =
+            world->next_judging_ps >= min_u64(world->scenario->time_limit_ps, TIME_MAX_PS);
+        enum kernel_halt halt = kernel_run(
+            kernel, is_last_leg ? world->scenario->time_limit_ps : world->next_judging_ps,
+            world->next_progress_count - kernel->event_count);
         struct ibtwin_program *program = program_take_woken(&world->cluster);
         if (program && halt == KERNEL_STOPPED)
             return program;
         if (halt == KERNEL_OUT_OF_BUDGET) {
             world->next_progress_count += EVENTS_BETWEEN_PROGRESS_CALLS;
             world->stage = report_progress(world) ? RUNNING : ABANDONED;
+        } else if (halt == KERNEL_AT_TIME_LIMIT && !is_last_leg) {
+            judge_in_passing(world);
         } else if (halt != KERNEL_STOPPED) {
-            end_run(world, halt);
+            judge_at_end(world, halt);
         }
     }
     return NULL;
@@ -345,6 +340,7 @@ const struct results *world_run(struct world *world, const struct trace_hooks *h
         world->hooks = *hooks;
     if (world->hooks.packet_sent || world->scenario->fault_count)
         world->network->inspector = (struct packet_inspector){.context = world, .inspect = inspect};
+    world->next_judging_ps = PS_PER_US;
     world->next_progress_count = EVENTS_BETWEEN_PROGRESS_CALLS;
     struct actor_set actors = {world->cluster.results.program_count, world, run_actor, advance};
     if (!actors.count)

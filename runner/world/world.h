@@ -74,11 +74,17 @@ const struct results *world_run(struct world *world, const struct trace_hooks *h
 struct cluster *world_cluster(struct world *world);
 const struct network *world_network(const struct world *world);
 
+enum judging {
+    JUDGING_IN_PASSING,    /* a stall is when nothing that the run waits for can move */
+    JUDGING_AT_TIME_LIMIT, /* it is enough that one of them cannot */
+    JUDGING_WHEN_IDLE,     /* no event is left */
+};
+
 /*
- * Asked now and then, and when no event is left, whether the run can still finish. If not, it fills
+ * Asked whether the run can still finish. If not, it fills
  * in the stall, adds findings, and gives VERDICT_DEADLOCK or VERDICT_LIVELOCK; else VERDICT_OK.
  */
-typedef enum verdict stall_judge(struct world *world, bool is_idle, struct stall *stall);
+typedef enum verdict stall_judge(struct world *world, enum judging occasion, struct stall *stall);
 void world_set_judge(struct world *world, stall_judge *judge);
 
 /* For a cabled port, after the run. */
