@@ -2,10 +2,12 @@
 
 #include <string.h>
 
+#include "runner/analysis/analysis.h"
 #include "runner/scenario/scenario.h"
 #include "tests/support/check.h"
 
-const struct results *simulate(const char *format, ...)
+PRINTF_LIKE(2, 0)
+static const struct results *run(bool is_analysed, const char *format, va_list args)
 {
     static struct scenario *scenario;
     static struct world *world;
@@ -15,10 +17,7 @@ const struct results *simulate(const char *format, ...)
     scenario = NULL;
 
     struct arena arena = {0};
-    va_list args;
-    va_start(args, format);
     const char *members = arena_vformat(&arena, format, args);
-    va_end(args);
     char *text = members ? arena_format(&arena, "{%s}", members) : NULL;
     REQUIRE(text);
     for (char *quote = strchr(text, '\''); quote; quote = strchr(quote, '\''))
@@ -27,8 +26,28 @@ const struct results *simulate(const char *format, ...)
     scenario = scenario_parse(text, "test.json", &(struct scenario_changes){0}, &error);
     arena_free(&arena);
     world = scenario ? world_create(scenario, &error) : NULL;
+    if (world && is_analysed)
+        REQUIRE(analysis_attach(world));
     const struct results *results = world ? world_run(world, NULL, &error) : NULL;
     CHECK_TEXT(error.message, "");
     REQUIRE(results);
+    return results;
+}
+
+const struct results *simulate(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    const struct results *results = run(true, format, args);
+    va_end(args);
+    return results;
+}
+
+const struct results *simulate_unanalysed(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    const struct results *results = run(false, format, args);
+    va_end(args);
     return results;
 }

@@ -13,5 +13,7 @@
 
 /* The text is the members of the scenario's object, without the braces. */
 const struct results *simulate(const char *format, ...) PRINTF_LIKE(1, 2);
+/* With nothing to look for stalls, so it needs a time limit. */
+const struct results *simulate_unanalysed(const char *format, ...) PRINTF_LIKE(1, 2);
 
 #endif

@@ -50,6 +50,7 @@ static void a_loaded_ring_deadlocks(void)
     arena_free(&arena);
     CHECK_EQUAL(results->verdict, VERDICT_DEADLOCK);
     CHECK_EQUAL(findings_count(&results->findings, "credit_loop"), 1);
+    CHECK_EQUAL(results->stall.cycle_length, 7);
     CHECK_EQUAL(results->totals.dropped, 0);
 }
 
