@@ -33,7 +33,7 @@ static enum timed_wait hold_of(const struct qp *core)
 }
 
 /* A hold takes the time off its total as it begins, and adds the time as it ends. */
-static void time_holds(struct hca_qp *qp)
+void hca_time_holds(struct hca_qp *qp)
 {
     enum timed_wait hold = hold_of(&qp->core);
     if (hold == qp->hold)
@@ -68,7 +68,7 @@ void hca_settle(struct hca_qp *qp)
             qp->owner->settled(qp);
     }
     qp->is_settling = false;
-    time_holds(qp);
+    hca_time_holds(qp);
     alarm_set(&qp->timer, qp->hca->kernel, qp_deadline_ps(&qp->core));
     transmit_offer(qp);
 }

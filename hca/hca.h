@@ -138,6 +138,7 @@ uint64_t hca_held_ps(const struct hca_qp *qp, enum timed_wait hold);
 
 /* For the DMA stage and the transmitter. */
 void hca_dma_finished(const struct dma_job *job);
+void hca_time_holds(struct hca_qp *qp);
 
 /* The ranges of a span that the core has been permitted. There are none for counted payload. */
 static inline void hca_resolve(struct hca_qp *qp, const struct qp_span *span, enum qp_access access,

@@ -108,6 +108,8 @@ static struct packet *make_packet(struct hca_qp *qp, enum qp_side side)
         settle_soon(qp);
         return NULL;
     }
+    if (qp->core.requester.reads_outstanding)
+        hca_time_holds(qp);
     packet->wire.dlid = address.dlid;
     packet->wire.slid = hca->port->lid;
     packet->wire.sl = address.sl;

@@ -31,7 +31,7 @@ static void warn_of_rnr_timer(struct scenario *scenario, const char *name,
         "Use min_rnr_timer 1 for the shortest wait (10 us), or the usual 12 (640 us)."};
     if (end->type == IBTWIN_QPT_RC && end->min_rnr_timer == 0)
         findings_add(&scenario->findings, &rnr_timer_zero,
-                     "%s: min_rnr_timer 0 at %s is not no wait but the longest, 655 ms.", name,
+                     "%s: min_rnr_timer 0 at %s asks for the longest RNR wait, 655 ms.", name,
                      where);
 }
 

@@ -1,8 +1,12 @@
 /* `expect`: checks its form, and turns quantities into the plain numbers that a summary has. */
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 
+#include "model/finding_codes.h"
 #include "model/time.h"
+#include "model/verdict.h"
+#include "runner/scenario/names.h"
 #include "runner/scenario/params.h"
 #include "runner/scenario/path.h"
 #include "runner/scenario/quantity.h"
@@ -88,12 +92,55 @@ static const struct key bounds_keys[] = {
 };
 const struct section bounds_section = {KEYS(bounds_keys), .finish = check_bounds};
 
+struct vocabulary {
+    const char *what;
+    const char *const *words;
+    size_t count;
+    int (*compare)(const char *, const char *);
+};
+
+static bool check_word(struct reader *reader, const struct item *item, const char *word,
+                       struct vocabulary vocabulary)
+{
+    if (!word)
+        return REFUSE_VALUE(reader, item, vocabulary.what);
+    struct suggestion suggestion = {.wanted = word};
+    for (size_t i = 0; i < vocabulary.count; i++) {
+        if (vocabulary.compare(word, vocabulary.words[i]) == 0)
+            return true;
+        suggestion_offer(&suggestion, vocabulary.words[i]);
+    }
+    return REFUSE(reader, item, "%s is not %s; %s", json_quote(word).text, vocabulary.what,
+                  suggestion_advice(&suggestion).text);
+}
+
+/* A code that no finding has counts as 0, so a misspelt one could hold for ever. */
+static bool check_spelling(struct reader *reader, const struct item *item, const struct path *path)
+{
+    struct vocabulary verdicts = {"a verdict", verdict_names, COUNT_OF(verdict_names), strcasecmp};
+    struct vocabulary codes = {"a finding code", finding_codes, finding_code_count, strcasecmp};
+    const char *const *names = path->names;
+    if (path->count == 2 && strcmp(names[0], "finding_counts") == 0) {
+        codes.compare = strcmp;
+        return check_word(reader, item, names[1], codes);
+    }
+    if (param_reference(item->json))
+        return true;
+    if (path->count == 1 && strcmp(names[0], "verdict") == 0)
+        return check_word(reader, item, cJSON_GetStringValue(item->json), verdicts);
+    if (path->count == 3 && strcmp(names[0], "findings") == 0 && strcmp(names[2], "code") == 0)
+        return check_word(reader, item, cJSON_GetStringValue(item->json), codes);
+    return true;
+}
+
 static cJSON *read_expectation(struct reader *reader, const struct key *key,
                                const struct item *item, void *target)
 {
     struct path path;
     if (!path_parse(&path, item->name, '\0', reader->arena))
         return REFUSE(reader, item, "this is not a path; use " PATH_SYNTAX);
+    if (!check_spelling(reader, item, &path))
+        return NULL;
     struct expectation_draft draft = {*(bool *)target, unit_of(&path), -INFINITY, INFINITY};
     if (cJSON_IsObject(item->json))
         return read_section(reader, key->section, item, &draft);

@@ -37,19 +37,6 @@ struct world {
     } stage;
 };
 
-const char *verdict_name(enum verdict verdict)
-{
-    static const char *const names[] = {
-        [VERDICT_OK] = "ok",
-        [VERDICT_ASSERTION_FAILED] = "assertion_failed",
-        [VERDICT_ERROR] = "error",
-        [VERDICT_DEADLOCK] = "deadlock",
-        [VERDICT_LIVELOCK] = "livelock",
-        [VERDICT_TIME_LIMIT] = "time_limit",
-    };
-    return names[verdict];
-}
-
 static uint32_t sls_in_use(const struct scenario *scenario)
 {
     uint32_t sls = scenario->program_sls;

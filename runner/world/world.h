@@ -5,20 +5,10 @@
 #include "fabric/counters.h"
 #include "model/error.h"
 #include "model/trace.h"
+#include "model/verdict.h"
 #include "runner/host/program.h"
 #include "runner/host/traffic_results.h"
 #include "runner/scenario/description.h"
-
-enum verdict {
-    VERDICT_OK,
-    VERDICT_ASSERTION_FAILED,
-    VERDICT_ERROR,    /* a failed completion or call, or a fatal event */
-    VERDICT_DEADLOCK, /* unfinished, and nothing can move */
-    VERDICT_LIVELOCK,
-    VERDICT_TIME_LIMIT,
-};
-
-const char *verdict_name(enum verdict verdict);
 
 struct totals {
     uint64_t packets; /* sent by adapters */

@@ -9,7 +9,8 @@
 #define EXPECT(entry) STAR("'expect': {" entry "}")
 
 static const char summary_text[] =
-    "{'verdict': 'ok', 'finding_counts': {'a': 2}, 'findings': [{'code': 'a'}], 'none': null,"
+    "{'verdict': 'ok', 'finding_counts': {'flushed': 2}, 'findings': [{'code': 'flushed'}], "
+    "'none': null,"
     "'traffic': {'a.b': {'bytes': 4194304}, 't': {'gbps': 98.2, 'latency_ns': {'p99': 1500.5}}}}";
 
 struct outcome_case {
@@ -43,17 +44,17 @@ static void values_and_bounds_are_held_against_the_summary(void)
     static const struct outcome_case cases[] = {
         {EXPECT("'verdict': 'OK'"), true, "ok", "OK"},
         {EXPECT("'verdict': 'error'"), false, "ok", "error"},
-        {EXPECT("'verdict': {'max': 1}"), false, "ok", "at most 1"},
+        {EXPECT("'none': {'max': 1}"), false, "null", "at most 1"},
         {EXPECT("'traffic.t.gbps': {'min': 99, 'max': 100}"), false, "98.2", "99 to 100"},
         {EXPECT("'traffic.t.gbps': {'min': '98.2Gb/s'}"), true, "98.2", "at least 98.2"},
         {EXPECT("'traffic.t.latency_ns.p99': {'max': '1.5us'}"), false, "1500.5", "at most 1500"},
         {EXPECT("'traffic.t.latency_ns.p99': '1500500ps'"), true, "1500.5", "1500.5"},
         {EXPECT("'traffic.\\'a.b\\'.bytes': '4MiB'"), true, "4194304", "4194304"},
-        {EXPECT("'findings.0.code': 'a'"), true, "a", "a"},
+        {EXPECT("'findings.0.code': 'flushed'"), true, "flushed", "flushed"},
         {EXPECT("'findings': []"), false, "a list of 1", "a list of 0"},
         {EXPECT("'none': null"), true, "null", "null"},
-        {EXPECT("'finding_counts.a': 0"), false, "2", "0"},
-        {EXPECT("'finding_counts.b': 0"), true, "0", "0"},
+        {EXPECT("'finding_counts.flushed': 0"), false, "2", "0"},
+        {EXPECT("'finding_counts.no_route': 0"), true, "0", "0"},
         {EXPECT("'traffic.u.gbps': {'max': 1}"), false, "nothing (the summary has no such path)",
          "at most 1"},
     };
@@ -63,7 +64,7 @@ static void values_and_bounds_are_held_against_the_summary(void)
 
 static void an_expect_file_replaces_the_scenarios_own(void)
 {
-    static const char text[] = "// mine\r\n{\"finding_counts.a\": 2,}";
+    static const char text[] = "// mine\r\n{\"finding_counts.flushed\": 2,}";
     struct temporary_file file = temporary_file(text, strlen(text));
     const struct scenario_changes changes = {.expect_file = file.path};
     check_outcome(&(struct outcome_case){EXPECT("'verdict': 'ok'"), true, "2", "2"}, &changes);
