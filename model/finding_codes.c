@@ -23,6 +23,7 @@ const char *const finding_codes[] = {
     "lid_reassigned",
     "lmc_unused",
     "local_protection",
+    "memory_history",
     "missed_event",
     "mtu_mismatch",
     "mtu_rejected",

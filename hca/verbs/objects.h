@@ -137,7 +137,7 @@ struct ibtwin_qp {
     uint32_t port_mtu;          /* the longest datagram */
     uint64_t ready_ps;          /* when it reached RTR */
     uint64_t sends_posted, sends_finished, sends_retired;
-    uint32_t receives_retired; /* since its last reset */
+    uint32_t receives_taken, receives_retired; /* since its last reset */
     struct receive_queue receives;
     bool has_bound_windows; /* of type 2, at some time */
     bool has_flushed;       /* since it entered ERR */

@@ -143,7 +143,7 @@ void qp_discard_work(struct ibtwin_qp *qp)
     }
     receive_queue_discard(&qp->receives);
     qp->sends_retired = qp->sends_finished = qp->sends_posted;
-    qp->receives_retired = 0;
+    qp->receives_taken = qp->receives_retired = 0;
     qp->object.device->commons->listener->sends_retired(qp);
     qp->has_flushed = qp->has_culprit = false;
     qp->attr = (struct ibtwin_qp_attr){0};

@@ -90,6 +90,7 @@ struct receive_request *receive_queue_take(struct hca_qp *hca_qp, const struct w
     if (!queue->first || queue->first->core.bytes < least_bytes)
         return NULL;
     struct posted_receive *posted = take_first(queue);
+    qp->receives_taken++;
     posted->source_qp = hca_qp->core.service == WIRE_UD ? packet->source_qp : qp->attr.dest_qp_num;
     posted->source = (struct hca_address){packet->slid, packet->sl};
     struct ibtwin_srq *srq = qp->init.srq;

@@ -42,8 +42,10 @@ static void step_set(struct machine *machine, const struct step *step)
 
 static void step_assert(struct machine *machine, const struct step *step)
 {
-    if (machine_number(machine, step->value, 0) || machine->has_ended)
+    if (machine_number(machine, step->value, 0) || machine->has_ended) {
+        OBSERVE(machine->frame.program->cluster, asserted, machine->frame.program, true);
         return;
+    }
     struct expression_text what = expression_with_values(&machine->frame, step->value->expression);
     machine_called(machine, ibtwin_assert(machine->frame.program, false, what.text));
 }
