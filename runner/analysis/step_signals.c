@@ -55,6 +55,13 @@ static bool has_completions(const struct host *host)
     return false;
 }
 
+/* A chosen delay can come between taking a completion and showing it in `wc`. */
+static bool holds_completion(const struct machine *machine)
+{
+    return machine->cursor && machine->cursor->step->kind == STEP_POLL &&
+           machine->frame.program->wait.kind == WAIT_SLEEP;
+}
+
 /* Whether the program's own running can change it, with no signal from anyone. */
 static bool changes_of_itself(const struct machine *machine, const struct expression *node)
 {
@@ -64,6 +71,7 @@ static bool changes_of_itself(const struct machine *machine, const struct expres
     /* A poll that times out sets wc.count to 0, and leaves the rest of `wc` alone. */
     if (node->kind == EXPRESSION_FIELD)
         return node->number >= FIELD_CALL_FAILED || has_completions(machine->frame.program->host) ||
+               holds_completion(machine) ||
                (node->number == FIELD_WC_COUNT && machine->frame.fields[FIELD_WC_COUNT]);
     for (size_t i = 0; i < EXPRESSION_MAX_OPERANDS && node->operands[i]; i++)
         if (changes_of_itself(machine, node->operands[i]))
