@@ -166,7 +166,7 @@ void hca_fail_qp(struct hca_qp *qp)
 struct qp_leftovers hca_reset_qp(struct hca_qp *qp)
 {
     qp->life++;
-    qp->is_fault_explained = false;
+    qp->past_fault = (uint8_t)hca_latest_fault(qp);
     alarm_set(&qp->timer, qp->hca->kernel, TIME_NEVER);
     return qp_reset(&qp->core);
 }

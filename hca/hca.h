@@ -82,6 +82,7 @@ struct hca_qp {
     bool is_settling, needs_settling;
 
     /* For reports. */
+    uint8_t past_fault; /* its responder's, from before the latest reset */
     bool is_fault_explained;
     uint32_t connection; /* a number that its packets carry */
     const char *name;
@@ -110,6 +111,13 @@ static inline struct hca_qp *hca_find_qp(const struct hca *hca, uint32_t number)
 {
     uint32_t index = number - HCA_FIRST_QP_NUMBER;
     return index < hca->qp_count ? hca->qps[index] : NULL;
+}
+
+/* The latest fatal fault of its responder. A program may have reset the QP before anyone is told.
+ */
+static inline enum responder_fault hca_latest_fault(const struct hca_qp *qp)
+{
+    return qp->core.responder.fault ? qp->core.responder.fault : qp->past_fault;
 }
 
 /* As qp_modify(), with the depths that this model of adapter makes of those asked for (R15). */

@@ -135,9 +135,10 @@ enum responder_fault {
     FAULT_RECEIVE_LENGTH,
     FAULT_RECEIVE_KEY,
     FAULT_INVALIDATE,
-    /* These two are only for unreliable services, which drop and go on. */
+    /* These are only for unreliable services, which drop and go on. */
     FAULT_NO_RECEIVE,
     FAULT_QKEY,
+    FAULT_GAP,
     RESPONDER_FAULT_COUNT,
 };
 

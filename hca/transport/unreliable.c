@@ -4,12 +4,15 @@
 static enum responder_fault check_connected(struct qp *qp, const struct wire_packet *packet)
 {
     struct responder *responder = &qp->responder;
+    bool follows = packet->psn == seq_psn(responder->sequence.expected);
+    if (!follows && !responder->drop_cause)
+        responder->drop_cause = FAULT_GAP;
     if (wire_traits(packet->opcode) & WIRE_STARTS) {
         responder->open_traits = 0;
         responder->sequence.expected = seq_from_first_psn(packet->psn);
-    }
-    if (packet->psn != seq_psn(responder->sequence.expected))
+    } else if (!follows) {
         return FAULT_OPCODE;
+    }
     responder->sequence.expected++;
     return inbound_check_form(qp, packet);
 }

@@ -30,7 +30,8 @@ KIND(host_killed, "Expect the verdict error when a host with unfinished traffic 
 
 static const struct finding_kind silent_drop = {
     "silent_drop", SEVERITY_WARNING,
-    "UC and UD tell neither end. Post long enough receives in time, and check the keys."};
+    "UC and UD tell neither end, and never resend. Use RC over lossy links, post long enough "
+    "receives in time, and check the keys."};
 
 PRINTF_LIKE(2, 3)
 static struct cause because(const struct finding_kind *kind, const char *format, ...)
@@ -75,15 +76,24 @@ static struct cause cause_of_fault(const struct hca_qp *responder, enum responde
     case FAULT_INVALIDATE:
         return cause_of_refusal(&window_refused, responder, QP_RESPONDER, "the key to invalidate");
     case FAULT_READ_DEPTH:
+        if (!responder->core.responder.fault)
+            return because(&read_depth_exceeded, "%s held all the Reads and atomics that it could",
+                           host);
         return because(&read_depth_exceeded,
                        "%s already held %u Reads and atomics, its max_dest_rd_atomic, while the "
                        "requester's max_rd_atomic is %u",
                        host, attributes->max_dest_rd_atomic,
                        requester ? requester->core.attributes.max_rd_atomic : 0);
     case FAULT_PACKET_SIZE:
+        if (!attributes->path_mtu)
+            return because(&mtu_rejected, "the size of a packet did not suit the path_mtu at %s",
+                           host);
         return because(&mtu_rejected, "the size of a packet does not suit the path_mtu of %u at %s",
                        attributes->path_mtu, host);
     case FAULT_RECEIVE_LENGTH:
+        if (!responder->core.responder.fault)
+            return because(&receive_too_short, "the message was longer than the receive at %s",
+                           host);
         return because(
             &receive_too_short, "the message is longer than the %u bytes of the receive at %s",
             responder->core.responder.message_bytes + responder->core.responder.room.bytes, host);
@@ -97,6 +107,8 @@ static struct cause cause_of_fault(const struct hca_qp *responder, enum responde
                        responder->core.service == WIRE_UD
                            ? ", or none with room for the payload and 40 bytes more"
                            : "");
+    case FAULT_GAP:
+        return because(&silent_drop, "some of its packets did not reach %s", host);
     case FAULT_QKEY:
         return because(&silent_drop, "its Q_Key is not 0x%x, that of the QP at %s",
                        attributes->qkey, host);
@@ -242,10 +254,10 @@ static struct cause cause_of_failure(const struct hca_qp *qp, const struct send_
         return host_of_qp(qp)->is_dead ? because(&host_killed, "its host was killed")
                                        : because(&invalid_request, "its QP had entered ERR");
     default:
-        if (!peer || !peer->core.responder.fault)
-            return because(&invalid_request, "the peer refused it, and has been reset since");
+        if (!peer || !hca_latest_fault(peer))
+            return because(&invalid_request, "another QP than its peer refused it");
         peer->is_fault_explained = true;
-        return cause_of_fault(peer, peer->core.responder.fault);
+        return cause_of_fault(peer, hca_latest_fault(peer));
     }
 }
 
@@ -271,9 +283,10 @@ void explain_responder(const struct hca_qp *qp, bool is_excused)
         findings_add(host->cluster->findings, &silent_drop,
                      "%s: a message was dropped without a word, because %s.", qp->name,
                      cause_of_fault(qp, responder->drop_cause).text);
-    if (!responder->fault || qp->core.state != QP_ERR || qp->is_fault_explained || host->is_dead)
+    bool has_broken = qp->past_fault || (responder->fault && qp->core.state == QP_ERR);
+    if (!has_broken || qp->is_fault_explained || host->is_dead)
         return;
-    struct cause cause = cause_of_fault(qp, responder->fault);
+    struct cause cause = cause_of_fault(qp, hca_latest_fault(qp));
     cluster_report(host->cluster, cause.kind, is_excused && !host->cluster->has_failure,
                    "%s: the QP at %s entered ERR, because %s.", qp->name, host_name(host),
                    cause.text);

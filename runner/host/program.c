@@ -235,6 +235,13 @@ void program_run(struct ibtwin_program *program)
 
 void program_kill(struct ibtwin_program *program)
 {
+    static const struct finding_kind program_killed = {
+        "program_killed", SEVERITY_WARNING,
+        "Its remaining steps and assertions were skipped. Mark it as background if that is meant."};
+    if (!program->is_finished && !program->spec.background)
+        findings_add(program->cluster->findings, &program_killed,
+                     "%s had not finished when %s was killed.", program_place(program).text,
+                     host_name(program->host));
     if (program->is_waiting && program->wait.kind == WAIT_COMPUTE && program->is_computing)
         cores_cancel(&program->host->cores, &program->job);
     program->is_waiting = program->is_computing = false;

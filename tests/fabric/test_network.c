@@ -78,7 +78,7 @@ static enum packet_fate lose_from_first_host(void *context, uint32_t host,
     return host == 0 ? FATE_DROPPED : FATE_DELIVERED;
 }
 
-static void lost_and_unroutable_packets_give_their_credits_back(void)
+static void l5_lost_and_unroutable_packets_give_their_credits_back(void)
 {
     for (uint64_t buffer_bytes = 8192; buffer_bytes <= 1 << 20; buffer_bytes *= 128) {
         struct rig rig;
@@ -97,5 +97,5 @@ int main(void)
                      TEST(cut_through_pays_for_the_slower_cable_once),
                      TEST(a_round_trip_carries_the_buffer_or_2048_blocks),
                      TEST(inputs_take_turns_with_or_without_prefetching),
-                     TEST(lost_and_unroutable_packets_give_their_credits_back));
+                     TEST(l5_lost_and_unroutable_packets_give_their_credits_back));
 }

@@ -207,6 +207,31 @@ static void mistakes_end_the_run(void)
     CHECK_CONTAINS(RUN(ASSERT("u8(a) == 0"))->findings.last->message, "with u8(a) = 1");
 }
 
+static void a_reset_does_not_hide_the_cause(void)
+{
+    /* The server resets before its NAK has crossed the cable, whether or not the client waits. */
+    static const char *const clients[] = {READ("'length':8,'rkey':1") "," POLL,
+                                          READ("'length':8,'rkey':1")};
+    for (size_t i = 0; i < COUNT_OF(clients); i++) {
+        const struct results *results =
+            RUN(clients[i], "{'wait_event':'QP_ACCESS_ERR'}," STATE("RESET"));
+        CHECK_EQUAL(results->verdict, VERDICT_ERROR);
+        CHECK_EQUAL(findings_count(&results->findings, "remote_access"), 1);
+    }
+}
+
+static void lost_work_is_never_silent(void)
+{
+    const struct results *results =
+        simulate(DIRECT ",'programs':{'p':{'host':'h0','steps':[{'sleep':'2us'}]}},'faults':[{'"
+                        "kill':'h0','at':'1us'}]");
+    CHECK_EQUAL(findings_count(&results->findings, "program_killed"), 1);
+    results = simulate(DIRECT ",'connections':{'c':{'between':['h0','h1'],'type':'uc'}},'programs':"
+                              "{'p':{'host':'h0','steps':[" WRITE "," WRITE
+                              ",{'sleep':'1us'}]}},'faults':[{'drop':{}}]");
+    CHECK_EQUAL(findings_count(&results->findings, "silent_drop"), 1);
+}
+
 int main(void)
 {
     return RUN_TESTS(
@@ -219,5 +244,6 @@ int main(void)
         TEST(an_srq_tells_when_it_falls_below_its_limit), TEST(a_datagram_needs_the_right_key),
         TEST(modify_qp_takes_what_it_omits_from_the_connection),
         TEST(a_refused_post_ends_the_program), TEST(a_post_can_ask_to_outlive_its_refusal),
-        TEST(mistakes_end_the_run));
+        TEST(mistakes_end_the_run), TEST(a_reset_does_not_hide_the_cause),
+        TEST(lost_work_is_never_silent));
 }
