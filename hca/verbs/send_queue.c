@@ -48,6 +48,13 @@ static uint32_t sge_count(const struct ibtwin_send_wr *wr)
     return wr_opcodes[wr->opcode].traits & WR_IS_LOCAL ? 0 : wr->num_sge;
 }
 
+/* Any other request on a UD QP fails in its turn, and needs no address. */
+static bool is_datagram(const struct ibtwin_qp *qp, const struct ibtwin_send_wr *wr)
+{
+    uint32_t traits = wr_opcodes[wr->opcode].traits;
+    return qp->init.qp_type == IBTWIN_QPT_UD && traits & WR_USES_RECEIVE && !(traits & WR_IS_WRITE);
+}
+
 static enum ibtwin_status check_inline(struct verbs_call *call, const struct ibtwin_qp *qp,
                                        const struct ibtwin_send_wr *wr)
 {
@@ -80,7 +87,7 @@ static enum ibtwin_status check_request(struct verbs_call *call, const struct ib
     if (wr->send_flags & IBTWIN_SEND_INLINE)
         TRY(check_inline(call, qp, wr));
     uint32_t traits = wr_opcodes[wr->opcode].traits;
-    if (hca_qp->core.service == WIRE_UD && traits & WR_USES_RECEIVE && !(traits & WR_IS_WRITE))
+    if (is_datagram(qp, wr))
         TRY(object_check(call, wr->ud.ah, "address handle"));
     if (hca_qp->core.service == WIRE_RC && hca_qp->core.state == QP_RTS &&
         traits & WR_IS_ANSWERED && !qp->attr.max_rd_atomic &&
@@ -109,8 +116,7 @@ static struct hca_send translate(const struct verbs_call *call, const struct ibt
         .origin = call->origin,
     };
     send.origin.wr_id = wr->wr_id;
-    uint32_t traits = wr_traits(&send.core);
-    if (qp->init.qp_type == IBTWIN_QPT_UD && traits & WR_USES_RECEIVE && !(traits & WR_IS_WRITE))
+    if (is_datagram(qp, wr) && wr->ud.ah)
         send.address = wr->ud.ah->address;
     return send;
 }
