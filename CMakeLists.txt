@@ -65,7 +65,7 @@ endfunction()
 
 add_floor(wire FOLDERS model/wire)
 add_floor(model FOLDERS model USES ibtwin_wire PkgConfig::GSL m)
-add_floor(fabric FOLDERS fabric fabric/topology fabric/routing USES ibtwin_model)
+add_floor(fabric FOLDERS fabric fabric/topology fabric/routing fabric/sm USES ibtwin_model)
 add_floor(transport FOLDERS hca/transport USES ibtwin_wire)
 add_floor(hca FOLDERS hca hca/profiles hca/verbs USES ibtwin_transport ibtwin_model)
 add_floor(scenario FOLDERS runner/scenario USES ibtwin_hca ibtwin_fabric PkgConfig::CJSON)

@@ -19,6 +19,14 @@ enum discard_reason {
     DISCARD_REASON_COUNT,
 };
 
+/* S5. Init passes only management packets, and Armed receives data too. */
+enum port_state {
+    PORT_DOWN = 1,
+    PORT_INIT,
+    PORT_ARMED,
+    PORT_ACTIVE
+};
+
 /* Where packets go when the fabric discards them, and how many it has. */
 struct packet_ledger {
     struct packet_pool *pool;

@@ -3,16 +3,34 @@
 #define IBTWIN_FABRIC_NETWORK_H
 
 #include "fabric/host_port.h"
+#include "fabric/qos.h"
 #include "fabric/routing/routing.h"
 #include "fabric/switch.h"
 
 struct network_settings {
     struct switch_settings switches;
     const uint64_t *host_buffer_bytes; /* for each host */
-    uint32_t sls_in_use;               /* a bit for each; only their VLs get state */
+    const struct qos *qos;             /* NULL for the usual */
+    bool is_adaptive;
+    uint64_t seed;       /* for bit errors */
+    uint32_t sls_in_use; /* a bit for each; only their VLs get state */
+};
+
+/* The management agents of all nodes. */
+struct management_listener {
+    void *context;
+    /*
+     * A whole VL15 packet for this node, by its own LID or the permissive one, and now the
+     * listener's. `at` has the port that it came in by.
+     */
+    void (*received)(void *context, struct cable_end at, struct packet *packet);
+    /* The port has gone Down, or come up to Init. Not told for a dead node's own ports. */
+    void (*link_changed)(void *context, struct cable_end at);
 };
 
 struct network {
+    struct kernel *kernel;
+    struct management_listener management; /* without one, management packets are dropped */
     const struct topology *topology;
     struct host_port *hosts;
     struct ib_switch *switches;

@@ -39,6 +39,7 @@ struct ib_switch {
 struct switch_settings {
     uint64_t latency_ps;   /* first bit in to first bit out; at least 1 */
     uint64_t buffer_bytes; /* for each input port and VL */
+    uint64_t lifetime_ps;  /* of a packet in it (L9); 0 for ever */
 };
 
 /* For a switch with its table, counts, kernel and ledger set. False when memory is out. */

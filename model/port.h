@@ -7,6 +7,7 @@
 struct port {
     /* The fabric's half. Only the VLs in use have state, and they are numbered from 0 as lanes. */
     uint16_t lid;
+    uint8_t lmc;
     uint8_t lane_count;
     const uint8_t *lane_of_sl;
     struct pace pace;

@@ -29,6 +29,13 @@ struct routing {
 /* An engine that cannot route the fabric refuses, with the reason and the remedy. */
 bool routing_compute(struct routing *routing, const struct topology *topology,
                      enum routing_engine engine, struct findings *findings, struct error *error);
+/*
+ * The same for a fabric that has changed, keeping as many of the old entries as it can. There is an
+ * old table, or NULL, for each switch of this topology, with `old_lid_limit` entries.
+ */
+bool routing_recompute(struct routing *routing, const struct topology *topology,
+                       enum routing_engine engine, const uint8_t *const *old_tables,
+                       uint32_t old_lid_limit, struct findings *findings, struct error *error);
 void routing_free(struct routing *routing);
 
 /* `switch_index` counts switches only: it is the node less the topology's host_count. */
@@ -40,5 +47,10 @@ static inline uint8_t *routing_table(const struct routing *routing, uint32_t swi
 /* The cables that a packet crosses from one host to another, or 0 if it never arrives. */
 uint32_t routing_path_length(const struct routing *routing, const struct topology *topology,
                              uint32_t from_host, uint32_t to_host);
+
+/* The SL that the engine wants for a path, and a bit for each that it ever gives. */
+uint8_t routing_sl(const struct routing *routing, const struct topology *topology,
+                   uint32_t from_host, uint16_t dlid);
+uint32_t routing_sls_in_use(const struct routing *routing);
 
 #endif

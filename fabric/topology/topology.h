@@ -16,6 +16,7 @@ struct cable_settings {
     struct link_speed speed;
     uint64_t delay_ps; /* one way */
     double efficiency; /* the share of the data rate left for packets; 0 for the speed's own */
+    double bit_error_rate;
 };
 
 struct cable_end {
@@ -48,6 +49,7 @@ struct topology {
     uint32_t host_count, switch_count;
     struct cable *cables;
     uint32_t cable_count;
+    uint8_t lmc;             /* each host has 2^lmc LIDs, from its own on (S1) */
     uint32_t lid_limit;      /* above every LID in use */
     uint32_t *node_by_lid;   /* lid_limit entries; NO_NODE for an unused LID */
     uint32_t *nodes_by_name; /* every node, sorted by name */

@@ -25,6 +25,7 @@ struct host {
 struct cluster {
     const struct scenario *scenario;
     const struct routing *routing;
+    struct network *network;
     struct kernel *kernel;
     struct findings *findings;
     const struct trace_hooks *hooks;
@@ -52,7 +53,7 @@ struct cluster {
     bool has_failure, has_failed_assertion, has_livelock;
 };
 
-/* For a cluster whose first six members are set. `port_of` gives a host's port. */
+/* For a cluster whose first seven members are set. `port_of` gives a host's port. */
 bool cluster_init(struct cluster *cluster, struct packet_pool *packets,
                   struct port *(*port_of)(void *context, uint32_t host), void *context);
 void cluster_free(struct cluster *cluster);

@@ -2,6 +2,7 @@
 #ifndef IBTWIN_RUNNER_SCENARIO_DESCRIPTION_H
 #define IBTWIN_RUNNER_SCENARIO_DESCRIPTION_H
 
+#include "fabric/qos.h"
 #include "fabric/routing/routing.h"
 #include "fabric/topology/topology.h"
 #include "hca/profiles/profile.h"
@@ -25,7 +26,7 @@ struct host_pair {
 /* The attributes of one end of a connection, under their verbs names. */
 struct connection_end {
     uint32_t path_mtu;
-    uint32_t sl;
+    uint32_t sl; /* UNSET for the routing engine's choice */
     uint32_t sq_psn;
     uint32_t rq_psn; /* UNSET for the peer's sq_psn */
     uint32_t timeout, retry_cnt;
@@ -34,6 +35,8 @@ struct connection_end {
     uint32_t type; /* an enum ibtwin_qp_type */
     uint32_t rnr_retry, min_rnr_timer;
     bool end_to_end_credits;
+    bool out_of_order_placement;
+    uint32_t path_bits;
 
     /* The rest is not for traffic. */
     bool sq_sig_all;
@@ -195,6 +198,9 @@ struct scenario {
     struct topology topology;
     enum routing_engine routing;
     uint64_t switch_latency_ps, switch_buffer_bytes;
+    uint64_t switch_lifetime_ps; /* 0 for ever */
+    const struct qos *qos;       /* NULL for the usual */
+    bool adaptive_routing;
     struct host_description *hosts; /* one for each host of the topology */
 
     struct pd_description *pds;

@@ -78,6 +78,7 @@ static bool build_hosts(struct world *world)
     world->cluster = (struct cluster){
         .scenario = world->scenario,
         .routing = &world->routing,
+        .network = world->network,
         .kernel = world->kernel,
         .findings = &world->results.findings,
         .hooks = &world->hooks,
