@@ -7,8 +7,6 @@
 #include "fabric/routing/engines.h"
 #include "fabric/routing/levels.h"
 
-#define NO_LINK UINT32_MAX
-
 struct ftree {
     struct graph *graph;
     struct levels levels;

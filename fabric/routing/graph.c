@@ -1,6 +1,7 @@
 #include "fabric/routing/graph.h"
 
 #include <assert.h>
+#include <string.h>
 
 static bool allocate(struct graph *graph)
 {
@@ -9,6 +10,7 @@ static bool allocate(struct graph *graph)
     graph->first_link = arena_alloc(arena, graph->switch_count + 1, sizeof *graph->first_link);
     graph->links = arena_alloc(arena, most_links, sizeof *graph->links);
     graph->exit_ports = arena_alloc(arena, most_links, sizeof *graph->exit_ports);
+    graph->port_links = arena_alloc(arena, graph->switch_count, sizeof *graph->port_links);
     graph->loads = arena_alloc(arena, most_links, sizeof *graph->loads);
     graph->first_host = arena_alloc(arena, graph->switch_count + 1, sizeof *graph->first_host);
     graph->host_lids = arena_alloc(arena, graph->topology->host_count, sizeof *graph->host_lids);
@@ -20,9 +22,10 @@ static void add_switch(struct graph *graph, uint32_t at, uint32_t *link_of_cable
 {
     const struct topology *topology = graph->topology;
     const struct node *node = graph_node(graph, at);
-    uint8_t *table = routing_table(graph->routing, at);
+    uint8_t *table = graph->routing ? routing_table(graph->routing, at) : NULL;
     uint32_t next_host = graph->first_host[at];
-    table[node->lid] = 0;
+    if (table)
+        table[node->lid] = 0;
     for (uint32_t port = 1; port <= node->port_count; port++) {
         const struct node_port *plug = &node->ports[port];
         if (plug->peer.node == NO_NODE || plug->peer.node == topology->host_count + at)
@@ -30,12 +33,14 @@ static void add_switch(struct graph *graph, uint32_t at, uint32_t *link_of_cable
         if (topology_is_host(topology, plug->peer.node)) {
             uint16_t lid = topology->nodes[plug->peer.node].lid;
             graph->host_lids[next_host++] = lid;
-            table[lid] = (uint8_t)port;
+            if (table)
+                memset(&table[lid], (int)port, 1U << topology->lmc);
             continue;
         }
         uint32_t link = graph->link_count++;
         graph->links[link].peer = plug->peer.node - topology->host_count;
         graph->exit_ports[link] = (uint8_t)port;
+        graph->port_links[at][port] = (uint8_t)(link - graph->first_link[at] + 1);
         if (graph->links[link].peer < at) {
             graph->links[link].reverse = link_of_cable[plug->cable];
             graph->links[link_of_cable[plug->cable]].reverse = link;

@@ -5,6 +5,7 @@
 #include "fabric/routing/routing.h"
 
 #define UNREACHED UINT32_MAX
+#define NO_LINK UINT32_MAX
 
 /* One direction of a cable between two different switches. */
 struct graph_link {
@@ -21,12 +22,13 @@ struct graph {
     /* Switch s owns links first_link[s] up to first_link[s + 1], in the order of its ports. */
     uint32_t *first_link;
     struct graph_link *links;
-    uint8_t *exit_ports; /* for each link */
-    uint32_t *loads;     /* for each link, the host LIDs routed over it so far */
+    uint8_t *exit_ports;        /* for each link */
+    uint8_t (*port_links)[256]; /* for each switch and port, 1 + which of its links that is; or 0 */
+    uint32_t *loads;            /* for each link, the host LIDs routed over it so far */
 
     /* Switch s has the hosts host_lids[first_host[s]] up to host_lids[first_host[s + 1]]. */
     uint32_t *first_host;
-    uint16_t *host_lids;
+    uint16_t *host_lids; /* base LIDs */
 
     uint32_t *queue; /* the switches that the last search reached, nearest first */
 };
@@ -37,12 +39,22 @@ struct link_choices {
     uint32_t links[MAX_SWITCH_PORTS];
 };
 
-/* Also enters each switch's routes to itself and its own hosts. False when memory is out. */
+/*
+ * Given a routing, it also enters each switch's routes to itself and its own hosts. False when
+ * memory is out.
+ */
 bool graph_init(struct graph *graph, const struct topology *topology, struct routing *routing);
 
 static inline uint32_t graph_host_count(const struct graph *graph, uint32_t at)
 {
     return graph->first_host[at + 1] - graph->first_host[at];
+}
+
+/* NO_LINK for a port, or any other table entry, that leads to no other switch. */
+static inline uint32_t graph_link_at(const struct graph *graph, uint32_t at, uint8_t port)
+{
+    uint32_t ordinal = graph->port_links[at][port];
+    return ordinal ? graph->first_link[at] + ordinal - 1 : NO_LINK;
 }
 
 static inline const struct node *graph_node(const struct graph *graph, uint32_t at)

@@ -95,9 +95,33 @@ bool routing_compute(struct routing *routing, const struct topology *topology,
     return true;
 }
 
+bool routing_recompute(struct routing *routing, const struct topology *topology,
+                       enum routing_engine engine, const uint8_t *const *old_tables,
+                       uint32_t old_lid_limit, struct findings *findings, struct error *error)
+{
+    (void)old_tables;
+    (void)old_lid_limit;
+    return routing_compute(routing, topology, engine, findings, error);
+}
+
+uint8_t routing_sl(const struct routing *routing, const struct topology *topology,
+                   uint32_t from_host, uint16_t dlid)
+{
+    uint32_t peer = topology->nodes[from_host].ports[1].peer.node;
+    return topology_is_host(topology, peer)
+               ? 0
+               : routing_switch_sl(routing, peer - topology->host_count, dlid);
+}
+
+uint32_t routing_sls_in_use(const struct routing *routing)
+{
+    return (2U << routing->highest_sl) - 1;
+}
+
 void routing_free(struct routing *routing)
 {
     free(routing->tables);
+    free(routing->sls);
     *routing = (struct routing){0};
 }
 

@@ -24,6 +24,8 @@ struct routing {
     enum routing_engine engine; /* the one that made the tables: never ROUTING_AUTO */
     uint32_t lid_limit;
     uint8_t *tables; /* for each switch, the exit port for each LID below lid_limit */
+    uint8_t *sls;    /* likewise, the SL for its hosts to use; NULL if that is always 0 */
+    uint8_t highest_sl;
 };
 
 /* An engine that cannot route the fabric refuses, with the reason and the remedy. */
@@ -42,6 +44,14 @@ void routing_free(struct routing *routing);
 static inline uint8_t *routing_table(const struct routing *routing, uint32_t switch_index)
 {
     return routing->tables + (size_t)switch_index * routing->lid_limit;
+}
+
+static inline uint8_t routing_switch_sl(const struct routing *routing, uint32_t switch_index,
+                                        uint32_t dlid)
+{
+    return routing->sls && dlid < routing->lid_limit
+               ? routing->sls[(size_t)switch_index * routing->lid_limit + dlid]
+               : 0;
 }
 
 /* The cables that a packet crosses from one host to another, or 0 if it never arrives. */
