@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fabric/topology/lids.h"
+
 /* Locally administered EUI-64s, which no vendor's device has. */
 #define FIRST_HOST_GUID UINT64_C(0x0200000001000000)
 #define FIRST_SWITCH_GUID UINT64_C(0x0200000002000000)
@@ -22,6 +24,7 @@ struct topology_builder {
     uint32_t node_count, node_capacity, host_count;
     struct cable *cables;
     uint32_t cable_count, cable_capacity;
+    uint8_t lmc;
 };
 
 struct topology_builder *topology_builder_create(struct error *error)
@@ -40,6 +43,22 @@ void topology_builder_free(struct topology_builder *builder)
     free(builder->nodes);
     free(builder->cables);
     free(builder);
+}
+
+void topology_builder_set_lmc(struct topology_builder *builder, uint8_t lmc)
+{
+    builder->lmc = lmc;
+}
+
+struct node_description topology_describe_node(const struct topology *topology, uint32_t node)
+{
+    const struct node *known = &topology->nodes[node];
+    return (struct node_description){.name = known->name,
+                                     .is_switch = !topology_is_host(topology, node),
+                                     .port_count = known->port_count,
+                                     .adapter_port = known->adapter_port,
+                                     .guid = known->guid,
+                                     .lid = known->claimed_lid};
 }
 
 /* The array with room for one more item, or NULL, which leaves the old one as it was. */
@@ -166,7 +185,7 @@ static bool copy_node(struct arena *arena, const struct draft_node *draft, uint6
     *node = (struct node){
         .name = arena_copy_text(arena, given->name),
         .guid = given->guid ? given->guid : made_up_guid,
-        .lid = given->lid,
+        .claimed_lid = given->lid,
         .port_count =
             given->is_switch && given->port_count ? given->port_count : draft->highest_cabled_port,
     };
@@ -215,40 +234,6 @@ static bool copy_cables(const struct topology_builder *builder, struct topology 
     return true;
 }
 
-/* Like OpenSM, this keeps each valid LID for the first node that claims it. */
-static bool assign_lids(struct topology *topology)
-{
-    uint32_t count = topology_node_count(topology);
-    struct node *nodes = topology->nodes;
-    /* Filling from the bottom never goes past the node count or the highest LID kept. */
-    uint32_t highest = count;
-    for (uint32_t i = 0; i < count; i++) {
-        if (nodes[i].lid > MAX_NODES)
-            nodes[i].lid = 0;
-        highest = (uint32_t)max_u64(highest, nodes[i].lid);
-    }
-    topology->lid_limit = highest + 1;
-    uint32_t *owners = arena_alloc(&topology->arena, topology->lid_limit, sizeof *owners);
-    if (!owners)
-        return false;
-    topology->node_by_lid = owners;
-    for (uint32_t lid = 0; lid <= highest; lid++)
-        owners[lid] = NO_NODE;
-    for (uint32_t i = 0; i < count; i++)
-        if (nodes[i].lid && owners[nodes[i].lid] == NO_NODE)
-            owners[nodes[i].lid] = i;
-    uint16_t lowest_free = 1;
-    for (uint32_t i = 0; i < count; i++) {
-        if (owners[nodes[i].lid] == i)
-            continue;
-        while (owners[lowest_free] != NO_NODE)
-            lowest_free++;
-        nodes[i].lid = lowest_free;
-        owners[lowest_free] = i;
-    }
-    return true;
-}
-
 static int compare_names(const void *left, const void *right)
 {
     const struct node *const *a = left;
@@ -280,10 +265,11 @@ bool topology_builder_finish(struct topology_builder *builder, struct topology *
                              struct error *error)
 {
     *topology = (struct topology){0};
-    bool copied =
-        copy_nodes(builder, topology) && copy_cables(builder, topology) && assign_lids(topology);
-    bool ok = copied ? index_names(topology, &builder->names, error) && check_hosts(builder, error)
-                     : error_out_of_memory(error);
+    bool copied = copy_nodes(builder, topology) && copy_cables(builder, topology);
+    bool ok = copied
+                  ? index_names(topology, &builder->names, error) && check_hosts(builder, error) &&
+                        topology_assign_lids(topology, builder->lmc, error)
+                  : error_out_of_memory(error);
     if (!ok)
         topology_free(topology);
     return ok;

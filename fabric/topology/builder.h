@@ -19,6 +19,12 @@ struct node_description {
 
 struct topology_builder *topology_builder_create(struct error *error);
 
+/* Each host is to have 2^lmc LIDs. It is 0 unless set, and at most 7. */
+void topology_builder_set_lmc(struct topology_builder *builder, uint8_t lmc);
+
+/* What it takes to add the same node to another topology. */
+struct node_description topology_describe_node(const struct topology *topology, uint32_t node);
+
 /*
  * Errors say what is wrong and the remedy, and the caller adds the place. Nodes are numbered from 0
  * as they are added. The finished topology keeps that order among hosts and among switches.

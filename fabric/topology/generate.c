@@ -1,6 +1,7 @@
 #include "fabric/topology/generate.h"
 
 #include <assert.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -186,4 +187,121 @@ bool topology_fat_tree(struct topology *topology, const struct fat_tree_shape *s
         return false;
     topology->oversubscription = (double)plan.hosts_per_leaf / plan.uplinks_per_leaf;
     return true;
+}
+
+/* Adds switches that all have hosts, on their lowest ports. */
+static bool add_populated_switches(const struct generator *generator, uint64_t switches,
+                                   uint32_t hosts_per_switch, uint64_t other_ports)
+{
+    if (hosts_per_switch + other_ports > MAX_SWITCH_PORTS)
+        return error_input(generator->error,
+                           "each switch would need %" PRIu64 " ports, %u of them for hosts, but a "
+                           "switch has at most %d; use a lower hosts_per_switch, or fewer cables",
+                           hosts_per_switch + other_ports, hosts_per_switch, MAX_SWITCH_PORTS);
+    if (switches > MAX_NODES / (hosts_per_switch + 1))
+        return error_input(generator->error,
+                           "a subnet has %d unicast LIDs, which with a hosts_per_switch of %u is "
+                           "enough for %u switches; use fewer switches or hosts",
+                           MAX_NODES, hosts_per_switch, MAX_NODES / (hosts_per_switch + 1));
+    uint32_t hosts = (uint32_t)switches * hosts_per_switch;
+    return add_nodes(generator, "h", hosts, 0) &&
+           add_nodes(generator, "s", (uint32_t)switches,
+                     hosts_per_switch + (uint32_t)other_ports) &&
+           cable_hosts(generator, hosts, hosts_per_switch);
+}
+
+/* Round a ring of two switches, both ways are the same cable. */
+static uint32_t ring_ports(uint32_t size)
+{
+    return (uint32_t)min_u64(size - 1, 2);
+}
+
+/* The first dimension changes fastest, and has the lowest ports: forwards, then backwards. */
+static bool cable_torus(const struct generator *generator, const struct torus_shape *shape,
+                        uint32_t switches)
+{
+    uint32_t first = switches * shape->hosts_per_switch;
+    uint32_t port = shape->hosts_per_switch + 1;
+    for (uint32_t dimension = 0, stride = 1; dimension < shape->dimensions; dimension++) {
+        uint32_t size = shape->sizes[dimension];
+        for (uint32_t at = 0; at < switches; at++) {
+            bool wraps = at / stride % size == size - 1;
+            uint32_t next = wraps ? at - (size - 1) * stride : at + stride;
+            if ((!wraps || size > 2) &&
+                !join(generator, first + at, port, first + next, port + ring_ports(size) - 1))
+                return false;
+        }
+        port += ring_ports(size);
+        stride *= size;
+    }
+    return true;
+}
+
+bool topology_torus(struct topology *topology, const struct torus_shape *shape,
+                    const struct cable_settings *cable, struct error *error)
+{
+    uint64_t switches = 1;
+    uint32_t ports = 0;
+    for (uint32_t dimension = 0; dimension < shape->dimensions; dimension++) {
+        assert(shape->sizes[dimension] > 0);
+        switches = min_u64(switches * shape->sizes[dimension], MAX_NODES);
+        ports += ring_ports(shape->sizes[dimension]);
+    }
+    struct generator generator = {topology_builder_create(error), cable, error};
+    bool built = generator.builder &&
+                 add_populated_switches(&generator, switches, shape->hosts_per_switch, ports) &&
+                 cable_torus(&generator, shape, (uint32_t)switches);
+    return conclude(&generator, built, topology);
+}
+
+static bool cable_group(const struct generator *generator, uint32_t first, uint32_t size)
+{
+    for (uint32_t a = first; a < first + size; a++)
+        for (uint32_t b = a + 1; b < first + size; b++)
+            if (!join(generator, a, 0, b, 0))
+                return false;
+    return true;
+}
+
+/*
+ * Each round joins every pair of groups once, and a group deals its cables to its switches in
+ * turn. Ports too few for another round stay free, so that all pairs of groups are joined alike.
+ */
+static bool cable_dragonfly(const struct generator *generator, const struct dragonfly_shape *shape)
+{
+    uint32_t size = shape->switches_per_group;
+    uint32_t others = shape->groups - 1;
+    uint32_t first = shape->groups * size * shape->hosts_per_switch;
+    for (uint32_t group = 0; group < shape->groups; group++)
+        if (!cable_group(generator, first + group * size, size))
+            return false;
+    uint32_t slots = others ? size * shape->global_links / others * others : 0;
+    for (uint32_t group = 0; group < others; group++) {
+        for (uint32_t slot = 0; slot < slots; slot++) {
+            uint32_t ahead = slot % others;
+            uint32_t far_group = group + 1 + ahead;
+            uint32_t far_slot = slot - ahead + (others - 1 - ahead);
+            if (far_group < shape->groups && !join(generator, first + group * size + slot % size, 0,
+                                                   first + far_group * size + far_slot % size, 0))
+                return false;
+        }
+    }
+    return true;
+}
+
+bool topology_dragonfly(struct topology *topology, const struct dragonfly_shape *shape,
+                        const struct cable_settings *cable, struct error *error)
+{
+    uint64_t size = shape->switches_per_group;
+    if (shape->groups > size * shape->global_links + 1)
+        return error_input(error,
+                           "groups: got %u, but each needs a cable to every other, and has %" PRIu64
+                           " global links; use fewer groups, or raise global_links",
+                           shape->groups, size * shape->global_links);
+    struct generator generator = {topology_builder_create(error), cable, error};
+    bool built = generator.builder &&
+                 add_populated_switches(&generator, shape->groups * size, shape->hosts_per_switch,
+                                        size - 1 + shape->global_links) &&
+                 cable_dragonfly(&generator, shape);
+    return conclude(&generator, built, topology);
 }

@@ -38,6 +38,7 @@ struct node {
     const char *name; /* unique */
     uint64_t guid;    /* a host's is its port GUID */
     uint16_t lid;
+    uint16_t claimed_lid; /* the one that it came with, as from a file; or 0 */
     uint8_t port_count;
     uint8_t adapter_port;    /* for a host: which port of its adapter it is, for display */
     struct node_port *ports; /* indexed 1 to port_count. A host has just port 1, always cabled */

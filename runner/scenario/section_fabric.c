@@ -6,6 +6,7 @@
 #include "model/time.h"
 #include "model/wire/packet.h"
 #include "runner/scenario/custom_topology.h"
+#include "runner/scenario/fabric_changes.h"
 #include "runner/scenario/sections.h"
 #include "runner/scenario/text_file.h"
 
@@ -13,12 +14,16 @@ enum topology_kind {
     TOPOLOGY_DIRECT,
     TOPOLOGY_STAR,
     TOPOLOGY_FAT_TREE,
+    TOPOLOGY_RING,
+    TOPOLOGY_TORUS,
+    TOPOLOGY_DRAGONFLY,
     TOPOLOGY_CUSTOM,
     TOPOLOGY_FILE,
 };
 
 static const char *const topology_kinds[] = {
-    [TOPOLOGY_DIRECT] = "direct", [TOPOLOGY_STAR] = "star", [TOPOLOGY_FAT_TREE] = "fat_tree",
+    [TOPOLOGY_DIRECT] = "direct", [TOPOLOGY_STAR] = "star",   [TOPOLOGY_FAT_TREE] = "fat_tree",
+    [TOPOLOGY_RING] = "ring",     [TOPOLOGY_TORUS] = "torus", [TOPOLOGY_DRAGONFLY] = "dragonfly",
     [TOPOLOGY_CUSTOM] = "custom", [TOPOLOGY_FILE] = "file",
 };
 static const char *const fabric_kinds[] = {"infiniband"};
@@ -34,6 +39,8 @@ struct fabric_draft {
     enum topology_kind kind;
     uint32_t star_hosts;
     struct fat_tree_shape tree;
+    struct torus_shape torus;
+    struct dragonfly_shape dragonfly;
     struct custom_topology custom;
     const char *path;
 };
@@ -66,6 +73,25 @@ static cJSON *read_topology_file(struct reader *reader, const struct key *key,
     return json_string(reader->arena, scenario->document->topology_file.name);
 }
 
+static cJSON *read_dimension(struct reader *reader, const struct key *key, const struct item *item,
+                             void *target)
+{
+    struct torus_shape *torus = &((struct fabric_draft *)target)->torus;
+    struct key size = {key->name, VALUE_INTEGER, .min = 1, .max = MAX_NODES,
+                       .size = sizeof *torus->sizes};
+    return read_by_type(reader, &size, item, &torus->sizes[torus->dimensions++]);
+}
+
+static cJSON *read_dimensions(struct reader *reader, const struct key *key, const struct item *item,
+                              void *target)
+{
+    size_t count = cJSON_IsArray(item->json) ? json_count(item->json) : 0;
+    if (count < 1 || count > MAX_TORUS_DIMENSIONS)
+        return REFUSE(reader, item, "got %s; use a list of 1 to %d sizes, such as [4, 4]",
+                      json_describe(item->json).text, MAX_TORUS_DIMENSIONS);
+    return read_entries(reader, key, item, read_dimension, target);
+}
+
 static bool build_topology(struct reader *reader, const struct item *item, void *target)
 {
     struct fabric_draft *fabric = target;
@@ -80,6 +106,14 @@ static bool build_topology(struct reader *reader, const struct item *item, void 
         break;
     case TOPOLOGY_FAT_TREE:
         built = topology_fat_tree(topology, &fabric->tree, &fabric->link, reader->error);
+        break;
+    case TOPOLOGY_RING:
+    case TOPOLOGY_TORUS:
+        fabric->torus.dimensions += fabric->kind == TOPOLOGY_RING;
+        built = topology_torus(topology, &fabric->torus, &fabric->link, reader->error);
+        break;
+    case TOPOLOGY_DRAGONFLY:
+        built = topology_dragonfly(topology, &fabric->dragonfly, &fabric->link, reader->error);
         break;
     case TOPOLOGY_CUSTOM:
         return custom_topology_build(reader, item, &fabric->custom, topology);
@@ -109,6 +143,24 @@ static const struct key topology_keys[] = {
      .only_for = ONLY(TOPOLOGY_CUSTOM), DRAFT(custom.hosts), .read = read_node_names},
     {"switches", VALUE_LIST, .help = "the names of the switches", .only_for = ONLY(TOPOLOGY_CUSTOM),
      DRAFT(custom.switches), .read = read_node_names},
+    {"switches", VALUE_INTEGER, KEY_REQUIRED, .help = "how many switches",
+     .only_for = ONLY(TOPOLOGY_RING), .min = 2, .max = MAX_NODES, DRAFT(torus.sizes[0])},
+    {"dimensions", VALUE_LIST, KEY_REQUIRED, .help = "the switches along each dimension",
+     .only_for = ONLY(TOPOLOGY_TORUS), .read = read_dimensions},
+    {"groups", VALUE_INTEGER, KEY_REQUIRED, .help = "how many groups",
+     .only_for = ONLY(TOPOLOGY_DRAGONFLY), .min = 1, .max = MAX_NODES, DRAFT(dragonfly.groups)},
+    {"switches_per_group", VALUE_INTEGER, KEY_REQUIRED, .help = "the switches of each group",
+     .only_for = ONLY(TOPOLOGY_DRAGONFLY), .min = 1, .max = MAX_SWITCH_PORTS,
+     DRAFT(dragonfly.switches_per_group)},
+    {"global_links", VALUE_INTEGER, .help = "each switch's ports for other groups", .fallback = "1",
+     .only_for = ONLY(TOPOLOGY_DRAGONFLY), .min = 1, .max = MAX_SWITCH_PORTS,
+     DRAFT(dragonfly.global_links)},
+    {"hosts_per_switch", VALUE_INTEGER, .help = "the hosts on each switch", .fallback = "1",
+     .only_for = ONLY(TOPOLOGY_RING) | ONLY(TOPOLOGY_TORUS), .min = 1, .max = MAX_SWITCH_PORTS,
+     DRAFT(torus.hosts_per_switch)},
+    {"hosts_per_switch", VALUE_INTEGER, .help = "the hosts on each switch", .fallback = "1",
+     .only_for = ONLY(TOPOLOGY_DRAGONFLY), .min = 1, .max = MAX_SWITCH_PORTS,
+     DRAFT(dragonfly.hosts_per_switch)},
     {"links", VALUE_LIST, KEY_REQUIRED, .help = "the cables, each {\"between\": [A, B]}",
      .only_for = ONLY(TOPOLOGY_CUSTOM), .section = &custom_link_section, DRAFT(custom),
      .read = read_custom_links},
@@ -135,6 +187,8 @@ static const struct key fabric_keys[] = {
     {"topology", VALUE_OBJECT, KEY_REQUIRED,
      .help = "the cabling, such as {\"kind\": \"star\", \"hosts\": 4}",
      .section = &topology_section},
+    {"changes", VALUE_LIST, .help = "cables and nodes to remove, add or change before routing",
+     .section = &fabric_change_section, DRAFT(link), .read = read_fabric_changes},
     {"routing", VALUE_CHOICE, .help = "the routing engine", .fallback = "auto",
      .choice = routing_name, DRAFT(routing)},
 };
