@@ -1,15 +1,14 @@
 #include "fabric/topology/dump.h"
 
 #include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define BLANKS " \t\r"
+#include "fabric/topology/port_list.h"
+#include "fabric/topology/scan.h"
 
-static const struct finding_kind ignored_line = {
-    "ignored_line", SEVERITY_NOTE,
-    "A shell prompt does no harm. If it is an error from ibnetdiscover, part of the fabric may be "
-    "missing from the file."};
 static const struct finding_kind unknown_speed = {
     "unknown_speed", SEVERITY_WARNING,
     "The cable takes its other end's speed, or else fabric.link.speed. To choose one, correct "
@@ -20,30 +19,13 @@ struct parser {
     struct dump_node **node_tail;
     struct dump_port **port_tail;
     struct dump_node *open_node; /* to which port lines belong */
+    struct link_options usual_options;
+    struct dump_node **listed_nodes; /* those of a port list, hashed by GUID */
+    size_t slot_count;
     uint32_t line;
     struct findings *findings;
     struct error *error;
 };
-
-/* Each take_ function skips blanks, and moves past what it is asked for if that comes next. */
-static bool take_text(char **at, const char *text)
-{
-    *at += strspn(*at, BLANKS);
-    size_t length = strlen(text);
-    if (strncmp(*at, text, length) != 0)
-        return false;
-    *at += length;
-    return true;
-}
-
-static bool take_number(char **at, int base, uint64_t *number)
-{
-    *at += strspn(*at, BLANKS);
-    if (!(base == 16 ? isxdigit((unsigned char)**at) : isdigit((unsigned char)**at)))
-        return false;
-    *number = strtoull(*at, at, base);
-    return true;
-}
 
 static bool take_quoted(char **at, const char **text)
 {
@@ -78,15 +60,6 @@ static uint16_t labelled_number(char *text, const char *label)
     return found && number <= UINT16_MAX ? (uint16_t)number : 0;
 }
 
-static char *trimmed(char *text)
-{
-    text += strspn(text, BLANKS);
-    size_t length = strlen(text);
-    while (length > 0 && strchr(BLANKS, text[length - 1]))
-        text[--length] = '\0';
-    return text;
-}
-
 struct comment {
     char *before, *description, *after;
 };
@@ -116,6 +89,28 @@ static uint64_t guid_in_id(const char *id)
     return has_guid ? strtoull(id + 2, NULL, 16) : 0;
 }
 
+static struct dump_node *add_node(struct parser *parser, struct dump_node given,
+                                  uint32_t most_ports)
+{
+    struct arena *arena = &parser->dump->arena;
+    struct dump_node *node = arena_alloc(arena, 1, sizeof *node);
+    given.ports = arena_alloc(arena, most_ports + 1, sizeof *given.ports);
+    if (!node || !given.ports || !given.id) {
+        error_out_of_memory(parser->error);
+        return NULL;
+    }
+    *node = given;
+    node->line = parser->line;
+    if (node->kind == DUMP_ADAPTER && strstr(node->description, "Aggregation Node"))
+        node->kind = DUMP_AGGREGATION_NODE;
+    if (!*node->description)
+        node->description = node->id;
+    *parser->node_tail = node;
+    parser->node_tail = &node->next;
+    parser->dump->node_count++;
+    return node;
+}
+
 static bool parse_node(struct parser *parser, enum dump_node_kind kind, uint64_t port_count,
                        char *at)
 {
@@ -125,25 +120,15 @@ static bool parse_node(struct parser *parser, enum dump_node_kind kind, uint64_t
         return error_input(parser->error, "this node's line is damaged or cut short; " DUMP_AGAIN);
     if (port_count < 1 || port_count > UINT8_MAX)
         return error_input(parser->error, "\"%s\" has an impossible port count; use 1 to 254", id);
-    struct arena *arena = &parser->dump->arena;
-    struct dump_node *node = arena_alloc(arena, 1, sizeof *node);
-    struct dump_port **ports = arena_alloc(arena, port_count + 1, sizeof *ports);
-    if (!node || !ports)
-        return error_out_of_memory(parser->error);
-    bool aggregates = kind == DUMP_ADAPTER && strstr(comment.description, "Aggregation Node");
-    *node = (struct dump_node){
-        .kind = aggregates ? DUMP_AGGREGATION_NODE : kind,
-        .line = parser->line,
+    struct dump_node node = {
+        .kind = kind,
         .id = id,
-        .description = *comment.description ? comment.description : id,
+        .description = comment.description,
         .address = {guid_in_id(id), labelled_number(comment.after, "lid")},
         .port_count = (uint8_t)port_count,
-        .ports = ports,
     };
-    parser->open_node = *parser->node_tail = node;
-    parser->node_tail = &node->next;
-    parser->dump->node_count++;
-    return true;
+    parser->open_node = add_node(parser, node, node.port_count);
+    return parser->open_node != NULL;
 }
 
 /* The speed is the first word such as "4xEDR". Other words may follow it. */
@@ -188,13 +173,12 @@ static bool attach_port(struct parser *parser, const struct dump_port *parsed)
 
 static bool parse_port(struct parser *parser, char *at)
 {
-    struct dump_port port = {.node = parser->open_node, .line = parser->line};
+    struct dump_port port = {
+        .node = parser->open_node, .line = parser->line, .options = parser->usual_options};
     struct comment comment;
     bool has_ends = take_port(&at, &port.number, &port.address.guid) &&
                     take_quoted(&at, &port.peer_id) &&
                     take_port(&at, &port.peer_number, &port.peer_address.guid);
-    /* ibsim's link options do no harm where a comment gives the speed too. */
-    bool has_options = has_ends && memchr(at, '=', strcspn(at, "#"));
     if (!has_ends || !split_comment(at, &comment))
         return error_input(parser->error,
                            "expected [PORT] \"NODE\"[PORT] with ports from 1 to 254, but the line "
@@ -203,18 +187,78 @@ static bool parse_port(struct parser *parser, char *at)
     port.peer_address.lid = labelled_number(comment.after, "lid");
     parser->dump->uses_lmc |= labelled_number(comment.before, "lmc") > 0;
     port.speed = parse_speed(parser, *comment.after ? comment.after : comment.before);
-    if (has_options && !port.speed.width)
-        return error_input(parser->error, "link options such as w=4 are not read; give the speed "
-                                          "in a comment instead, as in # 4xQDR");
-    return attach_port(parser, &port);
+    return (port.speed.width || link_options_parse(&port.options, at, parser->error)) &&
+           attach_port(parser, &port);
+}
+
+static struct dump_node **slot_of(const struct parser *parser, const struct listed_end *end)
+{
+    size_t slot = (size_t)(end->address.guid * UINT64_C(0x9E3779B97F4A7C15) >> 32);
+    for (;; slot++) {
+        struct dump_node **node = &parser->listed_nodes[slot % parser->slot_count];
+        if (!*node || (*node)->address.guid == end->address.guid)
+            return node;
+    }
+}
+
+/* A port list gives an adapter's port GUIDs alone, so each of its ports is a node of its own. */
+static struct dump_node *listed_node(struct parser *parser, const struct listed_end *end)
+{
+    struct dump_node **slot = slot_of(parser, end);
+    bool is_switch = end->kind == DUMP_SWITCH;
+    if (!*slot)
+        *slot = add_node(parser,
+                         (struct dump_node){
+                             .kind = end->kind,
+                             .id = arena_format(&parser->dump->arena, "%c-%016" PRIx64,
+                                                is_switch ? 'S' : 'H', end->address.guid),
+                             .description = end->description,
+                             .address = end->address,
+                             .port_count = end->port,
+                         },
+                         is_switch ? UINT8_MAX : end->port);
+    struct dump_node *node = *slot;
+    if (node && (is_switch ? node->kind != DUMP_SWITCH
+                           : node->kind == DUMP_SWITCH || node->port_count != end->port)) {
+        error_input(parser->error,
+                    "GUID 0x%016" PRIx64 " belongs to another port on line %u; " DUMP_AGAIN,
+                    end->address.guid, node->line);
+        return NULL;
+    }
+    if (node && end->port > node->port_count)
+        node->port_count = end->port;
+    return node;
+}
+
+static bool parse_listed_port(struct parser *parser, char *line)
+{
+    struct listed_port listed;
+    if (!listed_port_parse(&listed, line))
+        return error_input(parser->error, "expected a port as ibnetdiscover -p lists it, but the "
+                                          "line is damaged or cut short; " DUMP_AGAIN);
+    struct dump_node *near = listed_node(parser, &listed.near);
+    if (!near || !listed.far.port)
+        return near != NULL;
+    struct dump_node *far = listed_node(parser, &listed.far);
+    /* An aggregation node's cable is left out anyway, so its ends need not agree. */
+    if (!far || near->kind == DUMP_AGGREGATION_NODE || far->kind == DUMP_AGGREGATION_NODE)
+        return far != NULL;
+    return attach_port(parser, &(struct dump_port){.node = near,
+                                                   .line = parser->line,
+                                                   .number = listed.near.port,
+                                                   .peer_number = listed.far.port,
+                                                   .peer_id = far->id,
+                                                   .address = listed.near.address,
+                                                   .peer_address = listed.far.address,
+                                                   .speed = parse_speed(parser, listed.speed)});
 }
 
 /* Lines that come between nodes, and say nothing about the cabling. */
 static bool is_heading(char *line)
 {
     static const char *const starts[] = {
-        "vendid=", "devid=",  "sysimgguid=", "switchguid=",       "caguid=",
-        "rtguid=", "Chassis", "Hostname:",   "Non-Chassis Nodes",
+        "vendid=", "devid=",    "sysimgguid=",       "switchguid=", "caguid=",      "rtguid=",
+        "Chassis", "Hostname:", "Non-Chassis Nodes", "hcaguids=",   "DR path slid",
     };
     for (size_t i = 0; i < COUNT_OF(starts); i++)
         if (take_text(&line, starts[i]))
@@ -222,31 +266,50 @@ static bool is_heading(char *line)
     return false;
 }
 
-static bool is_port_listing(char *at)
+static const struct {
+    const char *word;
+    enum dump_node_kind kind;
+} node_words[] = {
+    {"Switch", DUMP_SWITCH}, {"Ca", DUMP_ADAPTER}, {"Hca", DUMP_ADAPTER}, {"Rt", DUMP_ROUTER}};
+
+static bool starts_node(const char *line)
 {
-    uint64_t number = 0;
-    return (take_text(&at, "SW") || take_text(&at, "CA")) && take_number(&at, 10, &number) &&
-           take_number(&at, 10, &number) && take_text(&at, "0x");
+    for (size_t i = 0; i < COUNT_OF(node_words); i++) {
+        size_t length = strlen(node_words[i].word);
+        if (strncmp(line, node_words[i].word, length) == 0 && !isalpha((unsigned char)line[length]))
+            return true;
+    }
+    return false;
 }
 
-static void skip_line(const struct parser *parser, const char *line)
+static const char *next_line(const char *line)
 {
-    /* Quote only the start, and never part of a UTF-8 character. */
-    size_t length = strnlen(line, 160);
-    while (length > 0 && ((unsigned char)line[length] & 0xC0) == 0x80)
-        length--;
-    findings_add(parser->findings, &ignored_line,
-                 "Line %u is no part of a topology and was skipped: \"%.*s\".", parser->line,
-                 (int)length, line);
+    line = strchr(line, '\n');
+    return line ? line + 1 + strspn(line + 1, BLANKS) : NULL;
+}
+
+bool dump_is_recognised(const char *text)
+{
+    for (const char *line = text + strspn(text, BLANKS); line; line = next_line(line))
+        if (starts_node(line) || is_listed_port(line) ||
+            strncmp(line, "vendid=", strlen("vendid=")) == 0)
+            return true;
+    return false;
+}
+
+static bool skip_line(const struct parser *parser, char *line)
+{
+    char *at = line;
+    if (take_text(&at, "include") && take_text(&at, "\""))
+        return error_input(parser->error, "other files are not read; paste that one in here");
+    char place[32];
+    snprintf(place, sizeof place, "Line %u", parser->line);
+    note_ignored_line(parser->findings, place, "a topology", line);
+    return true;
 }
 
 static bool parse_line(struct parser *parser, char *line)
 {
-    static const struct {
-        const char *word;
-        enum dump_node_kind kind;
-    } node_words[] = {
-        {"Switch", DUMP_SWITCH}, {"Ca", DUMP_ADAPTER}, {"Hca", DUMP_ADAPTER}, {"Rt", DUMP_ROUTER}};
     if (line[0] == '\0' || line[0] == '#')
         return true;
     if (line[0] == '[' && isdigit((unsigned char)line[1]))
@@ -257,13 +320,13 @@ static bool parse_line(struct parser *parser, char *line)
         if (take_text(&at, node_words[i].word) && take_number(&at, 10, &port_count))
             return parse_node(parser, node_words[i].kind, port_count, at);
     }
-    if (is_port_listing(line))
-        return error_input(parser->error, "this is the port list from ibnetdiscover -p; "
-                                          "run ibnetdiscover without -p and save its output");
-    if (is_heading(line))
-        parser->open_node = NULL;
-    else
-        skip_line(parser, line);
+    if (is_listed_port(line))
+        return parse_listed_port(parser, line);
+    if (is_link_default(line))
+        return link_options_parse(&parser->usual_options, line, parser->error);
+    if (!is_heading(line))
+        return skip_line(parser, line);
+    parser->open_node = NULL;
     return true;
 }
 
@@ -274,16 +337,16 @@ bool dump_parse(struct dump *dump, const char *text, struct findings *findings, 
                             .port_tail = &dump->first_port,
                             .findings = findings,
                             .error = error};
+    /* A listed port names up to two nodes, and half of the slots stay empty. */
+    for (const char *line = text + strspn(text, BLANKS); line; line = next_line(line))
+        parser.slot_count += is_listed_port(line) ? 4 : 0;
+    parser.listed_nodes = arena_alloc(&dump->arena, parser.slot_count, sizeof *parser.listed_nodes);
     char *rest = arena_copy_text(&dump->arena, text);
-    if (!rest)
+    if (!rest || !parser.listed_nodes)
         return error_out_of_memory(error);
     while (rest) {
-        char *line = rest;
-        rest = strchr(line, '\n');
-        if (rest)
-            *rest++ = '\0';
         parser.line++;
-        if (!parse_line(&parser, trimmed(line)))
+        if (!parse_line(&parser, take_line(&rest)))
             return error_at(error, "line %u", parser.line);
     }
     return dump->first_node ||

@@ -2,7 +2,7 @@
 #ifndef IBTWIN_FABRIC_TOPOLOGY_DUMP_H
 #define IBTWIN_FABRIC_TOPOLOGY_DUMP_H
 
-#include "fabric/speed.h"
+#include "fabric/topology/link_options.h"
 #include "model/error.h"
 #include "model/findings.h"
 
@@ -29,7 +29,8 @@ struct dump_port {
     uint8_t number, peer_number;
     const char *peer_id;
     struct dump_address address, peer_address;
-    struct link_speed speed; /* its width is 0 where the file gives none */
+    struct link_speed speed;     /* its width is 0 where the file gives none */
+    struct link_options options; /* they count only where neither end gives a speed */
 
     struct dump_port *peer; /* these two are left for the reader */
     uint32_t topology_node;
@@ -53,6 +54,9 @@ struct dump {
     uint32_t node_count, port_count;
     bool uses_lmc;
 };
+
+/* Whether some line starts as only those of a topology file do. */
+bool dump_is_recognised(const char *text);
 
 /* Fills in a zeroed dump. Its arena is the caller's to free, even after an error. */
 bool dump_parse(struct dump *dump, const char *text, struct findings *findings,

@@ -275,7 +275,9 @@ static bool build(struct reader *reader, const struct cable_settings *defaults)
         struct link_speed speed = agreed_speed(reader, port);
         if (speed.width)
             cable.settings.speed = speed;
-        if (!topology_builder_add_cable(reader->builder, &cable, reader->error))
+        if (!(speed.width || link_options_negotiate(port->options, port->peer->options,
+                                                    &cable.settings.speed, reader->error)) ||
+            !topology_builder_add_cable(reader->builder, &cable, reader->error))
             return error_at(reader->error, "line %u", port->line);
     }
     return true;

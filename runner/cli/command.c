@@ -4,8 +4,8 @@
 
 #include "runner/scenario/names.h"
 
-const struct command *const commands[] = {&run_command, &check_command, &explore_command,
-                                          &example_command, &help_command};
+const struct command *const commands[] = {&run_command,     &check_command,   &show_command,
+                                          &explore_command, &example_command, &help_command};
 const size_t command_count = COUNT_OF(commands);
 
 static const struct option_description {
@@ -28,6 +28,8 @@ static const struct option_description {
                       "write more files: packets (a row for each), pcap (for Wireshark)"},
     [OPTION_ROUTING] = {"--routing", NULL, "ENGINE", false,
                         "route with this engine, not the scenario's"},
+    [OPTION_TABLES] = {"--tables", NULL, "PATH", false,
+                       "follow these forwarding tables: a file, or a folder of dumps"},
     [OPTION_OUT] = {"--out", NULL, "DIR", false, "the result folder (default: results/runs/NAME)"},
     [OPTION_JSON] = {"--json", NULL, NULL, true,
                      "print the result as JSON, alone on standard output"},
@@ -134,6 +136,10 @@ static bool parse_option(struct parser *parser, const char *word, struct error *
 
 static bool parse_operand(struct parser *parser, const char *word, struct error *error)
 {
+    if (parser->command->has_two_operands && !parser->arguments->first_operand) {
+        parser->arguments->first_operand = word;
+        return true;
+    }
     const char *first = parser->arguments->operand;
     if (first)
         return error_input(error, "%s takes one %s, but got \"%s\" and \"%s\"; keep one",

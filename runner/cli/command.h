@@ -25,6 +25,7 @@ enum option {
     OPTION_SEED,
     OPTION_TRACE,
     OPTION_ROUTING,
+    OPTION_TABLES,
     OPTION_OUT,
     OPTION_JSON,
     OPTION_QUIET,
@@ -40,6 +41,7 @@ struct word_list {
 };
 
 struct arguments {
+    const char *first_operand; /* of two */
     const char *operand;
     struct word_list options[OPTION_COUNT]; /* a word for each time that the option was given */
 };
@@ -47,7 +49,7 @@ struct arguments {
 struct command {
     const char *name;
     const char *operand; /* as the usage line shows it */
-    bool operand_optional;
+    bool operand_optional, has_two_operands;
     const char *summary; /* one line */
     const char *details; /* the end of its help */
     uint32_t options;    /* OPTION_BITs; every command also takes --help */
@@ -56,8 +58,8 @@ struct command {
                             struct error *error);
 };
 
-extern const struct command run_command, check_command, explore_command, example_command,
-    help_command;
+extern const struct command run_command, check_command, show_command, explore_command,
+    example_command, help_command;
 
 extern const struct command *const commands[];
 extern const size_t command_count;

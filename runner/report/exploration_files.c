@@ -99,16 +99,16 @@ static void list_replay(struct file_list *files, const struct exploration_report
     const struct scenario *scenario = explored->explorer.scenario;
     size_t attachment_count;
     const struct attachment *attachment = scenario_attachments(scenario, &attachment_count);
-    const char *name = NULL;
-    if (attachment_count) {
-        /* Combinations can differ in their topology files. */
-        name = explored == report->first_failing
-                   ? attachment->name
-                   : arena_format(arena, "failing-%zu-%s", index + 1, attachment->name);
-        list_file(files, name, (struct content){.attachment = attachment});
+    const char *names[ATTACHED_COUNT] = {0};
+    for (size_t i = 0; i < attachment_count; i++, attachment++) {
+        /* Combinations can differ in their files. */
+        names[i] = explored == report->first_failing
+                       ? attachment->name
+                       : arena_format(arena, "failing-%zu-%s", index + 1, attachment->name);
+        list_file(files, names[i], (struct content){.attachment = attachment});
     }
     list_file(files, explored->file_name,
-              (struct content){.json = replay_document(scenario, name, arena)});
+              (struct content){.json = replay_document(scenario, names, arena)});
 }
 
 static bool write_file(struct result_folder *folder, const char *name, struct content content,
@@ -127,7 +127,7 @@ static bool write_file(struct result_folder *folder, const char *name, struct co
 bool exploration_save(const struct exploration_report *report, const cJSON *summary,
                       struct arena *arena, struct error *error)
 {
-    size_t most = 2 * report->grid.combination_count + 1;
+    size_t most = (1 + ATTACHED_COUNT) * report->grid.combination_count + 1;
     struct file_list files = {arena_alloc(arena, most, sizeof *files.names),
                               arena_alloc(arena, most, sizeof *files.contents), 0};
     for (size_t i = 0; !arena->failed && i < report->grid.combination_count; i++)

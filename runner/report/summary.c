@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "runner/report/figure.h"
+#include "runner/world/routes.h"
 
 enum {
     SUMMARY_VERSION = 1
@@ -118,7 +119,7 @@ static void add_fabric(struct branch fabric, const struct results *results)
 {
     const struct topology *topology = &results->scenario->topology;
     add_sizes(fabric, topology);
-    add_text(fabric, "routing", routing_engine_names[results->routing]);
+    add_text(fabric, "routing", routes_origin(results->routing));
     if (topology->oversubscription > 0)
         add(fabric, "oversubscription", figure(topology->oversubscription));
 }
@@ -343,7 +344,7 @@ cJSON *summary_of_check(const struct check_results *results, struct error *error
     add_sizes(root, &results->scenario->topology);
     add_findings(root, &results->findings);
     struct branch routing = add_object(root, "routing");
-    add_text(routing, "engine", routing_engine_names[results->routing]);
+    add_text(routing, "engine", routes_origin(results->routing));
     add_integer(routing, "unreachable_pairs", results->unreachable_pairs);
     return finish(root, error);
 }

@@ -7,6 +7,7 @@
 #include "runner/report/plain_text.h"
 #include "runner/report/summary.h"
 #include "runner/report/text_table.h"
+#include "runner/world/routes.h"
 
 enum {
     SHOWN_IN_LISTS = 4,
@@ -52,7 +53,7 @@ static void print_fabric(FILE *stream, const struct topology *topology, enum rou
     if (topology->oversubscription > 0)
         fprintf(stream, ", oversubscription %.3g:1", topology->oversubscription);
     if (topology->switch_count)
-        fprintf(stream, ", %s routing", routing_engine_names[routing]);
+        fprintf(stream, ", %s routing", routes_origin(routing));
     fputc('\n', stream);
 }
 

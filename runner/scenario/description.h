@@ -197,6 +197,7 @@ struct scenario {
 
     struct topology topology;
     enum routing_engine routing;
+    const uint8_t *tables; /* from a file, laid out as in struct routing; or NULL */
     uint64_t switch_latency_ps, switch_buffer_bytes;
     uint64_t switch_lifetime_ps; /* 0 for ever */
     const struct qos *qos;       /* NULL for the usual */

@@ -26,19 +26,23 @@ cJSON *replay_choices(const struct choice_plan *plan, struct arena *arena)
     return arena->failed ? NULL : list;
 }
 
-cJSON *replay_document(const struct scenario *scenario, const char *attachment_name,
+cJSON *replay_document(const struct scenario *scenario, const char *const *attachment_names,
                        struct arena *arena)
 {
     cJSON *document = json_copy(arena, scenario_resolved(scenario));
     cJSON *seed = json_integer(arena, scenario->seed);
-    cJSON *name = json_string(arena, attachment_name);
     cJSON *choices = replay_choices(&scenario->choices, arena);
     if (arena->failed)
         return NULL;
     json_assign(json_member(document, "seed"), seed);
-    cJSON *path = json_member(json_member(json_member(document, "fabric"), "topology"), "path");
-    if (path && name)
-        json_assign(path, name);
+    static const char *const keys[ATTACHED_COUNT] = {
+        [ATTACHED_TOPOLOGY] = "path", [ATTACHED_TABLES] = "tables"};
+    cJSON *topology = json_member(json_member(document, "fabric"), "topology");
+    for (size_t i = 0; i < ATTACHED_COUNT; i++) {
+        cJSON *name = json_string(arena, attachment_names[i]);
+        if (name)
+            json_assign(json_member(topology, keys[i]), name);
+    }
     cJSON_DetachItemFromObjectCaseSensitive(document, "expect");
     cJSON_DetachItemFromObjectCaseSensitive(document, "choices");
     json_append(document, "choices", choices);

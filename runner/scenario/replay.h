@@ -9,10 +9,10 @@
 cJSON *replay_choices(const struct choice_plan *plan, struct arena *arena);
 
 /*
- * The resolved scenario with the seed and script that it has now, and without `expect`. If it has a
- * topology file, that goes by `attachment_name`.
+ * The resolved scenario with the seed and script that it has now, and without `expect`. Its
+ * attachments go by `attachment_names`: ATTACHED_COUNT of them, NULL for one that it lacks.
  */
-cJSON *replay_document(const struct scenario *scenario, const char *attachment_name,
+cJSON *replay_document(const struct scenario *scenario, const char *const *attachment_names,
                        struct arena *arena);
 
 #endif

@@ -1,10 +1,10 @@
 #include "runner/scenario/scenario.h"
 
-#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "fabric/topology/dump.h"
 #include "model/time.h"
 #include "runner/scenario/changes.h"
 #include "runner/scenario/json_parse.h"
@@ -115,17 +115,7 @@ static bool check_version(struct reader *reader, const struct item *root)
 /* Output of ibnetdiscover or a file for ibsim, which is no JSON at all. */
 static bool is_topology_file(const char *text)
 {
-    static const char *const starts[] = {"Switch", "Ca", "Hca", "vendid="};
-    if (text[strspn(text, " \t\r\n")] == '{')
-        return false;
-    for (const char *line = text; line; line = strchr(line, '\n')) {
-        line += *line == '\n';
-        for (size_t i = 0; i < COUNT_OF(starts); i++)
-            if (strncmp(line, starts[i], strlen(starts[i])) == 0 &&
-                !isalpha((uint8_t)line[strlen(starts[i])]))
-                return true;
-    }
-    return false;
+    return text[strspn(text, " \t\r\n")] != '{' && dump_is_recognised(text);
 }
 
 static bool read_document(struct reader *reader, const struct source *source,
@@ -148,6 +138,7 @@ static bool read_document(struct reader *reader, const struct source *source,
     if (!check_version(reader, &root) ||
         !changes_apply(reader, document, changes, source->expect_text))
         return false;
+    scenario->document->skips_tables = changes->skips_tables;
     scenario->document->resolved = read_section(reader, &scenario_section, &root, scenario);
     return scenario->document->resolved != NULL;
 }
@@ -295,6 +286,9 @@ const struct cJSON *scenario_resolved(const struct scenario *scenario)
 
 const struct attachment *scenario_attachments(const struct scenario *scenario, size_t *count)
 {
-    *count = scenario->document->topology_file.name != NULL;
-    return &scenario->document->topology_file;
+    const struct attachment *files = scenario->document->files;
+    *count = 0;
+    while (*count < ATTACHED_COUNT && files[*count].name)
+        (*count)++;
+    return files;
 }

@@ -14,6 +14,7 @@ struct scenario_changes {
     size_t set_count;
     const char *seed;
     const char *expect_file; /* in place of the scenario's own `expect` */
+    bool skips_tables;       /* topology.tables is not read, since the caller has other routes */
 };
 
 /* These return NULL on an error, which names the file, the line or path, the value and remedy. */
@@ -38,6 +39,11 @@ struct attachment {
     const char *name;
     const void *bytes;
     size_t size;
+};
+enum {
+    ATTACHED_TOPOLOGY,
+    ATTACHED_TABLES,
+    ATTACHED_COUNT,
 };
 const struct attachment *scenario_attachments(const struct scenario *scenario, size_t *count);
 

@@ -8,6 +8,7 @@
 #include "runner/scenario/custom_topology.h"
 #include "runner/scenario/fabric_changes.h"
 #include "runner/scenario/sections.h"
+#include "runner/scenario/tables_file.h"
 #include "runner/scenario/text_file.h"
 
 enum topology_kind {
@@ -42,7 +43,7 @@ struct fabric_draft {
     struct torus_shape torus;
     struct dragonfly_shape dragonfly;
     struct custom_topology custom;
-    const char *path;
+    const char *path, *tables;
 };
 #define DRAFT(member) FIELD(struct fabric_draft, member)
 
@@ -69,8 +70,34 @@ static cJSON *read_topology_file(struct reader *reader, const struct key *key,
         error_at(reader->error, "%s", path);
         return PASS_ON_ERROR(reader, item);
     }
-    scenario->document->topology_file = (struct attachment){"topology.txt", file.bytes, file.size};
-    return json_string(reader->arena, scenario->document->topology_file.name);
+    struct attachment *attachment = &scenario->document->files[ATTACHED_TOPOLOGY];
+    *attachment = (struct attachment){"topology.txt", file.bytes, file.size};
+    return json_string(reader->arena, attachment->name);
+}
+
+static cJSON *read_tables_path(struct reader *reader, const struct key *key,
+                               const struct item *item, void *target)
+{
+    return read_by_type(reader, key, item, target) ? json_string(reader->arena, TABLES_ATTACHMENT)
+                                                   : NULL;
+}
+
+/* This comes last, since tables are laid out by the finished topology's switches and LIDs. */
+static bool load_tables(struct reader *reader, const struct item *item,
+                        const struct fabric_draft *fabric)
+{
+    if (!fabric->tables || reader->scenario->document->skips_tables)
+        return true;
+    struct item topology = item_member(item, "topology");
+    struct item tables = item_member(&topology, "tables");
+    if (fabric->routing != ROUTING_AUTO)
+        return REFUSE(reader, &tables,
+                      "fabric.routing is %s, but these give the routes; keep one of the two "
+                      "(--set PATH=null removes a key)",
+                      routing_engine_names[fabric->routing]);
+    const char *path = beside_scenario(reader, fabric->tables);
+    return path && (scenario_load_tables(reader->scenario, path, reader->error) ||
+                    PASS_ON_ERROR(reader, &tables));
 }
 
 static cJSON *read_dimension(struct reader *reader, const struct key *key, const struct item *item,
@@ -166,6 +193,8 @@ static const struct key topology_keys[] = {
      .read = read_custom_links},
     {"path", VALUE_TEXT, KEY_REQUIRED, .help = "a file that ibnetdiscover wrote",
      .only_for = ONLY(TOPOLOGY_FILE), DRAFT(path), .read = read_topology_file},
+    {"tables", VALUE_TEXT, KEY_NO_DEFAULT, .help = "a file or a folder of forwarding tables",
+     .only_for = ONLY(TOPOLOGY_FILE), DRAFT(tables), .read = read_tables_path},
 };
 static const struct section topology_section = {KEYS(topology_keys), .shorthand = "kind",
                                                 .finish = build_topology};
@@ -204,5 +233,5 @@ cJSON *read_fabric(struct reader *reader, const struct key *key, const struct it
     /* A packet must leave after it came, or the order of events at one instant would matter. */
     scenario->switch_latency_ps = max_u64(fabric.switch_latency_ps, 1);
     scenario->switch_buffer_bytes = fabric.switch_buffer_bytes;
-    return resolved;
+    return resolved && load_tables(reader, item, &fabric) ? resolved : NULL;
 }

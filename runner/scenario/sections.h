@@ -17,7 +17,8 @@
 
 struct scenario_document {
     cJSON *resolved;
-    struct attachment topology_file;
+    struct attachment files[ATTACHED_COUNT]; /* one that is absent has no name */
+    bool skips_tables;
     struct hca_profile hca; /* of the hosts that `hosts` does not name */
     struct name_index traffic_names;
     uint64_t connection_count;

@@ -119,9 +119,10 @@ static bool refuse_unreadable(struct error *error)
 }
 
 /* The size is not asked for first, since a pipe has none. */
-static bool read_all(FILE *stream, char **bytes, size_t *size, struct error *error)
+static bool read_all(FILE *stream, char **bytes, size_t *size, uint32_t max_mib,
+                     struct error *error)
 {
-    const size_t limit = (size_t)MAX_FILE_MIB << 20;
+    const size_t limit = (size_t)max_mib << 20;
     for (size_t room = 64 * 1024; *size <= limit; room = min_u64(2 * room, limit + 1)) {
         char *larger = realloc(*bytes, room);
         if (!larger)
@@ -131,18 +132,24 @@ static bool read_all(FILE *stream, char **bytes, size_t *size, struct error *err
         if (*size < room)
             return !ferror(stream) || refuse_unreadable(error);
     }
-    return error_input(error, "it is larger than %d MiB; use a smaller file", MAX_FILE_MIB);
+    return error_input(error, "it is larger than %u MiB; use a smaller file", max_mib);
 }
 
 bool text_file_read(struct text_file *file, const char *path, struct arena *arena,
                     struct error *error)
+{
+    return text_file_read_within(file, path, MAX_FILE_MIB, arena, error);
+}
+
+bool text_file_read_within(struct text_file *file, const char *path, uint32_t max_mib,
+                           struct arena *arena, struct error *error)
 {
     *file = (struct text_file){0};
     FILE *stream = fopen(path, "rb");
     if (!stream)
         return refuse_unreadable(error);
     char *bytes = NULL;
-    if (read_all(stream, &bytes, &file->size, error) && bytes) {
+    if (read_all(stream, &bytes, &file->size, max_mib, error) && bytes) {
         void *kept = arena_alloc(arena, file->size, 1);
         if (kept) {
             file->bytes = memcpy(kept, bytes, file->size);

@@ -14,6 +14,8 @@ struct text_file {
 /* Errors leave it to the caller to name the file. */
 bool text_file_read(struct text_file *file, const char *path, struct arena *arena,
                     struct error *error);
+bool text_file_read_within(struct text_file *file, const char *path, uint32_t max_mib,
+                           struct arena *arena, struct error *error);
 char *text_decode(const void *bytes, size_t size, struct arena *arena, struct error *error);
 
 #endif

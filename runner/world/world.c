@@ -9,6 +9,7 @@
 #include "runner/host/traffic.h"
 #include "runner/simgrid/actors.h"
 #include "runner/world/faults.h"
+#include "runner/world/routes.h"
 
 enum {
     EVENTS_BETWEEN_PROGRESS_CALLS = 1 << 17
@@ -111,9 +112,8 @@ static bool build(struct world *world, const struct program_spec *programs, size
 {
     const struct scenario *scenario = world->scenario;
     findings_add_all(&world->results.findings, &scenario->findings);
-    if (!routing_compute(&world->routing, &scenario->topology, scenario->routing,
-                         &world->results.findings, error))
-        return error_at(error, "%s: fabric.routing", scenario->file_name);
+    if (!routes_create(&world->routing, scenario, &world->results.findings, error))
+        return false;
     world->kernel = kernel_create();
     if (!world->kernel || !build_network(world) || !build_hosts(world))
         return error_out_of_memory(error);

@@ -1,0 +1,58 @@
+#include "fabric/topology/scan.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const struct finding_kind ignored_line = {
+    "ignored_line", SEVERITY_NOTE,
+    "A shell prompt does no harm. If it is an error from the tool that wrote the file, part of the "
+    "fabric may be missing."};
+
+bool take_text(char **at, const char *text)
+{
+    *at += strspn(*at, BLANKS);
+    size_t length = strlen(text);
+    if (strncmp(*at, text, length) != 0)
+        return false;
+    *at += length;
+    return true;
+}
+
+bool take_number(char **at, int base, uint64_t *number)
+{
+    *at += strspn(*at, BLANKS);
+    if (!(base == 16 ? isxdigit((unsigned char)**at) : isdigit((unsigned char)**at)))
+        return false;
+    *number = strtoull(*at, at, base);
+    return true;
+}
+
+char *take_line(char **rest)
+{
+    char *line = *rest;
+    *rest = strchr(line, '\n');
+    if (*rest)
+        *(*rest)++ = '\0';
+    return trimmed(line);
+}
+
+char *trimmed(char *text)
+{
+    text += strspn(text, BLANKS);
+    size_t length = strlen(text);
+    while (length > 0 && strchr(BLANKS, text[length - 1]))
+        text[--length] = '\0';
+    return text;
+}
+
+void note_ignored_line(struct findings *findings, const char *place, const char *what,
+                       const char *line)
+{
+    /* Quote only the start, and never part of a UTF-8 character. */
+    size_t length = strnlen(line, 160);
+    while (length > 0 && ((unsigned char)line[length] & 0xC0) == 0x80)
+        length--;
+    findings_add(findings, &ignored_line, "%s is no part of %s and was skipped: \"%.*s\".", place,
+                 what, (int)length, line);
+}

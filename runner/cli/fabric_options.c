@@ -1,0 +1,50 @@
+#include "runner/cli/fabric_options.h"
+
+#include <strings.h>
+#include <unistd.h>
+
+#include "runner/scenario/names.h"
+#include "runner/scenario/tables_file.h"
+
+static bool choose_routing(struct scenario *scenario, const char *name, struct error *error)
+{
+    struct suggestion suggestion = {.wanted = name};
+    for (enum routing_engine engine = 0; engine < ROUTING_ENGINE_COUNT; engine++) {
+        if (strcasecmp(name, routing_engine_names[engine]) == 0) {
+            scenario->routing = engine;
+            return true;
+        }
+        suggestion_offer(&suggestion, routing_engine_names[engine]);
+    }
+    return error_input(error, "--routing: got \"%s\"; %s", name,
+                       suggestion_advice(&suggestion).text);
+}
+
+struct scenario *load_fabric(const struct arguments *arguments, struct arena *arena,
+                             struct error *error)
+{
+    const char *engine = option_value(arguments, OPTION_ROUTING);
+    const char *tables = option_value(arguments, OPTION_TABLES);
+    if (engine && tables) {
+        error_input(error, "--routing and --tables each say what the routes are; keep one");
+        return NULL;
+    }
+    struct scenario_changes changes = {
+        .variant = option_value(arguments, OPTION_VARIANT),
+        .sets = arguments->options[OPTION_SET].words,
+        .set_count = arguments->options[OPTION_SET].count,
+        .skips_tables = engine || tables,
+    };
+    const char *in_folder = arena_format(arena, "%s/scenario.json", arguments->operand);
+    if (!in_folder) {
+        error_out_of_memory(error);
+        return NULL;
+    }
+    struct scenario *scenario = scenario_load_or_wrap(
+        access(in_folder, F_OK) == 0 ? in_folder : arguments->operand, &changes, error);
+    if (scenario && (!engine || choose_routing(scenario, engine, error)) &&
+        (!tables || scenario_load_tables(scenario, tables, error)))
+        return scenario;
+    scenario_free(scenario);
+    return NULL;
+}

@@ -1,0 +1,17 @@
+/* The routes and lanes with which a scenario starts. */
+#ifndef IBTWIN_RUNNER_WORLD_ROUTES_H
+#define IBTWIN_RUNNER_WORLD_ROUTES_H
+
+#include "runner/scenario/description.h"
+
+/* The scenario's own tables, which leave `engine` at ROUTING_AUTO, or else its engine's. */
+bool routes_create(struct routing *routing, const struct scenario *scenario,
+                   struct findings *findings, struct error *error);
+
+/* What made the tables, for reports: an engine, or "file". */
+const char *routes_origin(enum routing_engine engine);
+
+/* `sls` has a bit for each SL to look at. */
+void warn_of_starved_lanes(const struct qos *qos, uint32_t sls, struct findings *findings);
+
+#endif
