@@ -33,11 +33,12 @@ struct cluster {
     struct hca_commons hca_commons;
     struct verbs_commons verbs_commons;
     struct host *hosts;
-    bool *is_dead_switch;
     struct resources resources;
     struct software_results results;
     struct recorder *recorder;
     struct observer *observers;
+    struct management *management;
+    struct sweep_listener *sweep_listeners;
     uint64_t next_address; /* for allocations, which differ between all hosts */
 
     struct ibtwin_program **programs;
