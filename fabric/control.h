@@ -59,4 +59,7 @@ struct route_trace {
 };
 struct route_trace network_trace(const struct network *network, uint32_t from_host, uint16_t dlid);
 
+/* The cables from any node to the host at that LID, or 0 if a data packet would not get there. */
+uint32_t network_hops(const struct network *network, uint32_t node, uint16_t dlid);
+
 #endif

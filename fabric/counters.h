@@ -10,8 +10,12 @@ struct port_counters {
     uint64_t xmit_wait_ticks;           /* PortXmitWait: credit_wait_ps in symbol times */
     uint64_t rcv_errors;              /* PortRcvErrors: packets lost or corrupted on the way here */
     uint64_t rcv_switch_relay_errors; /* PortRcvSwitchRelayErrors: packets with no route */
-    uint64_t busy_ps;                 /* time spent sending */
-    uint64_t credit_wait_ps;          /* time spent idle with a packet that lacked credits */
+    uint64_t xmit_discards;   /* PortXmitDiscards: the port was not Active, or they expired */
+    uint64_t expired_packets; /* those of them that outlived the switch's lifetime */
+    uint64_t marked_packets;  /* with FECN */
+    uint64_t link_downed;     /* LinkDownedCounter */
+    uint64_t busy_ps;         /* time spent sending */
+    uint64_t credit_wait_ps;  /* time spent idle with a packet that lacked credits */
 };
 
 #endif

@@ -1,51 +1,93 @@
 #include "fabric/host_port.h"
 
-static void transmit(struct host_port *host, struct packet *packet)
+#include "fabric/arbiter.h"
+
+static void inspect(struct host_port *host, struct packet *packet)
 {
     const struct packet_inspector *inspector = host->inspector;
-    packet->wire.vl = host->vl_of_lane[packet->lane];
     packet->fate = FATE_DELIVERED;
     if (inspector->inspect) {
         packet->fate = (uint8_t)inspector->inspect(inspector->context, host->host, packet);
         packet->delay_ps = inspector->delay_ps;
     }
+}
+
+static void transmit(struct host_port *host, struct packet *packet)
+{
+    packet->wire.vl = host->vl_of_lane[packet->lane];
+    inspect(host, packet);
     if (packet->fate == FATE_DROPPED) {
         link_send_and_lose(&host->link, packet);
         packet_free(host->ledger->pool, packet);
-    } else {
-        host->ledger->inside++;
-        link_send(&host->link, packet);
+        return;
     }
+    host->ledger->inside++;
+    if (host->link.is_special)
+        link_send_specially(&host->link, packet);
+    else
+        link_send(&host->link, packet);
 }
 
-static bool serve_lane(struct host_port *host, uint32_t lane)
+static uint32_t serve_lane(struct link_port *link, uint32_t lane)
 {
+    struct host_port *host = CONTAINER_OF(link, struct host_port, link);
     if (!(host->port.offered_lanes >> lane & 1))
-        return false;
+        return 0;
     uint32_t wanted_blocks = 0;
-    struct packet *packet = host->port.pull(
-        host->port.adapter, lane, link_credit_blocks(&host->link, lane, WIRE_MAX_CREDIT_BLOCKS),
-        &wanted_blocks);
+    struct packet *packet =
+        host->port.pull(host->port.adapter, lane,
+                        link_credit_blocks(link, lane, WIRE_MAX_CREDIT_BLOCKS), &wanted_blocks);
+    uint32_t bytes = packet ? packet->length_bytes : 0;
     if (packet)
         transmit(host, packet);
     else if (wanted_blocks)
-        link_await_credits(&host->link, lane, wanted_blocks);
-    return packet != NULL;
+        link_await_credits(link, lane, wanted_blocks);
+    return bytes;
+}
+
+/* A port that is not Active, or an SL that maps to VL15 (L7), swallows packets at the link's rate.
+ */
+static uint32_t swallow_lane(struct link_port *link, uint32_t lane)
+{
+    struct host_port *host = CONTAINER_OF(link, struct host_port, link);
+    uint32_t wanted_blocks = 0;
+    bool swallows = link->state != PORT_ACTIVE || host->vl_of_lane[lane] == VL_MANAGEMENT;
+    struct packet *packet =
+        swallows && host->port.offered_lanes >> lane & 1
+            ? host->port.pull(host->port.adapter, lane, WIRE_MAX_CREDIT_BLOCKS, &wanted_blocks)
+            : NULL;
+    if (!packet)
+        return 0;
+    uint32_t bytes = packet->length_bytes;
+    link->busy_until_ps = link->kernel->now_ps + pace_duration_ps(link->pace, bytes);
+    link->busy_ps += link->busy_until_ps - link->kernel->now_ps;
+    host->ledger->inside++;
+    link_drop(link, packet);
+    return bytes;
+}
+
+static bool serve_specially(struct host_port *host)
+{
+    struct link_port *link = &host->link;
+    if (!link->management.last)
+        return link_serve_in_turn(link, swallow_lane) ||
+               (link->state == PORT_ACTIVE && arbiter_serve(link, serve_lane));
+    struct packet *packet = link_take_management(link);
+    inspect(host, packet);
+    packet->delay_ps = packet->fate == FATE_DELAYED ? packet->delay_ps : 0;
+    link_send_management(link, packet);
+    return true;
 }
 
 static void arbitrate(struct action *action)
 {
     struct host_port *host = CONTAINER_OF(action, struct host_port, link.arbitration.action);
     struct link_port *link = &host->link;
-    uint32_t lane = link->next_lane;
-    for (uint32_t tried = 0; tried < link->lane_count; tried++) {
-        if (serve_lane(host, lane)) {
-            alarm_set(&link->arbitration, link->kernel,
-                      host->port.offered_lanes ? link->busy_until_ps : TIME_NEVER);
-            return;
-        }
-        lane = lane + 1 == link->lane_count ? 0 : lane + 1;
-    }
+    if (link->is_special ? serve_specially(host) : link_serve_in_turn(link, serve_lane))
+        alarm_set(&link->arbitration, link->kernel,
+                  host->port.offered_lanes || (link->is_special && link->management.last)
+                      ? link->busy_until_ps
+                      : TIME_NEVER);
 }
 
 static void wake(struct port *port)
@@ -106,8 +148,11 @@ bool host_port_init(struct host_port *port, struct kernel *kernel, uint64_t buff
     port->receiver =
         (struct link_receiver){.arrival = &arrival,
                                .acts_on_tail = true,
+                               .node = port->host,
                                .first_rank = kernel_new_ranks(kernel, PHASE_ARRIVAL, 1),
                                .buffer_bytes = buffer_bytes};
+    port->link.ledger = port->ledger;
+    port->link.is_special = port->vl_of_lane[port->port.lane_count - 1] == VL_MANAGEMENT;
     port->port.wake = wake;
     host_faults_init(port);
     return lanes != NULL;

@@ -1,5 +1,11 @@
 #include "fabric/link.h"
 
+#include <gsl/gsl_randist.h>
+#include <math.h>
+
+#include "model/random.h"
+#include "model/trace.h"
+
 /* Every data VL sends a flow-control packet at least this often (L4). */
 enum {
     FLOW_CONTROL_PERIOD_SYMBOLS = 65536
@@ -11,7 +17,8 @@ void link_init(struct link_port *port, struct kernel *kernel, const struct actio
     *port = (struct link_port){.kernel = kernel,
                                .lanes = lanes,
                                .lane_count = (uint8_t)lane_count,
-                               .starved_since_ps = TIME_NEVER};
+                               .starved_since_ps = TIME_NEVER,
+                               .state = PORT_DOWN};
     alarm_init(&port->arbitration, kernel, PHASE_ARBITRATION, arbitration);
 }
 
@@ -21,6 +28,7 @@ bool link_connect(struct link_port *port, struct link_receiver *receiver, uint8_
     port->pace = pace_from_gbps(cable_gbps(cable));
     port->symbol_ps = 8000 * cable->speed.width / link_speed_gbps(cable->speed);
     port->receiver = receiver;
+    port->state = PORT_ACTIVE;
     port->receiver_port = receiver_port;
     uint32_t blocks =
         (uint32_t)min_u64(receiver->buffer_bytes / WIRE_CREDIT_BLOCK_BYTES, INT32_MAX);
@@ -128,11 +136,94 @@ void link_release(const struct packet *packet, struct kernel *kernel, uint64_t t
         wake_when_credited(lane->port, lane);
 }
 
+static void forget(struct packet_ledger *ledger, struct packet *packet)
+{
+    if (ledger->lost)
+        ledger->lost(packet);
+    ledger->inside--;
+    packet_free(ledger->pool, packet);
+}
+
 void link_discard(struct packet *packet, struct packet_ledger *ledger, enum discard_reason reason)
 {
     packet->creditor->port->discarded_packets[reason]++;
-    ledger->inside--;
-    packet_free(ledger->pool, packet);
+    forget(ledger, packet);
+}
+
+void link_drop(struct link_port *port, struct packet *packet)
+{
+    port->xmit_discards++;
+    forget(port->ledger, packet);
+}
+
+struct bit_errors {
+    gsl_rng *random;
+    double mean_gap_bits;
+    double bits_to_next;
+};
+
+bool link_add_bit_errors(struct link_port *port, double rate, uint64_t random_key)
+{
+    struct bit_errors *errors = arena_alloc(&port->kernel->arena, 1, sizeof *errors);
+    if (!errors || !(errors->random = random_stream(&port->kernel->arena, random_key)))
+        return false;
+    errors->mean_gap_bits = -1 / log1p(-rate);
+    errors->bits_to_next = gsl_ran_exponential(errors->random, errors->mean_gap_bits);
+    port->errors = errors;
+    port->is_special = true;
+    return true;
+}
+
+/* The receiver finds the CRC wrong, and says nothing (L10). */
+static bool has_bit_error(struct link_port *port, const struct packet *packet)
+{
+    struct bit_errors *errors = port->errors;
+    if (!errors || (errors->bits_to_next -= 8.0 * packet->length_bytes) > 0)
+        return false;
+    errors->bits_to_next = gsl_ran_exponential(errors->random, errors->mean_gap_bits);
+    return true;
+}
+
+void link_send_specially(struct link_port *port, struct packet *packet)
+{
+    if (!has_bit_error(port, packet)) {
+        link_send(port, packet);
+        return;
+    }
+    link_send_and_lose(port, packet);
+    forget(port->ledger, packet);
+}
+
+void link_send_management(struct link_port *port, struct packet *packet)
+{
+    uint64_t duration_ps = pace_duration_ps(port->pace, packet->length_bytes);
+    port->busy_until_ps = port->kernel->now_ps + duration_ps;
+    port->busy_ps += duration_ps;
+    port->sent_packets++;
+    port->sent_words += packet->length_bytes / 4;
+    if (packet->fate == FATE_DROPPED || has_bit_error(port, packet)) {
+        port->lost_packets++;
+        port->lost_words += packet->length_bytes / 4;
+        forget(port->ledger, packet);
+        return;
+    }
+    packet->creditor = port->lanes;
+    packet->receiver = port->receiver;
+    packet->entry_port = port->receiver_port;
+    packet->arrival.type = port->ledger->management_arrival;
+    /* A switch sees the head of the next packet at this very time, and ties must not occur. */
+    uint64_t seen_ps = port->busy_until_ps + port->lanes->delay_ps + port->receiver->latency_ps -
+                       !port->receiver->acts_on_tail;
+    kernel_schedule(port->kernel, seen_ps + packet->delay_ps, link_arrival_rank(packet),
+                    &packet->arrival);
+    packet->delay_ps = 0;
+}
+
+void link_stop_waiting(struct link_port *port)
+{
+    end_starvation(port);
+    for (uint32_t lane = 0; lane < port->lane_count; lane++)
+        port->lanes[lane].wanted_blocks = 0;
 }
 
 static void stay_silent(struct action *action)
@@ -145,9 +236,7 @@ void link_silence(struct link_port *port)
     static const struct action_type silence = {stay_silent, NULL};
     port->arbitration.action.type = &silence;
     alarm_set(&port->arbitration, port->kernel, TIME_NEVER);
-    end_starvation(port);
-    for (uint32_t lane = 0; lane < port->lane_count; lane++)
-        port->lanes[lane].wanted_blocks = 0;
+    link_stop_waiting(port);
 }
 
 struct port_counters link_counters(const struct link_port *port, const struct link_port *peer)
@@ -162,6 +251,10 @@ struct port_counters link_counters(const struct link_port *port, const struct li
         .xmit_wait_ticks = (uint64_t)((double)wait_ps / port->symbol_ps),
         .rcv_errors = peer->lost_packets + peer->discarded_packets[DISCARD_CORRUPT],
         .rcv_switch_relay_errors = peer->discarded_packets[DISCARD_UNROUTABLE],
+        .xmit_discards = port->xmit_discards,
+        .expired_packets = port->expired_packets,
+        .marked_packets = port->marked_packets,
+        .link_downed = port->times_downed,
         .busy_ps = port->busy_ps - (max_u64(port->busy_until_ps, now_ps) - now_ps),
         .credit_wait_ps = wait_ps,
     };

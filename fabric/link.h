@@ -31,6 +31,9 @@ enum port_state {
 struct packet_ledger {
     struct packet_pool *pool;
     uint64_t inside; /* on a cable, queued or held */
+    const struct action_type *management_arrival;
+    /* Optional: hears of each packet that the fabric loses or discards. */
+    void (*lost)(const struct packet *packet);
 };
 
 /* The sending side of one VL. Returning credits to it touches no other cache line but its ring. */
@@ -51,7 +54,8 @@ struct link_lane {
 struct link_receiver {
     const struct action_type *arrival;
     uint64_t latency_ps;
-    bool acts_on_tail;     /* or else on the head */
+    bool acts_on_tail; /* or else on the head */
+    uint32_t node;
     uint32_t first_rank;   /* of arrivals at port 1; the other ports follow */
     uint64_t buffer_bytes; /* for each port and lane */
 };
@@ -69,11 +73,20 @@ struct link_port {
     uint8_t receiver_port;
     uint8_t next_lane; /* where the round over the lanes goes on */
     uint8_t lane_count;
+    uint8_t state; /* an enum port_state */
+    /* Something below may apply, so its packets take the slow way. Once set, it stays. */
+    bool is_special;
 
     uint64_t credit_wait_ps;
     uint64_t lost_packets, lost_words;
     uint64_t discarded_packets[DISCARD_REASON_COUNT]; /* by the node at the other end */
-    double symbol_ps;                                 /* one byte on one physical lane */
+    uint64_t xmit_discards, expired_packets, marked_packets, times_downed;
+    struct packet_ledger *ledger;
+    struct arbiter *arbiter; /* NULL if its lanes take turns */
+    struct packet_queue management;
+    uint32_t management_count;
+    struct bit_errors *errors;
+    double symbol_ps; /* one byte on one physical lane */
 };
 
 /* `lanes` is zeroed room for `lane_count` of them. `arbitration` runs when it may be able to send.
@@ -124,6 +137,40 @@ void link_release(const struct packet *packet, struct kernel *kernel, uint64_t t
 /* Counts the packet against the cable that it came by, and frees it. Its credits are not touched.
  */
 void link_discard(struct packet *packet, struct packet_ledger *ledger, enum discard_reason reason);
+
+/* Frees a packet that the ledger counts, and that this port was to send but cannot. */
+void link_drop(struct link_port *port, struct packet *packet);
+
+/* Sends a lane's next packet if it has one with credits, and gives its length; or else 0. */
+typedef uint32_t lane_server(struct link_port *port, uint32_t lane);
+
+static inline bool link_serve_in_turn(struct link_port *port, lane_server *serve)
+{
+    uint32_t lane = port->next_lane;
+    for (uint32_t tried = 0; tried < port->lane_count; tried++) {
+        if (serve(port, lane))
+            return true;
+        lane = lane + 1 == port->lane_count ? 0 : lane + 1;
+    }
+    return false;
+}
+
+/* From now on each bit is wrong with that probability. False when memory is out. */
+bool link_add_bit_errors(struct link_port *port, double rate, uint64_t random_key);
+/* As link_send(), for a special port and a packet that the ledger counts: bit errors may take it.
+ */
+void link_send_specially(struct link_port *port, struct packet *packet);
+
+static inline struct packet *link_take_management(struct link_port *port)
+{
+    port->management_count--;
+    return packet_queue_pop(&port->management);
+}
+/* On VL15, which needs no credits (L6). With FATE_DROPPED it is lost on the cable. */
+void link_send_management(struct link_port *port, struct packet *packet);
+
+/* No lane lacks credits any more, since their packets are gone. */
+void link_stop_waiting(struct link_port *port);
 
 /* The port never arbitrates again, and waits for nothing. */
 void link_silence(struct link_port *port);

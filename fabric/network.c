@@ -1,29 +1,32 @@
 #include "fabric/network.h"
 
+#include "fabric/control.h"
+
 /* A smaller fabric's hot state fits in a megabyte of cache. */
 enum {
     PREFETCH_FROM_CABLES = 512
 };
 
-/* OpenSM's default map. VL15 is for management, so SL15 has to share. */
-static uint8_t vl_of_sl(uint32_t sl)
+void network_map_sls(const struct network *network, const struct qos *qos, uint8_t *lane_of_sl)
 {
-    return sl == 15 ? 7 : (uint8_t)sl;
+    for (uint32_t sl = 0; sl < WIRE_SL_COUNT; sl++) {
+        lane_of_sl[sl] = 0;
+        for (uint32_t lane = 0; lane < network->lane_count; lane++)
+            if (network->vl_of_lane[lane] == qos->vl_of_sl[sl])
+                lane_of_sl[sl] = (uint8_t)lane;
+    }
 }
 
-static void number_lanes(struct network *network, uint32_t sls_in_use)
+static void number_lanes(struct network *network, const struct network_settings *settings)
 {
-    uint32_t vls_in_use = sls_in_use ? 0 : 1;
+    struct qos qos = settings->qos ? *settings->qos : qos_usual();
+    uint32_t vls_in_use = settings->sls_in_use ? 0 : 1;
     for (uint32_t sl = 0; sl < WIRE_SL_COUNT; sl++)
-        vls_in_use |= (sls_in_use >> sl & 1) << vl_of_sl(sl);
-    for (uint32_t vl = 0; vl < WIRE_SL_COUNT; vl++) {
-        if (!(vls_in_use >> vl & 1))
-            continue;
-        for (uint32_t sl = 0; sl < WIRE_SL_COUNT; sl++)
-            if (vl_of_sl(sl) == vl)
-                network->lane_of_sl[sl] = (uint8_t)network->lane_count;
-        network->vl_of_lane[network->lane_count++] = (uint8_t)vl;
-    }
+        vls_in_use |= (settings->sls_in_use >> sl & 1) << qos.vl_of_sl[sl];
+    for (uint32_t vl = 0; vl < WIRE_SL_COUNT; vl++)
+        if (vls_in_use >> vl & 1)
+            network->vl_of_lane[network->lane_count++] = (uint8_t)vl;
+    network_map_sls(network, &qos, network->lane_of_sl);
 }
 
 static bool init_host(struct network *network, struct kernel *kernel, uint32_t host,
@@ -33,6 +36,7 @@ static bool init_host(struct network *network, struct kernel *kernel, uint32_t h
     const struct cable *cable = &network->topology->cables[node->ports[1].cable];
     network->hosts[host] = (struct host_port){
         .port = {.lid = node->lid,
+                 .lmc = network->topology->lmc,
                  .lane_count = (uint8_t)network->lane_count,
                  .lane_of_sl = network->lane_of_sl,
                  .pace = pace_from_gbps(cable_gbps(&cable->settings))},
@@ -44,16 +48,11 @@ static bool init_host(struct network *network, struct kernel *kernel, uint32_t h
     return host_port_init(&network->hosts[host], kernel, buffer_bytes);
 }
 
-static struct ib_switch *switch_at(const struct network *network, uint32_t node)
-{
-    return &network->switches[node - network->topology->host_count];
-}
-
 struct link_port *network_link_port(const struct network *network, struct cable_end end)
 {
     return topology_is_host(network->topology, end.node)
                ? &network->hosts[end.node].link
-               : &switch_at(network, end.node)->ports[end.port].link;
+               : &network_switch(network, end.node)->ports[end.port].link;
 }
 
 struct port_counters network_port_counters(const struct network *network, struct cable_end end)
@@ -62,15 +61,47 @@ struct port_counters network_port_counters(const struct network *network, struct
     return link_counters(network_link_port(network, end), network_link_port(network, peer));
 }
 
-static bool connect_direction(struct network *network, const struct cable *cable,
-                              uint32_t sending_end)
+static bool connect_direction(struct network *network, const struct network_settings *settings,
+                              uint32_t index)
 {
-    struct cable_end to = cable->ends[!sending_end];
+    const struct cable *cable = &network->topology->cables[index / 2];
+    struct cable_end from = cable->ends[index % 2];
+    struct cable_end to = cable->ends[!(index % 2)];
     struct link_receiver *receiver = topology_is_host(network->topology, to.node)
                                          ? &network->hosts[to.node].receiver
-                                         : &switch_at(network, to.node)->receiver;
-    return link_connect(network_link_port(network, cable->ends[sending_end]), receiver, to.port,
-                        &cable->settings);
+                                         : &network_switch(network, to.node)->receiver;
+    struct link_port *link = network_link_port(network, from);
+    double error_rate = cable->settings.bit_error_rate;
+    return link_connect(link, receiver, to.port, &cable->settings) &&
+           (!settings->qos || network_set_qos(network, from, settings->qos)) &&
+           (error_rate == 0 ||
+            link_add_bit_errors(
+                link, error_rate,
+                random_key_with_number(random_key_with_text(settings->seed, "bit errors"), index)));
+}
+
+static bool init_switch(struct network *network, const struct routing *routing,
+                        const struct network_settings *settings, uint32_t node)
+{
+    const struct topology *topology = network->topology;
+    struct ib_switch *device = network_switch(network, node);
+    *device = (struct ib_switch){
+        .table = routing_table(routing, node - topology->host_count),
+        .lid_limit = routing->lid_limit,
+        .port_count = topology->nodes[node].port_count,
+        .lane_count = network->lane_count,
+        .kernel = network->kernel,
+        .ledger = &network->ledger,
+        .is_adaptive = settings->is_adaptive,
+        .lid = topology->nodes[node].lid,
+    };
+    if (settings->switches.congestion)
+        device->marking_random = random_stream(
+            &network->kernel->arena,
+            random_key_with_number(random_key_with_text(settings->seed, "marking"), node));
+    bool ok = switch_init(device, &settings->switches) && !network->kernel->arena.failed;
+    device->receiver.node = node;
+    return ok;
 }
 
 struct network *network_create(struct kernel *kernel, const struct topology *topology,
@@ -89,40 +120,26 @@ struct network *network_create(struct kernel *kernel, const struct topology *top
     network->switches = arena_alloc(arena, topology->switch_count, sizeof *network->switches);
     if (!network->hosts || !network->switches)
         return NULL;
-    number_lanes(network, settings->sls_in_use);
+    network->kernel = kernel;
+    network->is_adaptive = settings->is_adaptive;
+    network->ledger.management_arrival = &network_management_arrival;
+    number_lanes(network, settings);
     for (uint32_t host = 0; host < topology->host_count; host++)
         if (!init_host(network, kernel, host, settings->host_buffer_bytes[host]))
             return NULL;
-    for (uint32_t i = 0; i < topology->switch_count; i++) {
-        network->switches[i] = (struct ib_switch){
-            .table = routing_table(routing, i),
-            .lid_limit = routing->lid_limit,
-            .port_count = topology->nodes[topology->host_count + i].port_count,
-            .lane_count = network->lane_count,
-            .kernel = kernel,
-            .ledger = &network->ledger,
-        };
-        if (!switch_init(&network->switches[i], &settings->switches))
+    for (uint32_t node = topology->host_count; node < topology_node_count(topology); node++)
+        if (!init_switch(network, routing, settings, node))
             return NULL;
-    }
     for (uint32_t i = 0; i < 2 * topology->cable_count; i++)
-        if (!connect_direction(network, &topology->cables[i / 2], i % 2))
+        if (!connect_direction(network, settings, i))
             return NULL;
     return network;
-}
-
-void network_kill(struct network *network, uint32_t node)
-{
-    if (topology_is_host(network->topology, node))
-        host_faults_kill(&network->hosts[node]);
-    else
-        switch_kill(switch_at(network, node));
 }
 
 bool network_is_dead(const struct network *network, uint32_t node)
 {
     return topology_is_host(network->topology, node) ? network->hosts[node].faults.is_dead
-                                                     : switch_at(network, node)->is_dead;
+                                                     : network_switch(network, node)->is_dead;
 }
 
 /* Cabled ports are numbered from 0 to twice the cables. */
@@ -133,13 +150,13 @@ static struct cable_end cabled_port(const struct network *network, uint32_t inde
 
 struct network_totals network_totals(const struct network *network)
 {
-    struct network_totals totals = {0};
+    struct network_totals totals = {.dropped = network->dropped_management};
     for (uint32_t i = 0; i < 2 * network->topology->cable_count; i++) {
         struct cable_end end = cabled_port(network, i);
         const struct link_port *port = network_link_port(network, end);
         totals.packets += topology_is_host(network->topology, end.node) ? port->sent_packets : 0;
         totals.hops += port->sent_packets;
-        totals.dropped += port->lost_packets;
+        totals.dropped += port->lost_packets + port->xmit_discards;
         for (uint32_t reason = 0; reason < DISCARD_REASON_COUNT; reason++)
             totals.dropped += port->discarded_packets[reason];
     }
@@ -152,7 +169,7 @@ const struct packet *network_first_waiting(const struct network *network, struct
     if (topology_is_host(network->topology, entry.node))
         return NULL;
     const struct packet_queue *queues =
-        switch_at(network, entry.node)->ports[exit].lanes[lane].queues;
+        network_switch(network, entry.node)->ports[exit].lanes[lane].queues;
     return queues ? packet_queue_first(&queues[entry.port]) : NULL;
 }
 

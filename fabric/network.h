@@ -37,6 +37,11 @@ struct network {
     struct packet_pool packets;
     struct packet_ledger ledger;
     struct packet_inspector inspector;
+    bool is_adaptive;
+    uint64_t epoch;                          /* counts changes to tables, LIDs and port states */
+    uint32_t *node_by_lid;                   /* NULL while they are the topology's */
+    const struct lane_tables *latest_tables; /* for ports to share */
+    uint64_t dropped_management;
     uint32_t lane_count;
     uint8_t lane_of_sl[WIRE_SL_COUNT];
     uint8_t vl_of_lane[WIRE_SL_COUNT];
@@ -46,6 +51,16 @@ struct network {
 struct network *network_create(struct kernel *kernel, const struct topology *topology,
                                const struct routing *routing,
                                const struct network_settings *settings);
+
+static inline struct ib_switch *network_switch(const struct network *network, uint32_t node)
+{
+    return &network->switches[node - network->topology->host_count];
+}
+
+/* The lane of each SL. One whose VL has no state gets the first. */
+void network_map_sls(const struct network *network, const struct qos *qos, uint8_t *lane_of_sl);
+
+extern const struct action_type network_management_arrival;
 
 struct link_port *network_link_port(const struct network *network, struct cable_end end);
 struct port_counters network_port_counters(const struct network *network, struct cable_end end);

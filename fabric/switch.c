@@ -1,5 +1,9 @@
 #include "fabric/switch.h"
 
+#include "fabric/adaptive.h"
+#include "fabric/arbiter.h"
+#include "fabric/lifetime.h"
+
 static struct ib_switch *switch_of(const struct packet *packet)
 {
     return CONTAINER_OF(packet->receiver, struct ib_switch, receiver);
@@ -28,25 +32,83 @@ static uint32_t next_input(const struct output_lane *lane)
     return word * 64 + (uint32_t)__builtin_ctzll(bits);
 }
 
-static bool serve_lane(struct switch_port *output, uint32_t lane_index)
+static inline struct packet *take_waiting(struct switch_port *output, uint32_t lane_index,
+                                          uint32_t input)
 {
     struct output_lane *lane = &output->lanes[lane_index];
-    if (!lane->waiting_packets)
-        return false;
-    /* The input whose turn it is waits for its credits; else small packets would starve large. */
-    uint32_t input = next_input(lane);
-    struct packet_queue *queue = &lane->queues[input];
-    uint32_t blocks = queue->last->next->credit_blocks;
-    if (link_credit_blocks(&output->link, lane_index, blocks) < blocks) {
-        link_await_credits(&output->link, lane_index, blocks);
-        return false;
-    }
-    struct packet *packet = packet_queue_pop(queue);
-    if (!queue->last)
+    struct packet *packet = packet_queue_pop(&lane->queues[input]);
+    struct ib_switch *device = switch_of(packet);
+    if (!lane->queues[input].last)
         lane->waiting_inputs[input / 64] &= ~(UINT64_C(1) << input % 64);
+    lane->waiting_blocks -= packet->credit_blocks;
     lane->waiting_packets--;
     output->waiting_packets--;
-    forward(output, packet);
+    if (--device->waiting_packets == 0)
+        device->expiry.due_ps = TIME_NEVER;
+    return packet;
+}
+
+/* C1. A port that waited for credits is a victim of congestion further on, and not its root. */
+static bool should_mark(const struct switch_port *output, const struct packet *packet)
+{
+    enum {
+        THRESHOLD_STEPS = 16
+    };
+    const struct ib_switch *device = switch_of(packet);
+    const struct congestion_settings *settings = device->congestion;
+    if (!settings || !settings->threshold || packet->credit_blocks < settings->packet_size ||
+        packet->wire.becn)
+        return false;
+    const struct link_lane *lane = &output->link.lanes[packet->lane];
+    bool is_victim =
+        lane->wanted_blocks && !(settings->victim_mask && output->link.receiver->acts_on_tail);
+    uint64_t queued_bytes = output->lanes[packet->lane].waiting_blocks * WIRE_CREDIT_BLOCK_BYTES;
+    return !is_victim &&
+           queued_bytes * THRESHOLD_STEPS >=
+               device->receiver.buffer_bytes * (THRESHOLD_STEPS - settings->threshold) &&
+           gsl_rng_uniform_int(device->marking_random, settings->marking_rate + 1) == 0;
+}
+
+static void forward_specially(struct switch_port *output, struct packet *packet)
+{
+    struct kernel *kernel = output->link.kernel;
+    if (should_mark(output, packet)) {
+        packet->wire.fecn = true;
+        output->link.marked_packets++;
+    }
+    output->lanes[packet->lane].last_input = packet->entry_port;
+    link_release(packet, kernel,
+                 kernel->now_ps + pace_duration_ps(output->link.pace, packet->length_bytes));
+    link_send_specially(&output->link, packet);
+}
+
+static inline uint32_t serve_lane(struct link_port *link, uint32_t lane_index)
+{
+    struct switch_port *output = CONTAINER_OF(link, struct switch_port, link);
+    struct output_lane *lane = &output->lanes[lane_index];
+    if (!lane->waiting_packets)
+        return 0;
+    /* The input whose turn it is waits for its credits; else small packets would starve large. */
+    uint32_t input = next_input(lane);
+    uint32_t blocks = lane->queues[input].last->next->credit_blocks;
+    if (link_credit_blocks(link, lane_index, blocks) < blocks) {
+        link_await_credits(link, lane_index, blocks);
+        return 0;
+    }
+    struct packet *packet = take_waiting(output, lane_index, input);
+    uint32_t bytes = packet->length_bytes;
+    if (link->is_special)
+        forward_specially(output, packet);
+    else
+        forward(output, packet);
+    return bytes;
+}
+
+static bool serve_specially(struct link_port *link)
+{
+    if (!link->management.last)
+        return arbiter_serve(link, serve_lane);
+    link_send_management(link, link_take_management(link));
     return true;
 }
 
@@ -54,16 +116,12 @@ static void arbitrate(struct action *action)
 {
     struct switch_port *output = CONTAINER_OF(action, struct switch_port, link.arbitration.action);
     struct link_port *link = &output->link;
-    uint32_t lane = link->next_lane;
-    for (uint32_t tried = 0; tried < link->lane_count; tried++) {
-        if (serve_lane(output, lane)) {
-            /* Set, not hastened: a lane passed over may have asked for an earlier time. */
-            alarm_set(&link->arbitration, link->kernel,
-                      output->waiting_packets ? link->busy_until_ps : TIME_NEVER);
-            return;
-        }
-        lane = lane + 1 == link->lane_count ? 0 : lane + 1;
-    }
+    /* Set, not hastened: a lane passed over may have asked for an earlier time. */
+    if (link->is_special ? serve_specially(link) : link_serve_in_turn(link, serve_lane))
+        alarm_set(&link->arbitration, link->kernel,
+                  output->waiting_packets || (link->is_special && link->management.last)
+                      ? link->busy_until_ps
+                      : TIME_NEVER);
 }
 
 static void enqueue(struct switch_port *output, struct packet *packet)
@@ -81,8 +139,11 @@ static void enqueue(struct switch_port *output, struct packet *packet)
     bool heads_its_queue = !lane->queues[input].last;
     packet_queue_push(&lane->queues[input], packet);
     lane->waiting_inputs[input / 64] |= UINT64_C(1) << input % 64;
+    lane->waiting_blocks += packet->credit_blocks;
     lane->waiting_packets++;
     output->waiting_packets++;
+    if (switch_of(packet)->waiting_packets++ == 0)
+        lifetime_note_first_packet(switch_of(packet), packet);
     if (heads_its_queue)
         link_wake(&output->link);
 }
@@ -92,7 +153,8 @@ static inline bool is_unopposed(struct switch_port *output, const struct packet 
 {
     const struct ib_switch *device = switch_of(packet);
     uint32_t blocks = packet->credit_blocks;
-    return !output->waiting_packets && output->link.busy_until_ps <= device->kernel->now_ps &&
+    return !output->waiting_packets && !output->link.is_special &&
+           output->link.busy_until_ps <= device->kernel->now_ps &&
            !kernel_has_due_before(device->kernel,
                                   device->receiver.first_rank + device->port_count) &&
            link_credit_blocks(&output->link, packet->lane, blocks) >= blocks;
@@ -105,23 +167,51 @@ static inline uint32_t exit_for(const struct ib_switch *device, const struct pac
     return exit <= device->port_count ? exit : 0;
 }
 
-static void discard(const struct ib_switch *device, struct packet *packet)
+static void release_unsent(const struct packet *packet)
 {
+    const struct ib_switch *device = switch_of(packet);
     link_release(packet, device->kernel,
                  max_u64(packet->tail_ps + device->receiver.latency_ps, device->kernel->now_ps));
-    link_discard(packet, device->ledger, device->is_dead ? DISCARD_DEAD : DISCARD_UNROUTABLE);
+}
+
+/* For a packet that has no way out: `output` is port 0 if the table has none. */
+static void discard(struct switch_port *output, struct packet *packet)
+{
+    const struct ib_switch *device = switch_of(packet);
+    release_unsent(packet);
+    if (output->link.receiver)
+        link_drop(&output->link, packet);
+    else
+        link_discard(packet, device->ledger, device->is_dead ? DISCARD_DEAD : DISCARD_UNROUTABLE);
+}
+
+void switch_discard_waiting(struct switch_port *output, uint32_t lane, uint32_t input)
+{
+    discard(output, take_waiting(output, lane, input));
+    if (!output->lanes[lane].waiting_packets)
+        output->link.lanes[lane].wanted_blocks = 0;
+    if (!output->waiting_packets)
+        link_stop_waiting(&output->link);
+}
+
+static bool is_stalled(const struct switch_port *output, const struct packet *packet)
+{
+    return output->stalls && output->link.kernel->now_ps < output->stalls[packet->lane].until_ps;
 }
 
 /* Runs the switch's latency after the packet's head came in. */
 static void arrive(struct action *action)
 {
     struct packet *packet = CONTAINER_OF(action, struct packet, arrival);
-    const struct ib_switch *device = switch_of(packet);
+    struct ib_switch *device = switch_of(packet);
     struct kernel *kernel = device->kernel;
-    struct switch_port *output = &device->ports[exit_for(device, packet)];
+    uint32_t exit = exit_for(device, packet);
+    if (packet->is_adaptive && device->is_adaptive)
+        exit = adaptive_exit(device, packet, exit);
+    struct switch_port *output = &device->ports[exit];
     uint64_t tail_ready_ps = packet->tail_ps + device->receiver.latency_ps;
-    if (!output->link.receiver) {
-        discard(device, packet);
+    if (output->link.state != PORT_ACTIVE) {
+        discard(output, packet);
         return;
     }
     /* A faster output must hold back, or it would run out of bits before the tail is in. */
@@ -130,6 +220,8 @@ static void arrive(struct action *action)
         kernel_schedule(kernel, tail_ready_ps - duration_ps, link_arrival_rank(packet), action);
     else if (is_unopposed(output, packet))
         forward(output, packet);
+    else if (output->link.is_special && is_stalled(output, packet))
+        discard(output, packet);
     else
         enqueue(output, packet);
 }
@@ -215,6 +307,9 @@ bool switch_init(struct ib_switch *device, const struct switch_settings *setting
     device->output_lanes = arena_alloc(&kernel->arena, lane_total, sizeof *device->output_lanes);
     if (!device->ports || !device->link_lanes || !device->output_lanes)
         return false;
+    device->lifetime_ps = settings->lifetime_ps;
+    device->congestion = settings->congestion;
+    lifetime_init(device);
     device->receiver = (struct link_receiver){
         .arrival = &arrival,
         .latency_ps = settings->latency_ps,
@@ -226,15 +321,17 @@ bool switch_init(struct ib_switch *device, const struct switch_settings *setting
         port->lanes = &device->output_lanes[number * device->lane_count];
         link_init(&port->link, kernel, &arbitration,
                   &device->link_lanes[number * device->lane_count], device->lane_count);
+        port->link.ledger = device->ledger;
+        port->link.is_special = settings->congestion != NULL;
     }
     return true;
 }
 
-static void empty_lane(const struct ib_switch *device, struct output_lane *lane)
+void switch_empty_port(struct switch_port *output)
 {
-    for (uint32_t input = 1; lane->waiting_packets && input <= device->port_count; input++)
-        for (; lane->queues[input].last; lane->waiting_packets--)
-            discard(device, packet_queue_pop(&lane->queues[input]));
+    for (uint32_t lane = 0; output->waiting_packets; lane++)
+        while (output->lanes[lane].waiting_packets)
+            switch_discard_waiting(output, lane, next_input(&output->lanes[lane]));
 }
 
 void switch_kill(struct ib_switch *device)
@@ -244,8 +341,6 @@ void switch_kill(struct ib_switch *device)
     for (uint32_t number = 1; number <= device->port_count; number++) {
         struct switch_port *port = &device->ports[number];
         link_silence(&port->link);
-        for (uint32_t lane = 0; lane < device->lane_count; lane++)
-            empty_lane(device, &port->lanes[lane]);
-        port->waiting_packets = 0;
+        switch_empty_port(port);
     }
 }

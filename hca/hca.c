@@ -4,6 +4,7 @@
 
 #include "hca/core_device.h"
 #include "hca/ordering.h"
+#include "hca/reorder.h"
 #include "model/grow.h"
 
 _Static_assert(sizeof(struct hca_qp) <= 512, "a 1,024-host all-to-all has two million QPs");
@@ -92,21 +93,41 @@ void hca_dma_finished(const struct dma_job *job)
 
 static struct hca_qp *addressee(const struct hca *hca, const struct packet *packet)
 {
-    return packet->wire.dlid == hca->port->lid ? hca_find_qp(hca, packet->wire.dest_qp) : NULL;
+    return (uint32_t)(packet->wire.dlid - hca->port->lid) >> hca->port->lmc == 0
+               ? hca_find_qp(hca, packet->wire.dest_qp)
+               : NULL;
+}
+
+struct qp_extras *hca_qp_extras(struct hca_qp *qp)
+{
+    if (!qp->extras)
+        qp->extras = arena_alloc(&qp->hca->kernel->arena, 1, sizeof *qp->extras);
+    return qp->extras;
+}
+
+void hca_deliver(struct hca_qp *qp, struct packet *packet)
+{
+    struct hca *hca = qp->hca;
+    hca->arriving = packet;
+    if (!(packet->is_placed ? qp_receive_placed(&qp->core, &packet->wire, hca->kernel->now_ps)
+                            : qp_receive(&qp->core, &packet->wire, hca->kernel->now_ps)))
+        kernel_run_out_of_memory(hca->kernel);
+    hca_settle(qp);
+    hca->arriving = NULL;
+    packet_free(hca->packets, packet);
 }
 
 static void receive(void *adapter, struct packet *packet)
 {
     struct hca *hca = adapter;
     struct hca_qp *qp = addressee(hca, packet);
-    if (qp) {
-        hca->arriving = packet;
-        if (!qp_receive(&qp->core, &packet->wire, hca->kernel->now_ps))
-            kernel_run_out_of_memory(hca->kernel);
-        hca_settle(qp);
-        hca->arriving = NULL;
-    }
-    packet_free(hca->packets, packet);
+    packet->is_placed = false;
+    if (!qp || ((packet->wire.fecn || packet->wire.becn) && congestion_receive(qp, packet)))
+        packet_free(hca->packets, packet);
+    else if (qp->core.attributes.out_of_order)
+        reorder_receive(qp, packet);
+    else
+        hca_deliver(qp, packet);
 }
 
 static bool prefetch(const void *adapter, const struct packet *packet, uint32_t step)
@@ -213,6 +234,7 @@ void hca_fail_qp(struct hca_qp *qp)
 struct qp_leftovers hca_reset_qp(struct hca_qp *qp)
 {
     qp->life++;
+    reorder_discard(qp);
     qp->past_fault = (uint8_t)hca_latest_fault(qp);
     alarm_set(&qp->timer, qp->hca->kernel, TIME_NEVER);
     struct qp_leftovers leftovers = qp_reset(&qp->core);

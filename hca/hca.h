@@ -2,9 +2,11 @@
 #ifndef IBTWIN_HCA_HCA_H
 #define IBTWIN_HCA_HCA_H
 
+#include "hca/congestion.h"
 #include "hca/dma.h"
 #include "hca/profiles/profile.h"
 #include "hca/transmit.h"
+#include "model/congestion_settings.h"
 #include "model/port.h"
 
 /* QP0 and QP1 are for management. */
@@ -17,6 +19,8 @@ struct hca_commons {
     struct kernel *kernel;
     struct packet_pool *packets;
     struct dma_pools dma;
+    const struct congestion_settings *congestion; /* NULL for none */
+    uint32_t reorder_window;                      /* in PSNs */
 };
 
 struct hca {
@@ -78,6 +82,12 @@ enum timed_wait {
     TIMED_RNR,
 };
 
+/* What few QPs need. */
+struct qp_extras {
+    struct packet *early[QP_SIDE_COUNT]; /* by PSN, for that side */
+    struct qp_pacing pacing;
+};
+
 struct hca_qp {
     struct qp core;
     struct hca *hca;
@@ -86,6 +96,7 @@ struct hca_qp {
     struct alarm timer;
     struct qp_turns turns;
     struct qp_ordering *ordering; /* NULL unless it asks for choices */
+    struct qp_extras *extras;     /* NULL until it needs them */
     struct hca_address address;
     uint8_t life; /* counts resets */
     bool is_settling, needs_settling;
@@ -144,7 +155,9 @@ void hca_settle(struct hca_qp *qp);
 /* How long in all the send queue has been held so. */
 uint64_t hca_held_ps(const struct hca_qp *qp, enum timed_wait hold);
 
-/* For the DMA stage and the transmitter. */
+/* For the other parts of the adapter. */
+struct qp_extras *hca_qp_extras(struct hca_qp *qp);         /* NULL when memory is out */
+void hca_deliver(struct hca_qp *qp, struct packet *packet); /* to the core; then it is freed */
 void hca_dma_finished(const struct dma_job *job);
 void hca_time_holds(struct hca_qp *qp);
 

@@ -52,7 +52,8 @@ static inline bool line_up(struct hca_qp *qp, enum qp_side side)
         return false;
     bool is_express = has_express_acknowledge(qp, offer);
     uint32_t kind = is_express ? TURN_ACKNOWLEDGE : side;
-    if (qp->turns.of_kind[kind].is_in_line)
+    if (qp->turns.of_kind[kind].is_in_line ||
+        (qp->extras && !is_express && congestion_must_wait(qp)))
         return false;
     uint32_t lane_index = lane_of(qp);
     struct transmit_lane *lane = &qp->hca->transmitter.lanes[lane_index];
@@ -117,6 +118,7 @@ static struct packet *make_packet(struct hca_qp *qp, enum qp_side side)
     packet->credit_blocks = (uint8_t)wire_credit_blocks(packet->length_bytes);
     packet->lane = hca->port->lane_of_sl[address.sl];
     packet->resent = outgoing.resent;
+    packet->is_adaptive = qp->core.attributes.out_of_order;
     packet->sender = qp;
     packet->sender_life = qp->life;
     packet->connection = qp->connection;
@@ -147,6 +149,8 @@ static bool stage_next(struct hca *hca, struct transmit_lane *lane)
         struct packet *packet = make_packet(qp, side);
         if (!packet)
             continue;
+        if (qp->extras)
+            congestion_note_packet(qp, packet);
         packet_queue_push(&lane->staged, packet);
         lane->staged_ps += pace_duration_ps(hca->port->pace, packet->length_bytes);
         qp->turns.staged_responses += side == QP_RESPONDER;
@@ -236,6 +240,10 @@ static struct packet *pull(void *adapter, uint32_t lane_index, uint32_t credit_b
 {
     struct hca *hca = adapter;
     struct transmit_lane *lane = &hca->transmitter.lanes[lane_index];
+    if (lane->notices.last) {
+        *wanted_blocks = !credit_blocks;
+        return credit_blocks ? packet_queue_pop(&lane->notices) : NULL;
+    }
     struct packet *packet = pull_acknowledge(lane, credit_blocks, wanted_blocks);
     if (!packet && !*wanted_blocks)
         packet = pull_staged(hca, lane, credit_blocks, wanted_blocks);
@@ -264,6 +272,28 @@ const struct hca_qp *transmit_likely_next(const struct hca *hca)
     struct turn *turn = lane->acknowledges.first ? lane->acknowledges.first : lane->messages.first;
     prefetch_bytes(lane->staged.last, lane->staged.last ? sizeof(struct packet) : 0);
     return turn ? qp_of(turn) : NULL;
+}
+
+void transmit_notice(struct hca_qp *qp, const struct wire_packet *wire)
+{
+    struct hca *hca = qp->hca;
+    struct packet *packet = pool_take(&hca->packets->packets);
+    if (!packet) {
+        kernel_run_out_of_memory(hca->kernel);
+        return;
+    }
+    *packet = (struct packet){
+        .lane = hca->port->lane_of_sl[wire->sl],
+        .credit_blocks = 1,
+        .length_bytes = (uint16_t)wire_length_bytes(wire->opcode, wire->payload_bytes),
+        .wire = *wire,
+        .sender = qp,
+        .connection = qp->connection,
+    };
+    packet->wire.slid = hca->port->lid;
+    packet_queue_push(&hca->transmitter.lanes[packet->lane].notices, packet);
+    hca->port->offered_lanes |= UINT32_C(1) << packet->lane;
+    hca->port->wake(hca->port);
 }
 
 void transmit_fetched(struct hca *hca, struct packet *packet)

@@ -34,6 +34,7 @@ struct turn_line {
 struct transmit_lane {
     /* ACKs need no DMA and one credit, so they do not wait behind other QPs' payload. */
     struct turn_line acknowledges;
+    struct packet_queue notices; /* ready-made, and of one credit, like ACKs */
     struct turn_line messages;
     struct packet_queue staged; /* made, and waiting for their payload, the port or credits */
     uint64_t staged_ps;         /* how long those will hold the wire */
@@ -58,6 +59,9 @@ void transmit_offer(struct hca_qp *qp);
 
 /* A guess, for prefetching, at whose packet the first lane sends next. It may be NULL. */
 const struct hca_qp *transmit_likely_next(const struct hca *hca);
+
+/* Sends a small packet that is none of the core's, ahead of the QPs' messages. It adds the SLID. */
+void transmit_notice(struct hca_qp *qp, const struct wire_packet *wire);
 
 /* A packet that had to wait for its payload has it. */
 void transmit_fetched(struct hca *hca, struct packet *packet);

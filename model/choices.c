@@ -15,6 +15,7 @@ const char *const choice_kind_names[CHOICE_KIND_COUNT] = {
     [CHOICE_ATOMIC_WRITE] = "atomic_write",
     [CHOICE_SEND_COMPLETION] = "send_completion",
     [CHOICE_RECEIVE_COMPLETION] = "receive_completion",
+    [CHOICE_ADAPTIVE_PATH] = "adaptive_path",
     [CHOICE_PROCESSOR] = "processor",
 };
 

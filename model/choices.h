@@ -19,6 +19,7 @@ enum choice_kind {
     CHOICE_ATOMIC_WRITE, /* after it has read */
     CHOICE_SEND_COMPLETION,
     CHOICE_RECEIVE_COMPLETION,
+    CHOICE_ADAPTIVE_PATH, /* of a packet that has several */
     /* A program's, before it acts or after it has polled. */
     CHOICE_PROCESSOR,
     CHOICE_KIND_COUNT,

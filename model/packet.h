@@ -32,11 +32,13 @@ struct packet {
     uint8_t credit_blocks;
     uint8_t fate;          /* an enum packet_fate, which the fabric sets as it takes the packet */
     uint16_t length_bytes; /* LRH through VCRC */
-    bool resent;
-    bool fetched; /* its payload has come from memory */
+    bool is_adaptive;      /* switches may choose its path */
+    bool fetched;          /* its payload has come from memory */
     struct wire_packet wire;
 
     struct hca_qp *sender;
+    bool resent;
+    bool is_placed;      /* it came early, and its payload is in memory already */
     uint8_t sender_life; /* which of that QP's lives between resets made it */
     struct origin origin;
     uint32_t connection; /* the sender's label, for traces and fault filters */

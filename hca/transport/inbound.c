@@ -80,14 +80,12 @@ static enum responder_fault open_message(struct qp *qp, const struct wire_packet
     uint32_t offset = reserved_bytes(qp);
     responder->open_traits = traits & (WIRE_IS_SEND | WIRE_IS_WRITE);
     responder->message_bytes = offset;
-    if (traits & WIRE_IS_SEND) {
-        const struct receive_request *receive = responder->receive;
-        responder->room = (struct qp_span){
-            .receive = receive, .address = offset, .bytes = receive->bytes - offset};
-        return FAULT_NONE;
-    }
-    responder->room = remote_span(packet);
-    return qp_permits(qp, &responder->room, QP_REMOTE_WRITE) ? FAULT_NONE : FAULT_REMOTE_KEY;
+    bool is_send = traits & WIRE_IS_SEND;
+    responder->room.address = is_send ? offset : packet->virtual_address;
+    responder->room.bytes = is_send ? responder->receive->bytes - offset : packet->dma_bytes;
+    responder->room.rkey = packet->rkey;
+    struct qp_span room = room_span(qp);
+    return is_send || qp_permits(qp, &room, QP_REMOTE_WRITE) ? FAULT_NONE : FAULT_REMOTE_KEY;
 }
 
 /* Keys are checked for each packet, since one can die in the middle of a message. */
@@ -127,13 +125,14 @@ enum responder_fault inbound_take(struct qp *qp, const struct wire_packet *packe
         return FAULT_NO_RECEIVE;
     enum responder_fault fault =
         traits & WIRE_STARTS ? open_message(qp, packet, traits) : FAULT_NONE;
-    struct qp_span part = responder->room;
+    struct qp_span part = room_span(qp);
     part.bytes = packet->payload_bytes;
     if (!fault)
         fault = check_segment(qp, &part, traits);
     if (fault)
         return fault;
-    qp_place(qp, QP_RESPONDER, &part, packet->payload);
+    if (!responder->skips_placing)
+        qp_place(qp, QP_RESPONDER, &part, packet->payload);
     responder->room.address += part.bytes;
     responder->room.bytes -= part.bytes;
     responder->message_bytes += part.bytes;

@@ -77,6 +77,17 @@ static inline struct qp_span remote_span(const struct wire_packet *request)
                             .rkey = request->rkey};
 }
 
+/* The rest of the message that is coming in. */
+static inline struct qp_span room_span(const struct qp *qp)
+{
+    const struct responder *responder = &qp->responder;
+    return (struct qp_span){.receive =
+                                responder->open_traits & WIRE_IS_SEND ? responder->receive : NULL,
+                            .address = responder->room.address,
+                            .bytes = responder->room.bytes,
+                            .rkey = responder->room.rkey};
+}
+
 /* The PSNs that a request packet takes (R2). */
 static inline uint32_t request_psn_count(const struct qp *qp, const struct wire_packet *request)
 {

@@ -61,7 +61,9 @@ struct qp_attributes {
     uint8_t rnr_retry, min_rnr_timer;
     uint8_t max_rd_atomic, max_dest_rd_atomic;
     bool ignores_credits; /* it sends without regard to the peer's receives */
-    bool tells_of_drain;  /* SQD raises SQ_DRAINED */
+    bool out_of_order; /* for the adapter: it may hold early packets, and routes its own adaptively
+                        */
+    bool tells_of_drain; /* SQD raises SQ_DRAINED */
 };
 
 /* Part of a request's own buffer or, with neither request, memory that the peer names by R_Key. */
@@ -147,7 +149,10 @@ struct responder {
     /* The message that is coming in. */
     uint32_t open_traits; /* WIRE_IS_SEND, WIRE_IS_WRITE, or 0 between messages */
     uint32_t message_bytes;
-    struct qp_span room; /* where the rest of it goes */
+    struct {
+        uint64_t address;
+        uint32_t bytes, rkey;
+    } room; /* where the rest of it goes */
     struct receive_request *receive;
     struct receive_request *first_done, *last_done;
     /* Reads and atomics are numbered as they are accepted. */
@@ -159,7 +164,8 @@ struct responder {
     uint32_t unadvertised_receives;
     uint8_t fault;      /* the fatal one. Its NAK waits its turn, and then the QP enters ERR */
     uint8_t drop_cause; /* of an unreliable service's latest drop */
-    bool has_heard;     /* of the peer */
+    bool skips_placing;
+    bool has_heard; /* of the peer */
 };
 
 /* Only the core changes the members. A QP must not move. */
@@ -202,6 +208,17 @@ void qp_receives_posted(struct qp *qp, uint32_t count);
 
 /* Any packet is safe to give. Returns false if it had to be dropped for want of memory. */
 bool qp_receive(struct qp *qp, const struct wire_packet *packet, uint64_t now_ps);
+
+/* How many PSNs too early a packet is to be taken without a NAK or a retry; 0 if it is not. */
+uint32_t qp_early_by(const struct qp *qp, const struct wire_packet *packet);
+/*
+ * Places an early Write's payload without accepting its PSN, if it is known where it goes. `start`
+ * is the latest early packet before it that starts a message, or NULL. If this returns true, give
+ * the packet to qp_receive_placed() when its turn comes.
+ */
+bool qp_place_early(struct qp *qp, const struct wire_packet *packet,
+                    const struct wire_packet *start);
+bool qp_receive_placed(struct qp *qp, const struct wire_packet *packet, uint64_t now_ps);
 
 /* `original` is the old value if the placement was an atomic. */
 void qp_committed(struct qp *qp, enum qp_side side, uint64_t original);

@@ -186,6 +186,7 @@ static struct qp_attributes core_attributes(const struct ibtwin_qp *qp)
         .min_rnr_timer = attr->min_rnr_timer,
         .max_rd_atomic = attr->max_rd_atomic,
         .max_dest_rd_atomic = attr->max_dest_rd_atomic,
+        .out_of_order = qp->init.out_of_order_placement && qp->init.qp_type == IBTWIN_QPT_RC,
         .ignores_credits = qp->init.no_end_to_end_credits,
         .tells_of_drain = attr->en_sqd_async_notify,
     };

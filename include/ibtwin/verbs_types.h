@@ -190,8 +190,9 @@ struct ibtwin_qp_init_attr {
     struct ibtwin_qp_cap cap;
     enum ibtwin_qp_type qp_type;
     bool sq_sig_all;
-    /* These two have no namesakes. */
+    /* These have no namesakes. */
     bool no_end_to_end_credits;
+    bool out_of_order_placement; /* RC: Writes may land in any order, and packets take any path */
     const char *name; /* the connection that results list it under; NULL for "qp" and its number */
 };
 

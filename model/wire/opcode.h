@@ -39,6 +39,11 @@ enum wire_service {
     WIRE_UD = 0x60,
 };
 
+/* A congestion notification belongs to no service (C1). */
+enum {
+    WIRE_CNP = 0x80
+};
+
 enum wire_trait {
     WIRE_STARTS = 1 << 0, /* First or Only */
     WIRE_ENDS = 1 << 1,   /* Last or Only */
@@ -85,7 +90,7 @@ static inline uint32_t wire_traits(uint8_t opcode)
 
 static inline const char *wire_opcode_name(uint8_t opcode)
 {
-    return wire_operations[wire_operation(opcode)].name;
+    return opcode == WIRE_CNP ? "CNP" : wire_operations[wire_operation(opcode)].name;
 }
 
 #endif

@@ -21,6 +21,7 @@ static const char *const deeds[CHOICE_KIND_COUNT] = {
     [CHOICE_ATOMIC_WRITE] = "wrote back the result of an atomic",
     [CHOICE_SEND_COMPLETION] = "reported a send completion",
     [CHOICE_RECEIVE_COMPLETION] = "reported a receive completion",
+    [CHOICE_ADAPTIVE_PATH] = "had a busier path bring a packet",
 };
 
 static void note_choice(struct findings *findings, const struct taken_choice *taken)

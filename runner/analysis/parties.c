@@ -90,6 +90,23 @@ static bool is_refused_for_ever(const struct hca_qp *qp)
     return verbs_peer ? !receive_queue_of(verbs_peer)->count : !peer->owner->count_receives(peer);
 }
 
+uint8_t qp_vl(const struct hca_qp *qp)
+{
+    const struct qos *qos = host_of_qp(qp)->cluster->scenario->qos;
+    return (qos ? *qos : qos_usual()).vl_of_sl[qp->address.sl];
+}
+
+/* Nothing of it ever leaves, so not even its timer starts. */
+static bool lacks_weight(const struct hca_qp *qp)
+{
+    const struct qos *qos = host_of_qp(qp)->cluster->scenario->qos;
+    const struct cluster *cluster = host_of_qp(qp)->cluster;
+    return qos && qp->core.service != WIRE_UD && qp_vl(qp) != VL_MANAGEMENT &&
+           !qos_serves(qos, qp_vl(qp)) && qp->core.state == QP_RTS &&
+           cluster->network->hosts[host_of_qp(qp)->index].link.state == PORT_ACTIVE &&
+           !(wr_traits(qp->core.requester.first) & WR_IS_LOCAL);
+}
+
 static bool is_at_rest(const struct hca *hca)
 {
     return !hca->port->offered_lanes && !hca->placements.first && !hca->fetches.first;
@@ -106,12 +123,16 @@ enum hold qp_hold(const struct hca_qp *qp, const struct network *network, bool i
         return HOLD_DRAINED;
     if (wait != QP_WAITS_FOR_COMMIT && is_refused_for_ever(qp))
         return HOLD_RNR;
+    if (requester->sequence.oldest == requester->sequence.due_end && lacks_weight(qp))
+        return HOLD_NO_WEIGHT;
     if (network_has_packets(network))
         return is_idle ? HOLD_FABRIC : HOLD_NONE;
     const struct hca_qp *peer = peer_of_qp(qp);
-    bool is_silent = qp->core.service == WIRE_RC && wait != QP_WAITS_FOR_COMMIT &&
-                     qp->timer.due_ps == TIME_NEVER && is_at_rest(qp->hca) &&
-                     (!peer || is_at_rest(peer->hca));
+    bool is_silent =
+        qp->core.service == WIRE_RC && wait != QP_WAITS_FOR_COMMIT && wait != QP_WAITS_FOR_PORT &&
+        qp->timer.due_ps == TIME_NEVER && is_at_rest(qp->hca) &&
+        (!peer ||
+         (is_at_rest(peer->hca) && qp_offer(&peer->core, QP_RESPONDER) == QP_OFFERS_NOTHING));
     return is_idle || is_silent ? HOLD_SILENCE : HOLD_NONE;
 }
 

@@ -17,9 +17,12 @@ enum hold {
     HOLD_READ_DEPTH,
     HOLD_DRAINED,
     HOLD_RNR,
-    HOLD_SILENCE, /* no answer will come, and no timer runs */
+    HOLD_SILENCE,   /* no answer will come, and no timer runs */
+    HOLD_NO_WEIGHT, /* its VL is in no arbitration table */
     HOLD_FABRIC,
 };
+
+uint8_t qp_vl(const struct hca_qp *qp);
 
 /* With `is_idle`, no event is left, so whatever has work is held by something. */
 enum hold qp_hold(const struct hca_qp *qp, const struct network *network, bool is_idle);

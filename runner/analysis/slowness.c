@@ -1,5 +1,7 @@
 #include "runner/analysis/slowness.h"
 
+#include "fabric/control.h"
+
 #include <math.h>
 
 #include "runner/host/cluster.h"
@@ -19,13 +21,12 @@ static double busiest_link_share(const struct world *world, const struct results
                                  const struct host *from, const struct host *to)
 {
     const struct topology *topology = &results->scenario->topology;
-    const struct routing *routing = from->cluster->routing;
-    uint32_t cables = routing_path_length(routing, topology, from->index, to->index);
+    const struct network *network = from->cluster->network;
+    uint32_t cables = network_hops(network, from->index, to->hca.port->lid);
     double share = cables ? 0 : 1;
     for (uint32_t node = from->index; cables-- && share < NOTABLE_SHARE;) {
-        uint8_t port = topology_is_host(topology, node)
-                           ? 1
-                           : routing_table(routing, node - topology->host_count)[to->hca.port->lid];
+        uint8_t port =
+            topology_is_host(topology, node) ? 1 : network_route(network, node, to->hca.port->lid);
         struct port_counters counters = world_port_counters(world, node, port);
         share = fmax(share, (double)(counters.busy_ps + counters.credit_wait_ps) /
                                 (double)results->end_ps);

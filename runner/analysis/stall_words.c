@@ -23,10 +23,9 @@ static const struct finding_kind never_satisfied = {
 static const struct finding_kind wait_cycle = {"wait_cycle", SEVERITY_ERROR,
                                                "Have one of them do its part before it waits, or "
                                                "make that part need nothing from the others."};
-static const struct finding_kind credit_loop = {
-    "credit_loop", SEVERITY_ERROR,
-    "The routes form a cycle of buffers. Cable the fabric as a tree, or give the flows that go "
-    "round it different SLs."};
+static const struct finding_kind credit_loop = {"credit_loop", SEVERITY_ERROR,
+                                                "The routes form a cycle of buffers. Use an engine "
+                                                "that is free of them: updn, ftree or dfsssp."};
 static const struct finding_kind read_depth_zero = {"read_depth_zero", SEVERITY_ERROR,
                                                     "Set max_rd_atomic to 1 or more."};
 static const struct finding_kind queue_drained = {
@@ -37,6 +36,10 @@ static const struct finding_kind endless_rnr = {
 static const struct finding_kind timer_disabled = {
     "timer_disabled", SEVERITY_ERROR,
     "Only the timer can recover a lost last packet, ACK or NAK: set timeout to 1 or more."};
+
+static const struct finding_kind lane_never_served = {
+    "lane_never_served", SEVERITY_ERROR,
+    "Give that VL a weight in vlarb_low or vlarb_high, or use another SL."};
 
 struct words {
     char text[FINDING_MESSAGE_BYTES];
@@ -228,6 +231,8 @@ static void say_qp(struct words *words, const struct party *party)
         say(words, "a receive at %s, retrying without end every %s (rnr_retry 7)",
             host_name(host_of_qp(peer)),
             time_text(qp_rnr_wait_ps(peer->core.attributes.min_rnr_timer)).text);
+    else if (party->hold == HOLD_NO_WEIGHT)
+        say(words, "a turn for VL%u, to which its SL %u maps", qp_vl(qp), qp->address.sl);
     else if (party->hold == HOLD_SILENCE)
         say(words, "an answer to PSN %u, with no timer to ask again (timeout 0)", psn);
     else
@@ -237,13 +242,36 @@ static void say_qp(struct words *words, const struct party *party)
     say_held_behind(words, &qp->core);
 }
 
+/* The first of the packets that wait for the link. At a host, those are still in the adapter. */
+static const struct packet *head_packet(const struct network *network, const struct party *party)
+{
+    const struct link_lane *lane = &network_link_port(network, party->port)->lanes[party->lane];
+    const struct packet *head = NULL;
+    for (uint32_t input = 1; input <= network->topology->nodes[party->port.node].port_count;
+         input++) {
+        const struct packet *first =
+            network_first_waiting(network, (struct cable_end){party->port.node, (uint8_t)input},
+                                  party->port.port, party->lane);
+        if (first && first->credit_blocks == lane->wanted_blocks &&
+            (!head || first->tail_ps < head->tail_ps))
+            head = first;
+    }
+    return head;
+}
+
 static void say_lane(struct words *words, const struct standstill *standstill,
                      const struct party *party)
 {
     const struct link_lane *lane =
         &network_link_port(standstill->network, party->port)->lanes[party->lane];
-    say(words, "%u credits, of which it has %u: the buffer at its far end is full",
-        lane->wanted_blocks, credits_total(&lane->buffer));
+    const struct packet *head = head_packet(standstill->network, party);
+    say(words, "%u credits, of which it has %u", lane->wanted_blocks, credits_total(&lane->buffer));
+    if (!head)
+        return;
+    const struct host *from = cluster_host_at_lid(standstill->cluster, head->wire.slid);
+    const struct host *to = cluster_host_at_lid(standstill->cluster, head->wire.dlid);
+    say(words, ", for %s PSN %u from %s to %s", wire_opcode_name(head->wire.opcode), head->wire.psn,
+        from ? host_name(from) : "an old LID", to ? host_name(to) : "another LID");
 }
 
 static struct words waits_for(const struct standstill *standstill, const struct party *party)
@@ -291,6 +319,11 @@ static bool add_qp_cause(const struct standstill *standstill, const struct party
                      "%s retries the %s for ever: %s has no receive posted, and nothing that can "
                      "still run will post one.",
                      name.text, request.text, host_name(host_of_qp(peer)));
+    else if (party->hold == HOLD_NO_WEIGHT)
+        findings_add(findings, &lane_never_served,
+                     "%s can never send the %s: SL %u maps to VL%u, which has no weight in either "
+                     "arbitration table.",
+                     name.text, request.text, party->qp->address.sl, qp_vl(party->qp));
     else if (cause.kind)
         findings_add(findings, cause.kind,
                      "%s gets no answer to the %s, because %s. With timeout 0 it never gives up.",

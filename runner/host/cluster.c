@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "fabric/control.h"
 #include "runner/host/program.h"
 #include "runner/host/recorder.h"
 
@@ -12,12 +13,12 @@ bool cluster_init(struct cluster *cluster, struct packet_pool *packets,
     const struct scenario *scenario = cluster->scenario;
     struct kernel *kernel = cluster->kernel;
     uint32_t host_count = scenario->topology.host_count;
-    cluster->hca_commons = (struct hca_commons){kernel, packets, dma_pools_in(&kernel->arena)};
+    cluster->hca_commons = (struct hca_commons){
+        kernel, packets, dma_pools_in(&kernel->arena),
+        scenario->congestion_control ? &scenario->congestion : NULL, scenario->reorder_window};
     cluster->verbs_commons = verbs_commons_in(&kernel->arena, &recorder_listener);
     cluster->hosts = arena_alloc(&kernel->arena, host_count, sizeof *cluster->hosts);
-    cluster->is_dead_switch =
-        arena_alloc(&kernel->arena, scenario->topology.switch_count, sizeof(bool));
-    bool ok = cluster->hosts && cluster->is_dead_switch && recorder_init(cluster);
+    bool ok = cluster->hosts && recorder_init(cluster);
     for (uint32_t i = 0; ok && i < host_count; i++) {
         struct host *host = &cluster->hosts[i];
         host->cluster = cluster;
@@ -50,7 +51,7 @@ void cluster_finish_one(struct cluster *cluster)
 struct host *cluster_host_at_lid(const struct cluster *cluster, uint16_t lid)
 {
     const struct topology *topology = &cluster->scenario->topology;
-    uint32_t node = lid < topology->lid_limit ? topology->node_by_lid[lid] : NO_NODE;
+    uint32_t node = network_node_at_lid(cluster->network, lid);
     return topology_is_host(topology, node) ? &cluster->hosts[node] : NULL;
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "fabric/control.h"
 #include "hca/verbs/objects.h"
 #include "runner/host/program.h"
 
@@ -117,22 +118,24 @@ static struct cause cause_of_fault(const struct hca_qp *responder, enum responde
     }
 }
 
-static struct cause cause_of_no_route(const struct host *from, const struct host *to)
+static struct cause cause_of_no_route(const struct host *from, const struct host *to, uint16_t dlid)
 {
-    const struct cluster *cluster = from->cluster;
-    const struct topology *topology = &cluster->scenario->topology;
-    if (!routing_path_length(cluster->routing, topology, from->index, to->index))
+    const struct network *network = from->cluster->network;
+    struct route_trace trace = network_trace(network, from->index, dlid);
+    const struct node *nodes = network->topology->nodes;
+    if (trace.outcome == ROUTE_ARRIVES)
+        return (struct cause){0};
+    if (trace.outcome != ROUTE_PORT_NOT_ACTIVE)
         return because(&no_route, "no route leads from %s to %s", host_name(from), host_name(to));
-    for (uint32_t node = topology->nodes[from->index].ports[1].peer.node;
-         !topology_is_host(topology, node);) {
-        if (cluster->is_dead_switch[node - topology->host_count])
-            return because(&no_route, "the route from %s to %s leads through %s, which was killed",
-                           host_name(from), host_name(to), topology->nodes[node].name);
-        uint8_t exit =
-            routing_table(cluster->routing, node - topology->host_count)[to->hca.port->lid];
-        node = topology->nodes[node].ports[exit].peer.node;
-    }
-    return (struct cause){0};
+    uint32_t next = nodes[trace.at.node].ports[trace.at.port].peer.node;
+    if (network_is_dead(network, next))
+        return because(&no_route, "the route from %s to %s leads through %s, which was killed",
+                       host_name(from), host_name(to), nodes[next].name);
+    return because(&no_route, "the route from %s to %s leaves by %s[%u], which is %s",
+                   host_name(from), host_name(to), nodes[trace.at.node].name, trace.at.port,
+                   network_port_state(network, trace.at) == PORT_DOWN
+                       ? "down"
+                       : "not Active, since no manager has brought it up");
 }
 
 static struct cause cause_in_peer(const struct hca_qp *qp, const struct hca_qp *peer)
@@ -178,9 +181,9 @@ struct cause cause_of_silence(const struct hca_qp *qp)
         return because(&no_route, "no host has its dlid, %u", qp->address.dlid);
     if (peer_host->is_dead)
         return because(&peer_gone, "%s was killed", host_name(peer_host));
-    struct cause cause = cause_of_no_route(host, peer_host);
+    struct cause cause = cause_of_no_route(host, peer_host, qp->address.dlid);
     if (!cause.kind)
-        cause = cause_of_no_route(peer_host, host);
+        cause = cause_of_no_route(peer_host, host, host->hca.port->lid);
     if (cause.kind)
         return cause;
     const struct hca_qp *peer = peer_of_qp(qp);

@@ -215,6 +215,7 @@ static void connect_end(struct hca_qp *qp, const struct connection_end *own,
         .min_rnr_timer = (uint8_t)own->min_rnr_timer,
         .max_rd_atomic = (uint8_t)own->max_rd_atomic,
         .max_dest_rd_atomic = (uint8_t)own->max_dest_rd_atomic,
+        .out_of_order = own->out_of_order_placement && own->type == IBTWIN_QPT_RC,
         .ignores_credits = !own->end_to_end_credits,
     };
     qp->address = (struct hca_address){peer_qp->hca->port->lid, (uint8_t)own->sl};

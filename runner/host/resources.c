@@ -90,6 +90,7 @@ static enum ibtwin_status make_qp(struct builder *builder, uint32_t i, uint32_t 
                 attributes->max_recv_sge, attributes->max_inline_data},
         .qp_type = (enum ibtwin_qp_type)attributes->type,
         .sq_sig_all = attributes->sq_sig_all,
+        .out_of_order_placement = attributes->out_of_order_placement,
         .no_end_to_end_credits = !attributes->end_to_end_credits,
         .name = connection->name,
     };

@@ -122,6 +122,10 @@ static void write_port_row(struct csv *csv, const struct finished_run *run, stru
     uint64_t end_ps = run->results->end_ps;
     csv_figure(csv, end_ps ? (double)min_u64(counters.busy_ps, end_ps) / (double)end_ps : 0);
     csv_time_ns(csv, counters.credit_wait_ps);
+    csv_integer(csv, counters.xmit_discards);
+    csv_integer(csv, counters.link_downed);
+    csv_integer(csv, counters.expired_packets);
+    csv_integer(csv, counters.marked_packets);
     csv_end_row(csv);
 }
 
@@ -131,7 +135,8 @@ void write_port_table(struct result_file *file, const struct finished_run *run)
     struct csv csv;
     csv_begin(&csv, file,
               "node,port,peer,peer_port,speed,PortXmitData,PortRcvData,PortXmitPkts,PortRcvPkts,"
-              "PortXmitWait,PortRcvErrors,PortRcvSwitchRelayErrors,utilisation,credit_wait_ns");
+              "PortXmitWait,PortRcvErrors,PortRcvSwitchRelayErrors,utilisation,credit_wait_ns,"
+              "PortXmitDiscards,LinkDownedCounter,expired_packets,marked_packets");
     for (uint32_t node = 0; node < topology_node_count(topology); node++)
         for (uint32_t port = 1; port <= topology->nodes[node].port_count; port++)
             if (topology->nodes[node].ports[port].peer.node != NO_NODE)

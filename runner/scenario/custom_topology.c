@@ -94,6 +94,8 @@ static const struct key link_keys[] = {
     {"efficiency", VALUE_REAL, .help = "the share of the data rate left for packets",
      .fallback = "calibrated", .word = "calibrated", .real_min = 0.01, .real_max = 1,
      FIELD(struct cable_settings, efficiency)},
+    {"bit_error_rate", VALUE_REAL, .help = "the chance that a bit arrives wrong", .fallback = "0",
+     .real_max = 0.5, FIELD(struct cable_settings, bit_error_rate)},
 };
 const struct section link_section = {KEYS(link_keys)};
 

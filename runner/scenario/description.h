@@ -8,6 +8,7 @@
 #include "hca/profiles/profile.h"
 #include "ibtwin/verbs_types.h"
 #include "model/choices.h"
+#include "model/congestion_settings.h"
 #include "model/findings.h"
 
 /* An optional number that the scenario leaves open. */
@@ -201,7 +202,9 @@ struct scenario {
     uint64_t switch_latency_ps, switch_buffer_bytes;
     uint64_t switch_lifetime_ps; /* 0 for ever */
     const struct qos *qos;       /* NULL for the usual */
-    bool adaptive_routing;
+    bool adaptive_routing, congestion_control;
+    uint32_t reorder_window;
+    struct congestion_settings congestion;
     struct host_description *hosts; /* one for each host of the topology */
 
     struct pd_description *pds;

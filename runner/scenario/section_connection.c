@@ -55,6 +55,9 @@ static const struct key end_keys[] = {
      .fallback = "12", .max = 31, END(min_rnr_timer)},
     {"end_to_end_credits", VALUE_BOOLEAN, .help = "whether it advertises its receives",
      .fallback = "true", END(end_to_end_credits)},
+    {"out_of_order_placement", VALUE_BOOLEAN, KEY_PRESET,
+     .help = "whether it takes packets in any order, and so may be routed adaptively",
+     END(out_of_order_placement)},
 };
 const struct section end_section = {KEYS(end_keys), .overrides = true};
 
@@ -216,6 +219,7 @@ cJSON *read_connection(struct reader *reader, const struct item *item, struct ho
     struct connection_attributes *attributes = &traffic->connection;
     struct connection_draft draft = {.usual = preset_end(reader->scenario, hosts, traffic->depth),
                                      .hosts = hosts};
+    draft.usual.out_of_order_placement = reader->scenario->adaptive_routing;
     cJSON *resolved = read_section(reader, &connection_section, item, &draft);
     if (!resolved)
         return NULL;

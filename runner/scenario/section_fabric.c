@@ -36,6 +36,7 @@ DEFINE_CHOICES(routing_name, routing_engine_names)
 struct fabric_draft {
     struct cable_settings link;
     uint64_t switch_latency_ps, switch_buffer_bytes;
+    uint32_t hoq_life;
     enum routing_engine routing;
     enum topology_kind kind;
     uint32_t star_hosts;
@@ -204,6 +205,8 @@ static const struct key switch_keys[] = {
      .max = PS_PER_S, DRAFT(switch_latency_ps)},
     {"buffer", VALUE_SIZE, .help = "the room for each input port and VL", .fallback = "64KiB",
      BUFFER_RANGE, DRAFT(switch_buffer_bytes)},
+    {"hoq_life", VALUE_INTEGER, .help = "the exponent of how long it holds a packet",
+     .fallback = "18", .max = 31, .word = "infinite", .word_value = UINT32_MAX, DRAFT(hoq_life)},
 };
 static const struct section switch_section = {KEYS(switch_keys)};
 
@@ -218,6 +221,10 @@ static const struct key fabric_keys[] = {
      .section = &topology_section},
     {"changes", VALUE_LIST, .help = "cables and nodes to remove, add or change before routing",
      .section = &fabric_change_section, DRAFT(link), .read = read_fabric_changes},
+    {"adaptive_routing", VALUE_OBJECT, .help = "whether switches choose each packet's path",
+     .fallback = "false", .section = &adaptive_section, .read = read_adaptive_routing},
+    {"congestion_control", VALUE_OBJECT, .help = "whether marks slow the sources down",
+     .fallback = "false", .section = &congestion_section, .read = read_congestion_control},
     {"routing", VALUE_CHOICE, .help = "the routing engine", .fallback = "auto",
      .choice = routing_name, DRAFT(routing)},
 };
@@ -233,5 +240,7 @@ cJSON *read_fabric(struct reader *reader, const struct key *key, const struct it
     /* A packet must leave after it came, or the order of events at one instant would matter. */
     scenario->switch_latency_ps = max_u64(fabric.switch_latency_ps, 1);
     scenario->switch_buffer_bytes = fabric.switch_buffer_bytes;
+    /* L9: 4.096 us times 2 to that power, and from 20 on no limit. */
+    scenario->switch_lifetime_ps = fabric.hoq_life < 20 ? UINT64_C(4096000) << fabric.hoq_life : 0;
     return resolved && load_tables(reader, item, &fabric) ? resolved : NULL;
 }

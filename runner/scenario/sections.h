@@ -74,4 +74,7 @@ bool list_pds(struct reader *reader);
 /* Refuses a buffer that could never hold a whole packet. */
 bool check_buffers(struct reader *reader, const struct item *root);
 
+extern const struct section adaptive_section, congestion_section;
+key_reader read_adaptive_routing, read_congestion_control;
+
 #endif

@@ -19,8 +19,6 @@ static void kill_node(struct faults *faults, uint32_t index)
     faults->cluster->last_upset_ps = faults->cluster->kernel->now_ps;
     if (topology_is_host(topology, index))
         host_kill(&faults->cluster->hosts[index]);
-    else
-        faults->cluster->is_dead_switch[index - topology->host_count] = true;
     for (uint32_t port = 1; port <= node->port_count; port++) {
         uint32_t peer = node->ports[port].peer.node;
         if (topology_is_host(topology, peer) && !network_is_dead(faults->network, peer))
@@ -81,7 +79,9 @@ static bool matches(const struct scenario *scenario, const struct packet_filter 
                     uint32_t host, const struct packet *packet)
 {
     return allows(filter->from, host) && allows_label(scenario, filter, packet->connection) &&
-           allows(filter->operation, wire_operation(packet->wire.opcode)) &&
+           allows(filter->operation, packet->wire.opcode == WIRE_CNP
+                                         ? WIRE_CNP
+                                         : wire_operation(packet->wire.opcode)) &&
            allows(filter->psn, packet->wire.psn);
 }
 

@@ -1,9 +1,11 @@
 #include "runner/world/world.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
-#include "fabric/network.h"
+#include "fabric/control.h"
+#include "hca/ordering.h"
 #include "runner/host/interpreter.h"
 #include "runner/host/recorder.h"
 #include "runner/host/traffic.h"
@@ -50,6 +52,12 @@ static uint32_t sls_in_use(const struct scenario *scenario)
     return sls;
 }
 
+static void note_loss(const struct packet *packet)
+{
+    if (packet->sender)
+        packet->sender->last_loss_ps = packet->sender->hca->kernel->now_ps;
+}
+
 static bool build_network(struct world *world)
 {
     const struct scenario *scenario = world->scenario;
@@ -60,12 +68,19 @@ static bool build_network(struct world *world)
     for (uint32_t host = 0; host < host_count; host++)
         buffer_bytes[host] = scenario->hosts[host].hca->buffer_bytes;
     struct network_settings settings = {
-        .switches = {scenario->switch_latency_ps, scenario->switch_buffer_bytes},
+        .switches = {scenario->switch_latency_ps, scenario->switch_buffer_bytes,
+                     scenario->switch_lifetime_ps,
+                     scenario->congestion_control ? &scenario->congestion : NULL},
+        .qos = scenario->qos,
+        .is_adaptive = scenario->adaptive_routing,
+        .seed = scenario->seed,
         .host_buffer_bytes = buffer_bytes,
         /* There is no telling which SLs a C function will use. */
         .sls_in_use = world->has_c_programs ? (1U << WIRE_SL_COUNT) - 1 : sls_in_use(scenario),
     };
     world->network = network_create(world->kernel, &scenario->topology, &world->routing, &settings);
+    if (world->network)
+        world->network->ledger.lost = note_loss;
     return world->network != NULL;
 }
 
@@ -162,23 +177,37 @@ void world_free(struct world *world)
     free(world);
 }
 
+/* A switch may have sent it by a busier path, which to the ends is only a delay. */
+static enum packet_fate choose_path(struct world *world, uint32_t host, const struct packet *packet)
+{
+    if (!network_trace(world->network, host, packet->wire.dlid).has_alternatives)
+        return FATE_DELIVERED;
+    uint64_t delay_ps =
+        choose(packet->sender->ordering->asker, CHOICE_ADAPTIVE_PATH, 0, &packet->origin).delay_ps;
+    world->network->inspector.delay_ps = delay_ps;
+    return delay_ps ? FATE_DELAYED : FATE_DELIVERED;
+}
+
 static enum packet_fate inspect(void *context, uint32_t host, const struct packet *packet)
 {
     struct world *world = context;
     enum packet_fate fate = faults_decide(&world->faults, host, packet);
     if (fate == FATE_DROPPED || fate == FATE_CORRUPTED)
-        packet->sender->last_loss_ps = world->kernel->now_ps;
+        note_loss(packet);
+    if (fate == FATE_DELIVERED && packet->is_adaptive && packet->sender->ordering)
+        fate = choose_path(world, host, packet);
     if (!world->hooks.packet_sent)
         return fate;
     const struct host *to = cluster_host_at_lid(&world->cluster, packet->wire.dlid);
-    if (fate == FATE_DELIVERED &&
-        !(to && routing_path_length(&world->routing, &world->scenario->topology, host, to->index)))
+    if (fate == FATE_DELIVERED && packet->wire.vl != VL_MANAGEMENT &&
+        packet->wire.dlid <= WIRE_MAX_UNICAST_LID &&
+        !network_hops(world->network, host, packet->wire.dlid))
         fate = FATE_UNROUTABLE;
     struct packet_record record = {
         .time_ps = world->kernel->now_ps,
         .from = host,
         .to = to ? to->index : NO_NODE,
-        .connection = packet->sender->name,
+        .connection = packet->sender ? packet->sender->name : "management",
         .wire = &packet->wire,
         .resent = packet->resent,
         .fate = fate,
@@ -224,6 +253,24 @@ static enum verdict verdict_of(const struct world *world, enum kernel_halt halt)
     return halt == KERNEL_IDLE ? VERDICT_DEADLOCK : VERDICT_TIME_LIMIT;
 }
 
+static void warn_of_expiry(struct world *world)
+{
+    static const struct finding_kind packets_expired = {
+        "packets_expired", SEVERITY_WARNING,
+        "Something blocked that port for the whole of hoq_life. Look for a credit loop with ibtwin "
+        "check, or for a host that has stopped draining."};
+    const struct topology *topology = &world->scenario->topology;
+    for (uint32_t i = 0; i < 2 * topology->cable_count; i++) {
+        struct cable_end end = topology->cables[i / 2].ends[i % 2];
+        uint64_t count = network_link_port(world->network, end)->expired_packets;
+        if (count)
+            findings_add(&world->results.findings, &packets_expired,
+                         "%s[%u] discarded %" PRIu64 " packets that had waited for %s.",
+                         topology->nodes[end.node].name, end.port, count,
+                         time_text(world->scenario->switch_lifetime_ps).text);
+    }
+}
+
 static bool gather_results(struct world *world, enum kernel_halt halt)
 {
     struct results *results = &world->results;
@@ -241,6 +288,7 @@ static bool gather_results(struct world *world, enum kernel_halt halt)
                                       .events = world->kernel->event_count};
     for (uint32_t host = 0; host < world->scenario->topology.host_count; host++)
         results->totals.retransmitted += world->cluster.hosts[host].hca.resent_packets;
+    warn_of_expiry(world);
     faults_warn_of_unused(&world->faults, &results->findings);
     /* Even a run that ends at once has its hundred intervals. */
     uint64_t series_end_ps = max_u64(results->end_ps, SERIES_MAX_INTERVALS / 10);
@@ -326,7 +374,7 @@ const struct results *world_run(struct world *world, const struct trace_hooks *h
 {
     if (hooks)
         world->hooks = *hooks;
-    if (world->hooks.packet_sent || world->scenario->fault_count)
+    if (world->hooks.packet_sent || world->scenario->fault_count || world->cluster.chooser)
         world->network->inspector = (struct packet_inspector){.context = world, .inspect = inspect};
     world->next_judging_ps = PS_PER_US;
     world->next_progress_count = EVENTS_BETWEEN_PROGRESS_CALLS;

@@ -1,0 +1,88 @@
+#include "hca/hca.h"
+
+#define TIMER_UNIT_PS UINT64_C(1024000)
+enum {
+    CNP_PAYLOAD_BYTES = 16,
+    CCT_SHIFT = 3
+};
+
+/* The table's entries are squares, so that a step changes the rate by a few percent at any rate. */
+static uint64_t cct_multiplier(uint32_t index)
+{
+    return (uint64_t)index * index / 32;
+}
+
+/* The timer costs no event: its steps are taken when the index is next needed. */
+static uint32_t present_index(struct qp_pacing *pacing)
+{
+    const struct congestion_settings *settings = pacing->qp->hca->commons->congestion;
+    uint64_t period_ps = settings->ccti_timer * TIMER_UNIT_PS;
+    uint64_t steps = (pacing->qp->hca->kernel->now_ps - pacing->index_ps) / period_ps;
+    pacing->index_ps += steps * period_ps;
+    pacing->index =
+        (uint32_t)max_u64(pacing->index - min_u64(steps, pacing->index), settings->ccti_min);
+    return pacing->index;
+}
+
+static void resume(struct action *action)
+{
+    hca_settle(CONTAINER_OF(action, struct qp_pacing, alarm.action)->qp);
+}
+
+static void slow_down(struct hca_qp *qp)
+{
+    static const struct action_type type = {.run = resume};
+    const struct congestion_settings *settings = qp->hca->commons->congestion;
+    if (!settings || !hca_qp_extras(qp))
+        return;
+    struct qp_pacing *pacing = &qp->extras->pacing;
+    if (!pacing->qp) {
+        *pacing = (struct qp_pacing){.qp = qp, .index_ps = qp->hca->kernel->now_ps};
+        alarm_init(&pacing->alarm, qp->hca->kernel, PHASE_TIMER, &type);
+    }
+    pacing->index =
+        (uint32_t)min_u64(present_index(pacing) + settings->ccti_increase, settings->ccti_limit);
+}
+
+static void notify_source(struct hca_qp *qp, const struct wire_packet *marked)
+{
+    struct wire_packet cnp = {
+        .dlid = marked->slid,
+        .sl = marked->sl,
+        .opcode = WIRE_CNP,
+        .dest_qp =
+            qp->core.service == WIRE_UD ? marked->source_qp : qp->core.attributes.dest_qp_num,
+        .pkey = marked->pkey,
+        .becn = true,
+        .payload_bytes = CNP_PAYLOAD_BYTES,
+    };
+    transmit_notice(qp, &cnp);
+}
+
+bool congestion_receive(struct hca_qp *qp, const struct packet *packet)
+{
+    if (packet->wire.becn)
+        slow_down(qp);
+    else if (qp->core.state >= QP_RTR)
+        notify_source(qp, &packet->wire);
+    return packet->wire.opcode == WIRE_CNP;
+}
+
+bool congestion_must_wait(struct hca_qp *qp)
+{
+    struct qp_pacing *pacing = &qp->extras->pacing;
+    bool must_wait = pacing->next_packet_ps > qp->hca->kernel->now_ps;
+    if (must_wait)
+        alarm_set(&pacing->alarm, qp->hca->kernel, pacing->next_packet_ps);
+    return must_wait;
+}
+
+void congestion_note_packet(struct hca_qp *qp, const struct packet *packet)
+{
+    struct qp_pacing *pacing = &qp->extras->pacing;
+    uint64_t multiplier = pacing->qp ? cct_multiplier(present_index(pacing)) : 0;
+    uint64_t packet_ps = pace_duration_ps(qp->hca->port->pace, packet->length_bytes);
+    if (multiplier)
+        pacing->next_packet_ps =
+            qp->hca->kernel->now_ps + packet_ps + (packet_ps * multiplier >> CCT_SHIFT);
+}
