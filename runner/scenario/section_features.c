@@ -1,5 +1,7 @@
 /* `fabric.adaptive_routing` and `fabric.congestion_control`: each is false, true or its settings.
  */
+#include <strings.h>
+
 #include "runner/scenario/sections.h"
 
 #define SETTING(member) FIELD(struct congestion_settings, member)
@@ -45,8 +47,9 @@ static cJSON *read_feature(struct reader *reader, const struct key *key, const s
                            void *settings, bool *is_on)
 {
     struct item object = *item;
-    *is_on = !cJSON_IsFalse(item->json);
-    if (cJSON_IsBool(item->json))
+    const char *text = cJSON_IsString(item->json) ? item->json->valuestring : "";
+    *is_on = !cJSON_IsFalse(item->json) && strcasecmp(text, "false") != 0;
+    if (!*is_on || cJSON_IsTrue(item->json) || strcasecmp(text, "true") == 0)
         object.json = json_new(reader->arena, cJSON_Object);
     else if (!cJSON_IsObject(item->json))
         return REFUSE_VALUE(reader, item, "false, true or an object of settings");
