@@ -19,8 +19,8 @@ struct symptom {
 /* It holds no pointers, so it can pass between processes. */
 struct run_outcome {
     uint64_t run; /* from 1 */
-    struct symptom symptom;
     uint64_t choice_count;
+    struct symptom symptom;
     bool differs; /* from the usual run */
 };
 

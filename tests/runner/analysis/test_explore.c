@@ -92,10 +92,10 @@ static void delays_follow_the_run_and_stay_well_within_timeouts(void)
 static void the_tally_does_not_depend_on_the_order_of_runs(void)
 {
     static const struct run_outcome outcomes[] = {
-        {1, {VERDICT_OK, ""}, 0, false},        {2, {VERDICT_TIME_LIMIT, ""}, 1, true},
-        {3, {VERDICT_ERROR, "first"}, 9, true}, {4, {VERDICT_ERROR, "second"}, 1, true},
-        {5, {VERDICT_ERROR, "first"}, 2, true}, {6, {VERDICT_ERROR, "first"}, 2, true},
-        {7, {VERDICT_ERROR, "first"}, 8, true}, {8, {VERDICT_ERROR, "first"}, 1, true},
+        {1, 0, {VERDICT_OK, ""}, false},        {2, 1, {VERDICT_TIME_LIMIT, ""}, true},
+        {3, 9, {VERDICT_ERROR, "first"}, true}, {4, 1, {VERDICT_ERROR, "second"}, true},
+        {5, 2, {VERDICT_ERROR, "first"}, true}, {6, 2, {VERDICT_ERROR, "first"}, true},
+        {7, 8, {VERDICT_ERROR, "first"}, true}, {8, 1, {VERDICT_ERROR, "first"}, true},
     };
     static const uint64_t simplest_runs[SHRINK_CANDIDATES] = {8, 5, 6, 7};
     for (size_t stride = 1; stride < COUNT_OF(outcomes); stride += 2) {

@@ -7,7 +7,6 @@
 #include "tests/runner/cli/program.h"
 
 #define EXPLORE(...) IBTWIN(&scratch, "explore", "race.json", "--runs=100", __VA_ARGS__)
-#define FENCE "programs.p.steps.1.fence"
 #define REPLAY(choices) IBTWIN(&scratch, "run", "race.json", "--set", "choices=[" choices "]")
 #define CHOICE(keys) "{\"kind\": \"response_fetch\", \"delay\": \"1us\", " keys "}"
 #define ON_C "\"host\": \"h1\", \"of\": \"c\""
@@ -43,7 +42,7 @@ static void a_failure_replays_and_a_clean_search_removes_it(void)
     CHECK_CONTAINS(replay.out, "h1 fetched the response to a Read on c");
     CHECK_CONTAINS(scratch_read(&scratch, "results/runs/failing/scenario.json"), "\"expect\": {}");
 
-    struct outcome clean = EXPLORE("--out=it's", "--set", FENCE "=true");
+    struct outcome clean = EXPLORE("--out=it's", "--set", "programs.p.steps.1.fence=true");
     CHECK_EQUAL(clean.status, 0);
     CHECK_TEXT(clean.out, "Failures: none found in 100 runs\n");
     CHECK_TEXT(scratch_list(&scratch, "it's"), ".ibtwin-files explore.json ");
@@ -67,7 +66,7 @@ static void each_combination_gets_a_row_and_a_replay_that_stands_alone(void)
     struct scratch scratch = enter_with_race();
     scratch_write("pair.txt", "Hca 1 \"h0\"\n[1] \"h1\"[1]\n\nHca 1 \"h1\"\n[1] \"h0\"[1]\n");
     struct outcome found =
-        EXPLORE("--vary", FENCE "=true,false", "--out=out", "--vary",
+        EXPLORE("--vary", "programs.p.steps.1.fence=true,false", "--out=out", "--vary",
                 "fabric.topology=direct,{\"kind\": \"file\", \"path\": \"pair.txt\"}");
     CHECK_EQUAL(found.status, 1);
     CHECK_CONTAINS(found.out, "\"pair.txt\"}  none found in 100 runs\nfalse ");
