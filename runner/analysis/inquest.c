@@ -237,10 +237,9 @@ void inquest_hold(const struct history *history, const struct ibtwin_program *pr
         tell_bytes(&story, &inquest, inquest.suspects[i], glimpse.address);
         tell(&story, ": ");
         tell_provenance(&story, history, glimpse);
-        findings_add(
-            findings, &memory_history, "%s.%s", story.text,
-            cause.kind
-                ? ""
-                : " The history shows nothing reordered, and no write to mend it in flight.");
+        if (!cause.kind)
+            tell(&story, ". %s shows nothing reordered, and no write in flight that would mend it",
+                 history_is_whole(history) ? "The history" : "What is kept of the history");
+        findings_add(findings, &memory_history, "%s.", story.text);
     }
 }

@@ -106,7 +106,7 @@ static void a_c_program_is_warned_by_wr_id(void)
 
 static void the_index_finds_what_a_search_of_every_range_does(void)
 {
-    struct indexed_range ranges[200];
+    struct indexed_range ranges[200] = {0};
     bool is_in[COUNT_OF(ranges)] = {0};
     struct range_index index = {0};
     uint64_t state = 1;
