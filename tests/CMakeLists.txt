@@ -108,6 +108,13 @@ foreach(file ${scenarios})
   endforeach()
 endforeach()
 
+# The sanitizer guesses where a loaded library keeps its thread-local data, and its leak check
+# crashes when it guesses wrong, as it can for SimGrid.
+if(IBTWIN_SANITIZE)
+  get_property(all_tests DIRECTORY PROPERTY TESTS)
+  set_tests_properties(${all_tests} PROPERTIES ENVIRONMENT ASAN_OPTIONS=intercept_tls_get_addr=0)
+endif()
+
 add_executable(bench_hops bench/hops.c)
 target_compile_definitions(bench_hops PRIVATE _DEFAULT_SOURCE) # for wait4()
 target_link_libraries(bench_hops PRIVATE ibtwin_model)

@@ -76,13 +76,21 @@ static void print_example(FILE *stream, const struct findings *findings,
     print_message(stream, finding);
 }
 
-/* Long messages can push the last error off the first lines. Then all are named ahead of them. */
-static void print_error_index(FILE *stream, const struct diagnosis *diagnosis)
+static size_t message_lines(const struct finding *finding)
+{
+    return divide_up(strlen("  ") + plain_text_width(finding->message), TERMINAL_COLUMNS);
+}
+
+void diagnosis_print_error_index(FILE *stream, const struct diagnosis *diagnosis)
 {
     size_t lines = 2; /* the verdict, and the last error's heading */
+    lines += findings_count(diagnosis->findings, unusual_choice.code) > 0;
+    for (const struct finding *finding = diagnosis->findings->first; finding;
+         finding = finding->next)
+        lines += finding->kind == &unusual_choice ? message_lines(finding) : 0;
     for (uint32_t i = 0; i + 1 < diagnosis->error_count; i++)
-        lines += 2 + (plain_text_width(diagnosis->shown[i]->message) + 1) / TERMINAL_COLUMNS;
-    if (lines < FIRST_LINES)
+        lines += 1 + message_lines(diagnosis->shown[i]);
+    if (lines < FIRST_LINES || !diagnosis->error_count)
         return;
     for (uint32_t i = 0; i < diagnosis->error_count; i++)
         fprintf(stream, "%s%s", i ? ", " : "Errors: ", diagnosis->shown[i]->kind->code);
@@ -113,7 +121,6 @@ static void print_stall(FILE *stream, const struct stall *stall)
 void diagnosis_print_causes(FILE *stream, const struct diagnosis *diagnosis,
                             const struct stall *stall)
 {
-    print_error_index(stream, diagnosis);
     for (uint32_t i = 0; i < diagnosis->error_count; i++)
         print_example(stream, diagnosis->findings, diagnosis->shown[i]);
     if (stall)

@@ -20,10 +20,13 @@ struct diagnosis {
 
 struct diagnosis diagnosis_of(const struct findings *findings);
 
+/* Straight after the verdict: names the errors, if the last would not be in the first ten lines. */
+void diagnosis_print_error_index(FILE *stream, const struct diagnosis *diagnosis);
+
 /* A replay's unusual choices, which a diagnosis leaves out. */
 void diagnosis_print_choices(FILE *stream, const struct findings *findings);
 
-/* For the lines straight after the verdict: the errors, who waits for what, and the remedies. */
+/* The errors, who waits for what, and the remedies. */
 void diagnosis_print_causes(FILE *stream, const struct diagnosis *diagnosis,
                             const struct stall *stall);
 /* The warnings and notes, each after an empty line. */

@@ -238,6 +238,7 @@ void terminal_print_results(FILE *stream, const struct results *results)
     struct diagnosis diagnosis = diagnosis_of(&results->findings);
     const struct stall *stall = reported_stall(results);
     print_verdict(stream, results);
+    diagnosis_print_error_index(stream, &diagnosis);
     diagnosis_print_choices(stream, &results->findings);
     /* Without an error, the other findings are the best account of a run, so they come first. */
     if (diagnosis.error_count || stall)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runner/analysis/explore_notes.h"
 #include "runner/report/terminal.h"
 #include "tests/support/check.h"
 
@@ -214,6 +215,12 @@ static void a_long_error_does_not_hide_the_next(void)
     findings_add(&example.results.findings, &symptom, "%700s", "Long.");
     findings_add(&example.results.findings, &cause, "Short.");
     check_terminal_has(&example.results, "time\nErrors: symptom, cause\nerror: symptom\n");
+    findings_free(&example.results.findings);
+
+    for (size_t i = 0; i < 8; i++)
+        findings_add(&example.results.findings, &unusual_choice, "Late.");
+    findings_add(&example.results.findings, &cause, "Short.");
+    check_terminal_has(&example.results, "time\nErrors: cause\nUnusual timing");
     findings_free(&example.results.findings);
 }
 
