@@ -36,6 +36,7 @@ const char *const finding_codes[] = {
     "peer_not_ready",
     "polling_loop",
     "program_error",
+    "program_killed",
     "psn_mismatch",
     "psn_rejected",
     "qkey_mismatch",
