@@ -90,7 +90,7 @@ static struct memory_cause overtaken_in_flight(const struct history *history,
     if (flight->request.success && flight->request.success < later->post &&
         flight->request.qp != later->qp)
         return still_in_flight(history, flight, later->post);
-    char outcome[2 * sizeof(struct phrase)];
+    char outcome[3 * sizeof(struct phrase)];
     snprintf(outcome, sizeof outcome, "%s, while the earlier one %s", deed, flight->stage.text);
     return overtaking(&flight->request, later, effect, outcome);
 }
