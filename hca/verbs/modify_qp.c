@@ -148,6 +148,16 @@ static uint32_t value_of(const struct attribute *attribute, const struct ibtwin_
     return attribute->size == sizeof value.u16 ? value.u16 : value.u32;
 }
 
+static enum ibtwin_status check_depth(struct verbs_call *call, const char *name, uint32_t depth,
+                                      const char *limit_name, uint32_t limit)
+{
+    if (depth <= limit)
+        return IBTWIN_OK;
+    return verbs_refuse(call, IBTWIN_EINVAL,
+                        "%s is %u, but this adapter's %s is %u; take the smaller of the two", name,
+                        depth, limit_name, limit);
+}
+
 /* Copies the attributes that the mask names into `merged`. */
 static enum ibtwin_status merge(struct verbs_call *call, struct ibtwin_qp_attr *merged,
                                 const struct ibtwin_qp_attr *attr, uint32_t mask)
@@ -165,8 +175,8 @@ static enum ibtwin_status merge(struct verbs_call *call, struct ibtwin_qp_attr *
         return verbs_refuse(call, IBTWIN_EINVAL, "path_mtu is %u; use 256, 512, 1024, 2048 or 4096",
                             merged->path_mtu);
     const struct hca_profile *profile = call->device->hca->profile;
-    TRY(check_limit(call, "max_rd_atomic", merged->max_rd_atomic, 0, profile->max_qp_init_rd_atom));
-    return check_limit(call, "max_dest_rd_atomic", merged->max_dest_rd_atomic, 0,
+    TRY(check_depth(call, "max_rd_atomic", merged->max_rd_atomic, "max_qp_init_rd_atom", profile->max_qp_init_rd_atom));
+    return check_depth(call, "max_dest_rd_atomic", merged->max_dest_rd_atomic, "max_qp_rd_atom",
                        profile->max_qp_rd_atom);
 }
 

@@ -44,7 +44,7 @@ static void note_choice(struct findings *findings, const struct taken_choice *ta
     if (taken->origin.program)
         snprintf(request, sizeof request, ", for wr_id %" PRIu64 " of %s", taken->origin.wr_id,
                  place.text);
-    findings_add(findings, &unusual_choice, "%s %s on %s %s late%s. It was due to start at %s%s.",
+    findings_add(findings, &unusual_choice, "%s %s on %s %s late%s. It was due at %s%s.",
                  choice->host, deeds[choice->kind], choice->subject, delay.text, lines, time.text,
                  request);
 }

@@ -267,6 +267,16 @@ static struct memory_cause tear(const struct history *history, const struct prov
         history_after(history, got->index, MEMORY_WRITES, got->extent) &&
         history_after(history, got->index, MEMORY_WRITES, got->extent)->index <= missed->index)
         return no_cause;
+    if (got == missed)
+        return blame(&torn_read,
+                     "%s changed the source at %s, in the middle of %s, which read %s at %s and %s "
+                     "at %s. The standard allows it: a Read may see a change half done (rule O5)",
+                     history_writer_text(history, got).text, time_text(got->time_ps).text,
+                     deed_text(stale->request.deed).text,
+                     address_text(history->cluster, stale->source).text,
+                     time_text(stale->fetch->time_ps).text,
+                     address_text(history->cluster, fresh->source).text,
+                     time_text(fresh->fetch->time_ps).text);
     return blame(
         &torn_read,
         "%s read %s at %s, before %s changed it at %s, but read %s at %s, after the same "

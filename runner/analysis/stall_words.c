@@ -362,11 +362,15 @@ void stall_add_cycle(const struct standstill *standstill, const struct stall *st
 
 void stall_add_unprovided(const struct standstill *standstill, const struct party *party)
 {
-    struct words words = {{0}};
-    say_program(&words, party);
-    findings_add(standstill->cluster->findings, party->trap.loop ? &polling_loop : &never_satisfied,
-                 "%s waits for %s, and nothing that can still run will bring that about.",
-                 party->program->spec.name, words.text);
+    struct findings *findings = standstill->cluster->findings;
+    if (party->trap.loop)
+        findings_add(findings, &polling_loop,
+                     "Nothing that can still run will end the loop of %s (%s).",
+                     party->program->spec.name, party->trap.loop->step->path);
+    else
+        findings_add(findings, &never_satisfied,
+                     "Nothing that can still run will end the wait of %s.",
+                     program_place(party->program).text);
 }
 
 void stall_add_slow(const struct standstill *standstill)

@@ -261,6 +261,13 @@ struct expression_text expression_with_values(const struct frame *frame,
     struct expression_text out;
     snprintf(out.text, sizeof out.text, "%.*s",
              (int)min_u64(expression->text_bytes, sizeof out.text / 2), expression->text);
-    append_values(frame, expression, &out, strlen(out.text));
+    size_t source_bytes = strlen(out.text);
+    /* That a lone all() is false goes without saying. */
+    if (expression->kind != EXPRESSION_ALL) {
+        append_values(frame, expression, &out, source_bytes);
+        return out;
+    }
+    for (size_t i = 0; i < EXPRESSION_MAX_OPERANDS && expression->operands[i]; i++)
+        append_values(frame, expression->operands[i], &out, source_bytes);
     return out;
 }

@@ -88,6 +88,11 @@ static struct cause cause_of_fault(const struct hca_qp *responder, enum responde
         if (!attributes->path_mtu)
             return because(&mtu_rejected, "the size of a packet did not suit the path_mtu at %s",
                            host);
+        if (requester && requester->core.attributes.path_mtu &&
+            requester->core.attributes.path_mtu != attributes->path_mtu)
+            return because(&mtu_rejected, "%s sends packets for a path_mtu of %u, and %s has %u",
+                           host_name(host_of_qp(requester)), requester->core.attributes.path_mtu,
+                           host, attributes->path_mtu);
         return because(&mtu_rejected, "the size of a packet does not suit the path_mtu of %u at %s",
                        attributes->path_mtu, host);
     case FAULT_RECEIVE_LENGTH:

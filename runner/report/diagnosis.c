@@ -118,6 +118,11 @@ static void print_stall(FILE *stream, const struct stall *stall)
         fprintf(stream, "  and %" PRIu64 " more; see summary.json\n", others);
 }
 
+static bool is_assertion(const struct finding_kind *kind)
+{
+    return strcmp(kind->code, "assertion_failed") == 0;
+}
+
 void diagnosis_print_causes(FILE *stream, const struct diagnosis *diagnosis,
                             const struct stall *stall)
 {
@@ -125,9 +130,15 @@ void diagnosis_print_causes(FILE *stream, const struct diagnosis *diagnosis,
         print_example(stream, diagnosis->findings, diagnosis->shown[i]);
     if (stall)
         print_stall(stream, stall);
+    /* The remedy of a failed assertion only says where to look for a cause. */
+    uint32_t remedies = 0;
+    for (uint32_t i = 0; i < diagnosis->error_count; i++)
+        remedies += !is_assertion(diagnosis->shown[i]->kind);
     for (uint32_t i = 0; i < diagnosis->error_count; i++) {
         const struct finding_kind *kind = diagnosis->shown[i]->kind;
-        if (diagnosis->error_count > 1)
+        if (remedies && is_assertion(kind))
+            continue;
+        if (remedies > 1)
             fprintf(stream, "Remedy for %s: %s\n", kind->code, kind->remedy);
         else
             fprintf(stream, "Remedy: %s\n", kind->remedy);

@@ -82,7 +82,7 @@ static void nobody_waited_for_the_write(void)
 
 static void a_read_tears(void)
 {
-    BLAMES("torn_read", "read b at",
+    BLAMES("torn_read", "changed the source at 500 us, in the middle of the Read",
            .client = READ("a", 512, "b", "") POLL(1) ASSERT("all(a, 512, u8(a))"),
            .server = SLEEP("500us") FILL("b", 512, 7), LATE("h1", RESPONSE_FETCH, 4, 4));
     BLAMES("torn_read", "read b + 256 at",
