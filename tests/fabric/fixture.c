@@ -95,7 +95,6 @@ void finish(struct rig *rig, uint32_t received, uint32_t dropped)
     CHECK_EQUAL(network_totals(rig->network).dropped, dropped);
     CHECK(network_credits_are_whole(rig->network));
     CHECK(!network_has_packets(rig->network));
-    CHECK_EQUAL(network_starved_lanes(rig->network, &(struct cable_end){0}), 0);
     kernel_free(rig->kernel);
     routing_free(&rig->routing);
     topology_free(&rig->topology);

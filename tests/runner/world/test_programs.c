@@ -204,7 +204,7 @@ static void mistakes_end_the_run(void)
 {
     CHECK_EQUAL(RUN("{'set':'x','to':'1 / x'}", ALLOW_ERRORS)->verdict, VERDICT_ERROR);
     CHECK_EQUAL(RUN(ASSERT("u64(a + 60)"))->verdict, VERDICT_ERROR);
-    CHECK_CONTAINS(RUN(ASSERT("u8(a) == 0"))->findings.last->message, "with u8(a) = 1");
+    CHECK_CONTAINS(RUN(ASSERT("u8(a) == 0"))->findings.first->message, "with u8(a) = 1");
 }
 
 static void a_reset_does_not_hide_the_cause(void)
