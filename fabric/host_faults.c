@@ -19,6 +19,8 @@ static struct packet *copy_of(struct packet_pool *pool, const struct packet *pac
     if (!copy)
         return NULL;
     *copy = *packet;
+    if (copy->tally)
+        ++*copy->tally;
     if (!packet->wire.payload)
         return copy;
     copy->wire.payload = pool_take(&pool->payloads);

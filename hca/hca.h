@@ -54,6 +54,8 @@ struct qp_owner {
     struct receive_request *(*take_receive)(struct hca_qp *qp, const struct wire_packet *packet,
                                             uint32_t least_bytes);
     uint32_t (*count_receives)(const struct hca_qp *qp);
+    /* Optional: where to count the QP's packets, from their making to their end. */
+    uint32_t *(*packet_tally)(const struct hca_qp *qp);
     /* Payload is accepted. On the wire it took `wire_ps` to arrive. */
     void (*delivered)(struct hca_qp *qp, uint32_t bytes, uint64_t wire_ps);
 

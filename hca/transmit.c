@@ -101,6 +101,9 @@ static struct packet *make_packet(struct hca_qp *qp, enum qp_side side)
         kernel_run_out_of_memory(hca->kernel);
         return NULL;
     }
+    packet->tally = qp->owner->packet_tally ? qp->owner->packet_tally(qp) : NULL;
+    if (packet->tally)
+        ++*packet->tally;
     struct hca_address address = address_of(qp);
     struct qp_outgoing outgoing = qp_pull(&qp->core, side, &packet->wire);
     if (outgoing.is_void) {

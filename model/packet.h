@@ -37,9 +37,10 @@ struct packet {
     struct wire_packet wire;
 
     struct hca_qp *sender;
-    uint8_t sender_life; /* which of that QP's lives between resets made it */
+    uint32_t *tally; /* counts the sender's packets while they exist; may be NULL */
     struct origin origin;
     uint32_t connection; /* the sender's label, for traces and fault filters */
+    uint8_t sender_life; /* which of that QP's lives between resets made it */
     uint64_t delay_ps;   /* the fabric's, for a packet that is delayed or duplicated */
 };
 
@@ -56,6 +57,8 @@ static inline struct packet_pool packet_pool_in(struct arena *arena)
 
 static inline void packet_free(struct packet_pool *pool, struct packet *packet)
 {
+    if (packet->tally)
+        --*packet->tally;
     if (packet->wire.payload)
         pool_give(&pool->payloads, packet->wire.payload);
     pool_give(&pool->packets, packet);

@@ -175,7 +175,8 @@ static enum ibtwin_status merge(struct verbs_call *call, struct ibtwin_qp_attr *
         return verbs_refuse(call, IBTWIN_EINVAL, "path_mtu is %u; use 256, 512, 1024, 2048 or 4096",
                             merged->path_mtu);
     const struct hca_profile *profile = call->device->hca->profile;
-    TRY(check_depth(call, "max_rd_atomic", merged->max_rd_atomic, "max_qp_init_rd_atom", profile->max_qp_init_rd_atom));
+    TRY(check_depth(call, "max_rd_atomic", merged->max_rd_atomic, "max_qp_init_rd_atom",
+                    profile->max_qp_init_rd_atom));
     return check_depth(call, "max_dest_rd_atomic", merged->max_dest_rd_atomic, "max_qp_rd_atom",
                        profile->max_qp_rd_atom);
 }

@@ -138,6 +138,7 @@ struct ibtwin_qp {
     uint64_t ready_ps;          /* when it reached RTR */
     uint64_t sends_posted, sends_finished, sends_retired;
     uint32_t receives_taken, receives_retired; /* since its last reset */
+    uint32_t live_packets;                     /* made by it, and neither delivered nor lost */
     struct receive_queue receives;
     bool has_bound_windows; /* of type 2, at some time */
     bool has_flushed;       /* since it entered ERR */

@@ -50,9 +50,15 @@ static void settled(struct hca_qp *hca_qp)
     qp->has_flushed = true;
 }
 
+static uint32_t *packet_tally(const struct hca_qp *qp)
+{
+    return &verbs_qp_of(qp)->live_packets;
+}
+
 static const struct qp_owner owner = {
     .take_receive = receive_queue_take,
     .count_receives = count_receives,
+    .packet_tally = packet_tally,
     .delivered = delivered,
     .resolve = keys_resolve,
     .moved = moved,

@@ -90,9 +90,18 @@ static bool is_refused_for_ever(const struct hca_qp *qp)
     return verbs_peer ? !receive_queue_of(verbs_peer)->count : !peer->owner->count_receives(peer);
 }
 
-static bool is_at_rest(const struct hca *hca)
+/* The packets of generated traffic are not counted by QP, so any packet may be one of them. */
+static bool is_at_rest(const struct hca_qp *qp, const struct network *network)
 {
-    return !hca->port->offered_lanes && !hca->placements.first && !hca->fetches.first;
+    const struct ibtwin_qp *verbs_qp = verbs_qp_of(qp);
+    if (qp->hca->placements.first || qp->hca->fetches.first)
+        return false;
+    if (!verbs_qp)
+        return !qp->hca->port->offered_lanes && !network_has_packets(network);
+    for (size_t i = 0; i < COUNT_OF(qp->turns.of_kind); i++)
+        if (qp->turns.of_kind[i].is_in_line)
+            return false;
+    return !verbs_qp->live_packets;
 }
 
 enum hold qp_hold(const struct hca_qp *qp, const struct network *network, bool is_idle)
@@ -106,12 +115,12 @@ enum hold qp_hold(const struct hca_qp *qp, const struct network *network, bool i
         return HOLD_DRAINED;
     if (wait != QP_WAITS_FOR_COMMIT && is_refused_for_ever(qp))
         return HOLD_RNR;
-    if (network_has_packets(network))
-        return is_idle ? HOLD_FABRIC : HOLD_NONE;
+    if (is_idle && network_has_packets(network))
+        return HOLD_FABRIC;
     const struct hca_qp *peer = peer_of_qp(qp);
     bool is_silent = qp->core.service == WIRE_RC && wait != QP_WAITS_FOR_COMMIT &&
-                     qp->timer.due_ps == TIME_NEVER && is_at_rest(qp->hca) &&
-                     (!peer || is_at_rest(peer->hca));
+                     qp->timer.due_ps == TIME_NEVER && is_at_rest(qp, network) &&
+                     (!peer || is_at_rest(peer, network));
     return is_idle || is_silent ? HOLD_SILENCE : HOLD_NONE;
 }
 
@@ -161,11 +170,10 @@ void qp_gives(const struct hca_qp *qp, const struct trap *traps, struct signal_s
     }
 }
 
-void host_gives(const struct host *host, const struct network *network, struct signal_sink *sink)
+void host_gives(const struct host *host, struct signal_sink *sink)
 {
     if (host->hca.placements.first)
         signal_give_memory(sink, host, UNSET);
-    bool has_packets_out = network_has_packets(network) || host->hca.port->offered_lanes;
     for (uint32_t i = 0; i < host->hca.qp_count; i++) {
         const struct hca_qp *qp = host->hca.qps[i];
         const struct ibtwin_qp *verbs_qp = verbs_qp_of(qp);
@@ -178,7 +186,7 @@ void host_gives(const struct host *host, const struct network *network, struct s
         if (qp->core.responder.fault && qp->core.state != QP_ERR)
             signal_give_failure(sink, qp);
         bool forgets_packets = qp->core.service != WIRE_RC || qp->life || qp->core.state == QP_ERR;
-        if (has_packets_out && forgets_packets && verbs_qp->sends_posted)
+        if (verbs_qp->live_packets && forgets_packets && verbs_qp->sends_posted)
             sink->take(sink, SIGNAL_ANYTHING, NULL);
     }
 }

@@ -28,7 +28,7 @@ void qp_needs(const struct hca_qp *qp, enum hold hold, struct signal_sink *sink)
 void qp_gives(const struct hca_qp *qp, const struct trap *traps, struct signal_sink *sink);
 
 /* What is under way at a host with no request to show for it: late DMA, and packets with no ACK. */
-void host_gives(const struct host *host, const struct network *network, struct signal_sink *sink);
+void host_gives(const struct host *host, struct signal_sink *sink);
 
 static inline bool qp_has_work(const struct hca_qp *qp)
 {

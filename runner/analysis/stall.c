@@ -89,7 +89,7 @@ static bool can_go_on(struct standstill *standstill)
     struct collector collector = {{collect, &standstill->given}, &standstill->given};
     for (uint32_t i = 0;
          cluster->results.program_count && i < cluster->scenario->topology.host_count; i++)
-        host_gives(&cluster->hosts[i], standstill->network, &collector.sink);
+        host_gives(&cluster->hosts[i], &collector.sink);
     size_t count;
     do {
         count = standstill->given.count;

@@ -28,6 +28,35 @@ static const struct expression *expression_of(const struct operand *operand)
     return operand ? operand->expression : NULL;
 }
 
+static uint32_t own_cq(const struct ibtwin_program *program, uint32_t index)
+{
+    const struct connection_description *connection =
+        &program->cluster->scenario->connections[index];
+    uint32_t end = connection_end_on(connection, program->spec.host);
+    return end == UNSET ? UNSET : connection->sides[end].cq;
+}
+
+/* What can change `wc`: a completion on a CQ that one of these steps may poll. */
+static void polls_need(const struct machine *machine, const struct step *step,
+                       struct signal_sink *sink)
+{
+    const struct ibtwin_program *program = machine->frame.program;
+    const struct cluster *cluster = program->cluster;
+    for (; step; step = step->next) {
+        polls_need(machine, step->body, sink);
+        polls_need(machine, step->otherwise, sink);
+        if (step->kind != STEP_POLL)
+            continue;
+        struct members members =
+            members_of(machine, (step->cq ? step->cq : step->connection)->expression);
+        for (uint32_t i = members.first; i < members.end; i++) {
+            uint32_t cq = step->cq ? i : own_cq(program, i);
+            if (cq != UNSET)
+                sink->take(sink, SIGNAL_COMPLETION, cluster->resources.cqs[cq].cq);
+        }
+    }
+}
+
 void expression_needs(const struct machine *machine, const struct expression *expression,
                       struct signal_sink *sink)
 {
@@ -40,19 +69,28 @@ void expression_needs(const struct machine *machine, const struct expression *ex
     else if (kind == EXPRESSION_LKEY || kind == EXPRESSION_RKEY || kind == EXPRESSION_WINDOW_RKEY)
         sink->take(sink, SIGNAL_KEYS, NULL);
     else if (kind == EXPRESSION_FIELD)
-        sink->take(sink, SIGNAL_SOME_COMPLETION, host);
+        polls_need(machine, machine->code->steps, sink);
     for (size_t i = 0; i < EXPRESSION_MAX_OPERANDS && expression->operands[i]; i++)
         expression_needs(machine, expression->operands[i], sink);
 }
 
-static bool has_completions(const struct host *host)
+struct cq_watch {
+    struct signal_sink sink;
+    bool has_entries;
+};
+
+static void watch_cq(struct signal_sink *sink, enum signal_kind kind, const void *cq)
 {
-    for (uint32_t i = 0; i < host->hca.qp_count; i++) {
-        const struct ibtwin_qp *qp = verbs_qp_of(host->hca.qps[i]);
-        if (qp && (qp->init.send_cq->count || qp->init.recv_cq->count))
-            return true;
-    }
-    return false;
+    (void)kind;
+    CONTAINER_OF(sink, struct cq_watch, sink)->has_entries |=
+        ((const struct ibtwin_cq *)cq)->count > 0;
+}
+
+static bool has_completions(const struct machine *machine)
+{
+    struct cq_watch watch = {{watch_cq, NULL}, false};
+    polls_need(machine, machine->code->steps, &watch.sink);
+    return watch.has_entries;
 }
 
 /* A chosen delay can come between taking a completion and showing it in `wc`. */
@@ -70,7 +108,7 @@ static bool changes_of_itself(const struct machine *machine, const struct expres
         return true;
     /* A poll that times out sets wc.count to 0, and leaves the rest of `wc` alone. */
     if (node->kind == EXPRESSION_FIELD)
-        return node->number >= FIELD_CALL_FAILED || has_completions(machine->frame.program->host) ||
+        return node->number >= FIELD_CALL_FAILED || has_completions(machine) ||
                holds_completion(machine) ||
                (node->number == FIELD_WC_COUNT && machine->frame.fields[FIELD_WC_COUNT]);
     for (size_t i = 0; i < EXPRESSION_MAX_OPERANDS && node->operands[i]; i++)

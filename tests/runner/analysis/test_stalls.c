@@ -14,6 +14,10 @@
 #define WAIT(condition) "{'wait':'" condition "'}"
 #define WHILE(condition, steps) "{'while':'" condition "','do':[" steps "]}"
 #define CLEAR(region) "{'store':'" region "','value':0}"
+#define NOISE "'traffic':{'t':{'pattern':'all_to_all','duration':'1000s','background':true}}"
+#define UNRULY                                                                                     \
+    "'time_limit':'1ms','faults':[{'drop':{'probability':0.1}},"                                   \
+    "{'duplicate':{'probability':0.2}},{'delay':{'probability':0.3,'by':'20us'}}]"
 #define TICKER WHILE("1", SLEEP("1us"))
 
 /* A client on h0, and a server and a background program on h1. Regions a, b and x start as ones. */
@@ -147,12 +151,22 @@ static void each_stall_has_its_verdict_cause_and_words(void)
          "server",
          "u8(b)",
          {.server = WAIT("u8(b) == 0"), .background = WHILE("1", SLEEP("1us") "," CLEAR("x"))}},
+        {"deadlock", "never_satisfied", "client", "completion", {.client = POLL, .more = NOISE}},
+        {"deadlock",
+         "timer_disabled",
+         "QP c at h0",
+         "timeout 0",
+         {.client = READ "," POLL,
+          .connection = "'timeout':0",
+          .more = NOISE ",'faults':[{'drop':{'connection':'c'}}]"}},
         {"deadlock",
          "never_satisfied",
-         "client",
-         "completion",
-         {.client = POLL,
-          .more = "'traffic':{'t':{'pattern':'all_to_all','duration':'1000s','background':true}}"}},
+         "server",
+         "1 receive has no message",
+         {.client = SEND,
+          .server = RECV("b") "," POLL,
+          .connection = "'type':'uc'",
+          .more = NOISE ",'faults':[{'drop':{'connection':'c'}}]"}},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const struct results *results = run_with(simulate, cases[i].test);
@@ -161,6 +175,43 @@ static void each_stall_has_its_verdict_cause_and_words(void)
         CHECK_CONTAINS(waits_for(results, cases[i].who), cases[i].words);
         CHECK_BETWEEN(results->end_ps, 0, 10 * PS_PER_US);
     }
+}
+
+static void completions_on_another_cq_do_not_hide_a_polling_loop(void)
+{
+    const struct results *results =
+        simulate(DIRECT ",'connections':{'c':{'between':['h0','h1']},'d':{'between':['h0','h1']}},"
+                        "'time_limit':'1ms','programs':{'client':{'host':'h0','steps':[%s]},"
+                        "'idler':{'host':'h0','background':true,'steps':[%s]}}",
+                 WHILE("wc.count == 0", "{'poll':'c','timeout':'1us'}"),
+                 WHILE("1", "{'post':'write','qp':'d','length':0},{'poll':'d'}"));
+    CHECK_TEXT(first_error(results), "polling_loop");
+    CHECK_BETWEEN(results->end_ps, 0, 10 * PS_PER_US);
+}
+
+static const char *message(const struct results *results, const char *code)
+{
+    for (const struct finding *finding = results->findings.first; finding; finding = finding->next)
+        if (strcmp(finding->kind->code, code) == 0)
+            return finding->message;
+    return "";
+}
+
+static void messages_give_both_sides_and_repeat_nothing(void)
+{
+    CHECK_TEXT(message(RUN(POLL), "never_satisfied"),
+               "Nothing that can still run will end the wait of client (programs.client.steps.0).");
+    CHECK_TEXT(message(RUN("{'assert':'all(a, 8, u8(a) + 1)'}"), "assertion_failed"),
+               "client (programs.client.steps.0): this is false at 0 ns: all(a, 8, u8(a) + 1), "
+               "with u8(a) = 1");
+    CHECK_CONTAINS(message(simulate(DIRECT PAIR("'connection':{'at':{'h1':{'path_mtu':1024}}}")),
+                           "mtu_rejected"),
+                   "h0 sends packets for a path_mtu of 4096, and h1 has 1024");
+    CHECK_CONTAINS(message(RUN("{'modify_qp':'c','state':'RTS','max_rd_atomic':9}",
+                               .connection = "'state':'RTR','max_rd_atomic':8",
+                               .more = "'hca':{'profile':'ideal','max_qp_init_rd_atom':8}"),
+                           "call_failed"),
+                   "max_qp_init_rd_atom is 8; take the smaller");
 }
 
 static void a_cycle_is_given_edge_by_edge(void)
@@ -188,6 +239,13 @@ static void what_is_only_slow_is_left_to_finish(void)
          .server = WAIT("u8(x) == 0") "," RECV("b"),
          .background = "{'compute':'5ms'}," CLEAR("x")},
         {.client = WHILE("u64(a)", TRY_LOCK "," POLL), .background = SLEEP("5ms") "," CLEAR("b")},
+        {.client = READ "," POLL,
+         .connection = "'timeout':0",
+         .more = "'faults':[{'delay':{'by':'5ms'}}]"},
+        {.client = SEND,
+         .server = RECV("b") "," POLL,
+         .connection = "'type':'uc'",
+         .more = "'faults':[{'delay':{'by':'5ms'}}]"},
         {.server = WHILE("n < 5000", SLEEP("1us") ",{'set':'n','to':'n + 1'}")},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -248,12 +306,17 @@ static const char *random_steps(struct arena *arena, uint64_t *random, bool is_c
 /* The oracle is the same scenario left to run for far longer than any of its sleeps. */
 static void no_run_that_would_finish_is_called_stalled(void)
 {
+    static const struct stall_case settings[] = {
+        {.connection = "'min_rnr_timer':1", .more = "'time_limit':'1ms'"},
+        {.connection = "'min_rnr_timer':1,'timeout':0", .more = UNRULY},
+        {.connection = "'type':'uc'", .more = UNRULY},
+    };
     uint64_t stalls = 0;
     uint64_t seeds = test_seed_count(300);
     for (uint64_t seed = 1; seed <= seeds; seed++) {
         struct arena arena = {0};
         uint64_t random = seed;
-        struct stall_case test = {.connection = "'min_rnr_timer':1", .more = "'time_limit':'1ms'"};
+        struct stall_case test = settings[seed % COUNT_OF(settings)];
         test.client =
             arena_format(&arena, "{'set':'n','to':0},%s", random_steps(&arena, &random, true, 2));
         test.server =
@@ -278,6 +341,8 @@ static void no_run_that_would_finish_is_called_stalled(void)
 int main(void)
 {
     return RUN_TESTS(TEST(each_stall_has_its_verdict_cause_and_words),
+                     TEST(completions_on_another_cq_do_not_hide_a_polling_loop),
+                     TEST(messages_give_both_sides_and_repeat_nothing),
                      TEST(a_cycle_is_given_edge_by_edge), TEST(what_is_only_slow_is_left_to_finish),
                      TEST(the_time_limit_is_the_answer_only_if_nothing_is_stuck),
                      TEST(no_run_that_would_finish_is_called_stalled));

@@ -206,6 +206,19 @@ static void a_stall_is_told_between_its_error_and_the_remedy(void)
     findings_free(&example.results.findings);
 }
 
+static void a_named_cause_replaces_the_remedy_of_an_assertion(void)
+{
+    static const struct finding_kind symptom = {"assertion_failed", SEVERITY_ERROR, "Look."};
+    static const struct finding_kind cause = {"cause", SEVERITY_ERROR, "Mend it."};
+    struct example example;
+    make_example(&example);
+    findings_add(&example.results.findings, &symptom, "False.");
+    check_terminal_has(&example.results, "False.\nRemedy: Look.\n");
+    findings_add(&example.results.findings, &cause, "Late.");
+    check_terminal_has(&example.results, "Late.\nRemedy: Mend it.\n\n");
+    findings_free(&example.results.findings);
+}
+
 static void a_long_error_does_not_hide_the_next(void)
 {
     static const struct finding_kind symptom = {"symptom", SEVERITY_ERROR, "Read on."};
@@ -231,6 +244,7 @@ int main(void)
                      TEST(a_run_stopped_inside_a_message_gives_its_bytes),
                      TEST(a_run_with_nothing_to_do_says_so),
                      TEST(a_stall_is_told_between_its_error_and_the_remedy),
+                     TEST(a_named_cause_replaces_the_remedy_of_an_assertion),
                      TEST(a_long_error_does_not_hide_the_next),
                      TEST(programs_show_in_the_summary_and_on_the_terminal));
 }
