@@ -335,7 +335,7 @@ static void no_run_that_would_finish_is_called_stalled(void)
         if (!CHECK_EQUAL(agrees ? 0 : seed, 0))
             return;
     }
-    CHECK_BETWEEN(stalls, seeds / 10, seeds - seeds / 10);
+    CHECK_BETWEEN(stalls, 0.1 * (double)seeds, 0.9 * (double)seeds);
 }
 
 int main(void)
