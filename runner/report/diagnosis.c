@@ -76,13 +76,21 @@ static void print_example(FILE *stream, const struct findings *findings,
     print_message(stream, finding);
 }
 
-/* Long messages can push the last error off the first lines. Then all are named ahead of them. */
-static void print_error_index(FILE *stream, const struct diagnosis *diagnosis)
+static size_t message_lines(const struct finding *finding)
+{
+    return divide_up(strlen("  ") + plain_text_width(finding->message), TERMINAL_COLUMNS);
+}
+
+void diagnosis_print_error_index(FILE *stream, const struct diagnosis *diagnosis)
 {
     size_t lines = 2; /* the verdict, and the last error's heading */
+    lines += findings_count(diagnosis->findings, unusual_choice.code) > 0;
+    for (const struct finding *finding = diagnosis->findings->first; finding;
+         finding = finding->next)
+        lines += finding->kind == &unusual_choice ? message_lines(finding) : 0;
     for (uint32_t i = 0; i + 1 < diagnosis->error_count; i++)
-        lines += 2 + (plain_text_width(diagnosis->shown[i]->message) + 1) / TERMINAL_COLUMNS;
-    if (lines < FIRST_LINES)
+        lines += 1 + message_lines(diagnosis->shown[i]);
+    if (lines < FIRST_LINES || !diagnosis->error_count)
         return;
     for (uint32_t i = 0; i < diagnosis->error_count; i++)
         fprintf(stream, "%s%s", i ? ", " : "Errors: ", diagnosis->shown[i]->kind->code);
@@ -110,17 +118,27 @@ static void print_stall(FILE *stream, const struct stall *stall)
         fprintf(stream, "  and %" PRIu64 " more; see summary.json\n", others);
 }
 
+static bool is_assertion(const struct finding_kind *kind)
+{
+    return strcmp(kind->code, "assertion_failed") == 0;
+}
+
 void diagnosis_print_causes(FILE *stream, const struct diagnosis *diagnosis,
                             const struct stall *stall)
 {
-    print_error_index(stream, diagnosis);
     for (uint32_t i = 0; i < diagnosis->error_count; i++)
         print_example(stream, diagnosis->findings, diagnosis->shown[i]);
     if (stall)
         print_stall(stream, stall);
+    /* The remedy of a failed assertion only says where to look for a cause. */
+    uint32_t remedies = 0;
+    for (uint32_t i = 0; i < diagnosis->error_count; i++)
+        remedies += !is_assertion(diagnosis->shown[i]->kind);
     for (uint32_t i = 0; i < diagnosis->error_count; i++) {
         const struct finding_kind *kind = diagnosis->shown[i]->kind;
-        if (diagnosis->error_count > 1)
+        if (remedies && is_assertion(kind))
+            continue;
+        if (remedies > 1)
             fprintf(stream, "Remedy for %s: %s\n", kind->code, kind->remedy);
         else
             fprintf(stream, "Remedy: %s\n", kind->remedy);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runner/analysis/explore_notes.h"
 #include "runner/report/terminal.h"
 #include "tests/support/check.h"
 
@@ -205,6 +206,19 @@ static void a_stall_is_told_between_its_error_and_the_remedy(void)
     findings_free(&example.results.findings);
 }
 
+static void a_named_cause_replaces_the_remedy_of_an_assertion(void)
+{
+    static const struct finding_kind symptom = {"assertion_failed", SEVERITY_ERROR, "Look."};
+    static const struct finding_kind cause = {"cause", SEVERITY_ERROR, "Mend it."};
+    struct example example;
+    make_example(&example);
+    findings_add(&example.results.findings, &symptom, "False.");
+    check_terminal_has(&example.results, "False.\nRemedy: Look.\n");
+    findings_add(&example.results.findings, &cause, "Late.");
+    check_terminal_has(&example.results, "Late.\nRemedy: Mend it.\n\n");
+    findings_free(&example.results.findings);
+}
+
 static void a_long_error_does_not_hide_the_next(void)
 {
     static const struct finding_kind symptom = {"symptom", SEVERITY_ERROR, "Read on."};
@@ -215,6 +229,12 @@ static void a_long_error_does_not_hide_the_next(void)
     findings_add(&example.results.findings, &cause, "Short.");
     check_terminal_has(&example.results, "time\nErrors: symptom, cause\nerror: symptom\n");
     findings_free(&example.results.findings);
+
+    for (size_t i = 0; i < 8; i++)
+        findings_add(&example.results.findings, &unusual_choice, "Late.");
+    findings_add(&example.results.findings, &cause, "Short.");
+    check_terminal_has(&example.results, "time\nErrors: cause\nUnusual timing");
+    findings_free(&example.results.findings);
 }
 
 int main(void)
@@ -224,6 +244,7 @@ int main(void)
                      TEST(a_run_stopped_inside_a_message_gives_its_bytes),
                      TEST(a_run_with_nothing_to_do_says_so),
                      TEST(a_stall_is_told_between_its_error_and_the_remedy),
+                     TEST(a_named_cause_replaces_the_remedy_of_an_assertion),
                      TEST(a_long_error_does_not_hide_the_next),
                      TEST(programs_show_in_the_summary_and_on_the_terminal));
 }
