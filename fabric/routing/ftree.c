@@ -17,6 +17,9 @@ struct ftree {
     uint32_t *tree_hops;     /* to the target, going up and then down; or UNREACHED */
     uint32_t *shortest_hops; /* to the target by any path */
     bool *is_above;          /* the target is this switch, or below it */
+    uint32_t pivot;
+    uint32_t upper_hosts; /* on switches that are not leaves */
+    bool has_detours;     /* between hosts */
 };
 
 /* Measures the switches from which `target` is straight down. It queues them and counts them. */
@@ -41,14 +44,37 @@ static uint32_t measure_descents(struct ftree *tree, uint32_t target)
     return reached;
 }
 
+/* Also picks the pivot: the leaf with the most switches above it. */
 static void count_hosts_below(struct ftree *tree)
 {
     struct graph *graph = tree->graph;
+    uint32_t most_above = 0;
     for (uint32_t at = 0; at < graph->switch_count; at++) {
         uint32_t hosts = graph_host_count(graph, at);
-        for (uint32_t i = hosts ? measure_descents(tree, at) : 0; i-- > 0;)
+        uint32_t above = hosts ? measure_descents(tree, at) : 0;
+        for (uint32_t i = 0; i < above; i++)
             tree->hosts_below[graph->queue[i]] += hosts;
+        if (tree->levels.level[at] > 0) {
+            tree->upper_hosts += hosts;
+        } else if (above > most_above) {
+            most_above = above;
+            tree->pivot = at;
+        }
     }
+}
+
+/* Whether all the switches of each level have equally many cables up. */
+static bool is_even(const struct levels *levels)
+{
+    const uint32_t *first = levels->up.first;
+    for (uint32_t i = 1; i < levels->count; i++) {
+        uint32_t a = levels->bottom_up[i - 1];
+        uint32_t b = levels->bottom_up[i];
+        if (levels->level[a] == levels->level[b] &&
+            first[a + 1] - first[a] != first[b + 1] - first[b])
+            return false;
+    }
+    return true;
 }
 
 static void measure_tree_hops(struct ftree *tree, uint32_t target)
@@ -148,23 +174,35 @@ static void closer_tree_links(const struct ftree *tree, uint32_t at, struct link
     choices->count = count;
 }
 
+static bool refuse_pair(const struct graph *graph, uint32_t from, uint32_t to, struct error *error)
+{
+    return error_input(error,
+                       "no path that goes up and then down joins the hosts on \"%s\" to those on "
+                       "\"%s\", as it would in a fat tree",
+                       graph_node(graph, from)->name, graph_node(graph, to)->name);
+}
+
 /*
  * Some switches, such as two spines, have no path up and then down between them. They take a
- * shortest path until they meet one. Only packets from or to a switch itself may need that.
+ * shortest path until they meet one. Packets for hosts all head for the same leaf, the pivot: a
+ * credit loop needs turns from down to up in two places.
  */
 static bool route_detours(struct ftree *tree, uint32_t target, struct error *error)
 {
     struct graph *graph = tree->graph;
-    uint32_t reached = graph_measure_hops(graph, target, tree->shortest_hops);
+    bool has_hosts = graph_host_count(graph, target) > 0;
+    uint32_t aim = has_hosts && tree->tree_hops[tree->pivot] != UNREACHED ? tree->pivot : target;
+    uint32_t reached = graph_measure_hops(graph, aim, tree->shortest_hops);
     for (uint32_t i = 0; i < reached; i++) {
         uint32_t at = graph->queue[i];
         if (tree->tree_hops[at] != UNREACHED)
             continue;
-        if (graph_host_count(graph, at) > 0 && graph_host_count(graph, target) > 0)
-            return error_input(error,
-                               "no path that goes up and then down joins the hosts on \"%s\" to "
-                               "those on \"%s\", as it would in a fat tree",
-                               graph_node(graph, at)->name, graph_node(graph, target)->name);
+        if (has_hosts && graph_host_count(graph, at) > 0) {
+            /* A ring has levels too, but half of its hosts are above the lowest. */
+            if (tree->upper_hosts >= divide_up(graph->topology->host_count, 4))
+                return refuse_pair(graph, at, target, error);
+            tree->has_detours = true;
+        }
         struct link_choices choices;
         graph_closer_links(graph, at, tree->shortest_hops, &choices);
         graph_spread_routes(graph, at, target, &choices);
@@ -205,18 +243,24 @@ static bool allocate(struct ftree *tree)
     return !arena->failed;
 }
 
-bool route_ftree(struct graph *graph, struct error *error)
+bool route_ftree(struct router *router, struct error *error)
 {
+    struct graph *graph = &router->graph;
     struct ftree tree = {.graph = graph};
     if (!allocate(&tree))
         return error_out_of_memory(error);
     if (!levels_find(&tree.levels, graph, error))
         return false;
-    for (uint32_t at = 0; at < graph->switch_count; at++)
+    for (uint32_t at = 0; at < graph->switch_count; at++) {
         tree.joining_link[at] = NO_LINK;
+        router->ways.rank[at] = UNREACHED - tree.levels.level[at];
+    }
     count_hosts_below(&tree);
     for (uint32_t target = 0; target < graph->switch_count; target++)
         if (!route_to_switch(&tree, target, error))
             return false;
+    router->ways.rule = WAYS_UP_DOWN;
+    router->is_balanced = is_even(&tree.levels);
+    router->has_detours = tree.has_detours;
     return true;
 }

@@ -58,7 +58,7 @@ static bool sort_links(struct levels *levels, const struct graph *graph, const u
     return true;
 }
 
-static struct link_lists allocate_lists(struct graph *graph)
+struct link_lists link_lists_allocate(struct graph *graph)
 {
     struct link_lists lists;
     lists.first = arena_alloc(&graph->arena, graph->switch_count + 1, sizeof *lists.first);
@@ -71,10 +71,11 @@ bool levels_find(struct levels *levels, struct graph *graph, struct error *error
     uint32_t *hops = arena_alloc(&graph->arena, graph->switch_count, sizeof *hops);
     uint32_t *level = arena_alloc(&graph->arena, graph->switch_count, sizeof *level);
     levels->bottom_up = arena_alloc(&graph->arena, graph->switch_count, sizeof(uint32_t));
-    levels->up = allocate_lists(graph);
-    levels->down = allocate_lists(graph);
+    levels->up = link_lists_allocate(graph);
+    levels->down = link_lists_allocate(graph);
     if (graph->arena.failed)
         return error_out_of_memory(error);
+    levels->level = level;
     levels->count = number_levels(graph, hops, level);
     for (uint32_t i = 0; i < levels->count; i++)
         levels->bottom_up[i] = graph->queue[i];

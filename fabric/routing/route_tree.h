@@ -22,4 +22,8 @@ bool route_tree_init(struct route_tree *tree, struct graph *graph);
 void route_tree_trace(struct route_tree *tree, const struct graph *graph,
                       const struct routing *routing, uint32_t host, uint32_t lid);
 
+/* Adds the pairs of hosts on each of the tree's links to that link's count, or takes them off. */
+void route_tree_load(const struct route_tree *tree, uint64_t *link_pairs);
+void route_tree_unload(const struct route_tree *tree, uint64_t *link_pairs);
+
 #endif

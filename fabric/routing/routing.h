@@ -9,15 +9,18 @@
 enum routing_engine {
     ROUTING_AUTO,
     ROUTING_MINHOP,
+    ROUTING_UPDN,
     ROUTING_FTREE,
+    ROUTING_DOR,
+    ROUTING_DFSSSP,
     ROUTING_ENGINE_COUNT,
 };
 
 extern const char *const routing_engine_names[ROUTING_ENGINE_COUNT];
 
-/* In a forwarding table, port 0 is the switch itself. */
 enum {
-    NO_ROUTE = 255
+    NO_ROUTE = 255, /* in a forwarding table, where port 0 is the switch itself */
+    ROUTING_MAX_LANES = 15,
 };
 
 struct routing {

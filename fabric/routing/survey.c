@@ -57,9 +57,8 @@ static void count_pairs(struct surveyor *surveyor, uint32_t to)
         uint32_t at = tree->order[i];
         count_paths(surveyor, graph_host_count(&surveyor->graph, at) - (i == 0),
                     tree->hops[at] + 2);
-        if (i > 0)
-            surveyor->link_routes[tree->link[at]] += tree->senders[at];
     }
+    route_tree_load(tree, surveyor->link_routes);
     uint64_t cut_off = topology->host_count - 1 - (survey->reachable_pairs - before);
     if (cut_off > 0 && survey->unreachable_pairs == 0) {
         survey->unreachable_from = find_cut_off_host(surveyor, to);

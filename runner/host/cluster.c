@@ -55,6 +55,16 @@ struct host *cluster_host_at_lid(const struct cluster *cluster, uint16_t lid)
     return topology_is_host(topology, node) ? &cluster->hosts[node] : NULL;
 }
 
+uint8_t cluster_path_sl(const struct cluster *cluster, const struct connection_end *end,
+                        uint32_t from_host, uint32_t to_host)
+{
+    const struct topology *topology = &cluster->scenario->topology;
+    uint32_t dlid = end->dlid == UNSET ? topology->nodes[to_host].lid : end->dlid;
+    return end->sl == UNSET ? routing_sl(cluster->routing, topology, from_host,
+                                         (uint16_t)(dlid + end->path_bits))
+                            : (uint8_t)end->sl;
+}
+
 struct hca_qp *peer_of_qp(const struct hca_qp *qp)
 {
     const struct host *host = cluster_host_at_lid(host_of_qp(qp)->cluster, qp->address.dlid);

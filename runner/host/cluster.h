@@ -79,6 +79,9 @@ static inline const char *host_name(const struct host *host)
 
 /* These give NULL where there is none. */
 struct host *cluster_host_at_lid(const struct cluster *cluster, uint16_t lid);
+/* The SL of an end's packets: its own, or else the routing engine's for the path. */
+uint8_t cluster_path_sl(const struct cluster *cluster, const struct connection_end *end,
+                        uint32_t from_host, uint32_t to_host);
 /* The QP that a connected QP's packets are addressed to. */
 struct hca_qp *peer_of_qp(const struct hca_qp *qp);
 /* Goes through every QP of every host, starting from NULL. */

@@ -218,7 +218,10 @@ static void connect_end(struct hca_qp *qp, const struct connection_end *own,
         .out_of_order = own->out_of_order_placement && own->type == IBTWIN_QPT_RC,
         .ignores_credits = !own->end_to_end_credits,
     };
-    qp->address = (struct hca_address){peer_qp->hca->port->lid, (uint8_t)own->sl};
+    qp->address =
+        (struct hca_address){(uint16_t)(peer_qp->hca->port->lid + own->path_bits),
+                             cluster_path_sl(host_of_qp(qp)->cluster, own, host_of_qp(qp)->index,
+                                             host_of_qp(peer_qp)->index)};
     hca_modify_qp(qp, &attributes, host_of_qp(qp)->is_dead ? QP_ERR : QP_RTS);
 }
 

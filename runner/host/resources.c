@@ -182,6 +182,8 @@ struct ibtwin_qp_attr resources_qp_attr(const struct cluster *cluster, uint32_t 
 {
     const struct connection_side *peer = &cluster->scenario->connections[connection].sides[!end];
     uint32_t peer_lid = cluster->scenario->topology.nodes[peer->host].lid;
+    uint32_t dlid = attributes->dlid == UNSET ? peer_lid : attributes->dlid;
+    uint32_t host = cluster->scenario->connections[connection].sides[end].host;
     uint32_t peer_number = ibtwin_qp_num(cluster->resources.connections[connection].qps[!end]);
     return (struct ibtwin_qp_attr){
         .qp_state = (enum ibtwin_qp_state)attributes->state,
@@ -191,8 +193,8 @@ struct ibtwin_qp_attr resources_qp_attr(const struct cluster *cluster, uint32_t 
         .sq_psn = attributes->sq_psn,
         .dest_qp_num = attributes->dest_qp_num == UNSET ? peer_number : attributes->dest_qp_num,
         .qp_access_flags = attributes->access,
-        .ah_attr = {(uint16_t)(attributes->dlid == UNSET ? peer_lid : attributes->dlid),
-                    (uint8_t)attributes->sl},
+        .ah_attr = {(uint16_t)(dlid + attributes->path_bits),
+                    cluster_path_sl(cluster, attributes, host, peer->host)},
         .port_num = 1,
         .en_sqd_async_notify = true,
         .max_rd_atomic = (uint8_t)attributes->max_rd_atomic,

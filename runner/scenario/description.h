@@ -48,6 +48,12 @@ struct connection_end {
     uint32_t max_inline_data, max_send_sge, max_recv_sge;
 };
 
+/* A bit for the SL that the end names, if it names one. */
+static inline uint32_t connection_end_sl_bit(const struct connection_end *end)
+{
+    return end->sl == UNSET ? 0 : UINT32_C(1) << end->sl;
+}
+
 struct connection_attributes {
     struct connection_end usual;
     const struct connection_end **by_host; /* NULL without `at`; else an entry for every host */

@@ -1,6 +1,7 @@
 /* The attributes of a connection, for both ends and `at` one. */
 #include <inttypes.h>
 
+#include "fabric/topology/lids.h"
 #include "model/wire/packet.h"
 #include "model/wire/psn.h"
 #include "runner/scenario/host_set.h"
@@ -25,14 +26,29 @@ static const char *const service_types[] = {
     [IBTWIN_QPT_RC] = "rc", [IBTWIN_QPT_UC] = "uc", [IBTWIN_QPT_UD] = "ud"};
 DEFINE_CHOICES(service_type_name, service_types)
 
+static cJSON *read_path_bits(struct reader *reader, const struct key *key, const struct item *item,
+                             void *target)
+{
+    cJSON *resolved = read_by_type(reader, key, item, target);
+    uint32_t bits = ((const struct connection_end *)target)->path_bits;
+    uint8_t lmc = reader->scenario->topology.lmc;
+    if (resolved && bits >> lmc)
+        return REFUSE(reader, item,
+                      "got %" PRIu32 ", but fabric.sm.lmc is %u; use at most %u, or raise that",
+                      bits, lmc, (1U << lmc) - 1);
+    return resolved;
+}
+
 static const struct key end_keys[] = {
     {"type", VALUE_CHOICE, .help = "the transport service", .fallback = "rc",
      .choice = service_type_name, PREFIXES("IBV_QPT_"), END(type)},
     {"path_mtu", VALUE_SIZE, KEY_POWER_OF_TWO, .help = "the most payload in one packet",
      .fallback = "4096", .min = MIN_MTU_BYTES, .max = WIRE_MAX_MTU_BYTES, PREFIXES("IBV_MTU_"),
      END(path_mtu)},
-    {"sl", VALUE_INTEGER, .help = "the service level", .fallback = "0", .max = WIRE_SL_COUNT - 1,
-     END(sl)},
+    {"sl", VALUE_INTEGER, .help = "the service level", .fallback = "routing", .word = "routing",
+     .word_value = UNSET, .max = WIRE_SL_COUNT - 1, END(sl)},
+    {"path_bits", VALUE_INTEGER, .help = "which of the peer's LIDs it sends to", .fallback = "0",
+     .max = (1 << MAX_LMC) - 1, END(path_bits), .read = read_path_bits},
     {"sq_psn", VALUE_INTEGER, .help = "the first PSN to send", .fallback = "0", .max = PSN_MASK,
      END(sq_psn)},
     {"rq_psn", VALUE_INTEGER, .help = "the first PSN to expect", .fallback = "peer", .word = "peer",

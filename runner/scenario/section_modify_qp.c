@@ -12,7 +12,7 @@ static cJSON *read_fixed(struct reader *reader, const struct key *key, const str
         return NULL;
     struct scenario *scenario = reader->scenario;
     if (key->offset == offsetof(struct connection_end, sl))
-        scenario->program_sls |= ONLY(end.sl);
+        scenario->program_sls |= connection_end_sl_bit(&end);
     scenario->document->largest_mtu_bytes =
         (uint32_t)max_u64(scenario->document->largest_mtu_bytes, end.path_mtu);
     change->value = operand_new(reader, &(struct key){.name = key->name},
@@ -49,6 +49,7 @@ static const struct key modify_qp_keys[] = {
     CHANGE("access", VALUE_LIST, IBTWIN_QP_ACCESS_FLAGS),
     CHANGE("path_mtu", VALUE_SIZE, IBTWIN_QP_PATH_MTU),
     CHANGE("sl", VALUE_INTEGER, IBTWIN_QP_AV),
+    CHANGE("path_bits", VALUE_INTEGER, IBTWIN_QP_AV),
     CHANGE("dlid", VALUE_EXPRESSION, IBTWIN_QP_AV),
     CHANGE("dest_qp_num", VALUE_EXPRESSION, IBTWIN_QP_DEST_QPN),
     CHANGE("qkey", VALUE_EXPRESSION, IBTWIN_QP_QKEY),

@@ -193,7 +193,7 @@ static cJSON *read_pair(struct reader *reader, const struct key *key, const stru
         const struct end_draft *end = &draft.ends[i];
         struct connection_side *side = &connection->sides[i];
         *side = (struct connection_side){draft.hosts[i], .attributes = end->attributes};
-        scenario->program_sls |= ONLY(end->attributes.sl);
+        scenario->program_sls |= connection_end_sl_bit(&end->attributes);
         if (!check_end(reader, item, &draft.usual.attributes, &end->attributes, side->host, 0) ||
             !find_pd(reader, side->host, end->pd, &side->pd) || !join_cq(reader, item, end, side) ||
             !join_srq(reader, item, end, side))

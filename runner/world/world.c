@@ -40,14 +40,15 @@ struct world {
     } stage;
 };
 
-static uint32_t sls_in_use(const struct scenario *scenario)
+static uint32_t sls_in_use(const struct world *world)
 {
-    uint32_t sls = scenario->program_sls;
+    const struct scenario *scenario = world->scenario;
+    uint32_t sls = scenario->program_sls | routing_sls_in_use(&world->routing);
     for (uint32_t i = 0; i < scenario->traffic_count; i++) {
         const struct connection_attributes *attributes = &scenario->traffic[i].connection;
         uint32_t distinct = attributes->by_host ? scenario->topology.host_count : 1;
         for (uint32_t host = 0; host < distinct; host++)
-            sls |= UINT32_C(1) << connection_end_at(attributes, host)->sl;
+            sls |= connection_end_sl_bit(connection_end_at(attributes, host));
     }
     return sls;
 }
@@ -76,7 +77,7 @@ static bool build_network(struct world *world)
         .seed = scenario->seed,
         .host_buffer_bytes = buffer_bytes,
         /* There is no telling which SLs a C function will use. */
-        .sls_in_use = world->has_c_programs ? (1U << WIRE_SL_COUNT) - 1 : sls_in_use(scenario),
+        .sls_in_use = world->has_c_programs ? (1U << WIRE_SL_COUNT) - 1 : sls_in_use(world),
     };
     world->network = network_create(world->kernel, &scenario->topology, &world->routing, &settings);
     if (world->network)
