@@ -85,7 +85,8 @@ void warn_of_wrong_peer(const struct ibtwin_qp *qp, const struct ibtwin_qp *inte
     const char *name = qp->hca_qp->name;
     uint32_t lid = peer_host->hca.port->lid;
     uint32_t number = intended->hca_qp->core.number;
-    if (attr->ah_attr.dlid != lid || attr->dest_qp_num != number)
+    if (cluster_host_at_lid(host->cluster, attr->ah_attr.dlid) != peer_host ||
+        attr->dest_qp_num != number)
         findings_add(findings, &address_mismatch,
                      "%s: %s sends to LID %u, QP %u, but its peer on %s is LID %u, QP %u.", name,
                      host_name(host), attr->ah_attr.dlid, attr->dest_qp_num, host_name(peer_host),
