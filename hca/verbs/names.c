@@ -45,7 +45,9 @@ const char *ibtwin_event_type_str(uint32_t event_type)
         NAME(EVENT_, QP_ACCESS_ERR),
         NAME(EVENT_, COMM_EST),
         NAME(EVENT_, SQ_DRAINED),
+        NAME(EVENT_, PORT_ACTIVE),
         NAME(EVENT_, PORT_ERR),
+        NAME(EVENT_, LID_CHANGE),
         NAME(EVENT_, SRQ_LIMIT_REACHED),
         NAME(EVENT_, QP_LAST_WQE_REACHED),
     };

@@ -104,13 +104,6 @@ void host_kill(struct host *host)
             hca_fail_qp(host->hca.qps[i]);
 }
 
-void host_lose_link(struct host *host)
-{
-    /* The QPs stay as they are, and find out by their timers (S5). */
-    verbs_raise(&host->verbs, (struct ibtwin_async_event){.event_type = IBTWIN_EVENT_PORT_ERR},
-                (struct origin){0});
-}
-
 void cluster_report(struct cluster *cluster, const struct finding_kind *kind, bool is_excused,
                     const char *format, ...)
 {

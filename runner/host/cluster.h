@@ -48,7 +48,7 @@ struct cluster {
 
     const struct traffic *traffic; /* one for each of the scenario's entries */
     uint64_t
-        last_upset_ps; /* of a kill, a change to a QP or the death of a key: errors may follow */
+        last_upset_ps; /* of a fault, a sweep, a change to a QP or the death of a key: errors may follow */
 
     uint32_t unfinished; /* programs and traffic entries that the run waits for */
     bool has_failure, has_failed_assertion, has_livelock;
@@ -101,7 +101,5 @@ void cluster_changed(struct cluster *cluster);
 
 /* Its programs end, and its adapter falls silent. */
 void host_kill(struct host *host);
-/* The other end of its cable has died. */
-void host_lose_link(struct host *host);
 
 #endif

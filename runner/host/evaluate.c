@@ -202,7 +202,7 @@ struct value evaluate(struct evaluation *evaluation, const struct expression *ex
     case EXPRESSION_QP_NUM:
         return evaluate_resource(evaluation, expression);
     case EXPRESSION_LID:
-        return plain(frame->program->cluster->scenario->topology.nodes[number].lid);
+        return plain(frame->program->cluster->hosts[number].hca.port->lid);
     case EXPRESSION_U64:
     case EXPRESSION_U8:
     case EXPRESSION_ALL:

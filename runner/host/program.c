@@ -52,8 +52,13 @@ bool program_add(struct cluster *cluster, const struct program_spec *spec)
     cluster->programs[program->index] = host->programs = program;
     cluster->unfinished += !spec->background;
     alarm_init(&program->alarm, cluster->kernel, PHASE_SOFTWARE, &type);
-    alarm_set(&program->alarm, cluster->kernel, 0);
     return true;
+}
+
+void programs_start(struct cluster *cluster)
+{
+    for (uint32_t i = 0; i < cluster->results.program_count; i++)
+        alarm_set(&cluster->programs[i]->alarm, cluster->kernel, cluster->kernel->now_ps);
 }
 
 static void cancel(struct ibtwin_program *program)

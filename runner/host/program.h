@@ -68,6 +68,8 @@ struct ibtwin_program {
 
 /* Adds a program, which starts at time 0 after those added before it. False without memory. */
 bool program_add(struct cluster *cluster, const struct program_spec *spec);
+/* Starts all that have been added. */
+void programs_start(struct cluster *cluster);
 
 /* Counts one step or call against the budget. IBTWIN_ECANCELED if the program must return. */
 enum ibtwin_status program_step(struct ibtwin_program *program);

@@ -30,8 +30,7 @@ bool traffic_init(struct traffic *traffic, struct cluster *cluster, uint32_t ind
         .description = description,
         .cluster = cluster,
         .index = index,
-        .stop_ps =
-            description->count ? TIME_NEVER : description->start_ps + description->duration_ps,
+        .stop_ps = TIME_NEVER,
         .messages = POOL_OF(struct message, &kernel->arena),
         .receives = POOL_OF(struct receive_request, &kernel->arena),
     };
@@ -43,9 +42,21 @@ bool traffic_init(struct traffic *traffic, struct cluster *cluster, uint32_t ind
         return uniform_init(traffic, random_key);
     static const struct action_type type = {.run = start_flows};
     alarm_init(&traffic->start, kernel, PHASE_SOFTWARE, &type);
-    alarm_set(&traffic->start, kernel, description->start_ps);
     traffic->sources = 1;
     return pattern_visit_flows(description, random_key, open_flow, traffic);
+}
+
+void traffic_start(struct traffic *traffic)
+{
+    const struct traffic_description *description = traffic->description;
+    struct kernel *kernel = traffic->cluster->kernel;
+    uint64_t start_ps = kernel->now_ps + description->start_ps;
+    if (!description->count)
+        traffic->stop_ps = start_ps + description->duration_ps;
+    if (description->pattern == PATTERN_UNIFORM)
+        uniform_start(traffic, start_ps);
+    else
+        alarm_set(&traffic->start, kernel, start_ps);
 }
 
 void traffic_free(struct traffic *traffic)

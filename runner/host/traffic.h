@@ -11,6 +11,7 @@ struct traffic {
     struct cluster *cluster;
     uint32_t index;
     struct alarm start;
+    struct sender *senders; /* of the uniform pattern */
     uint64_t stop_ps; /* nothing is posted from then on */
     struct pool messages, receives;
     uint32_t flow_capacity;
@@ -21,6 +22,8 @@ struct traffic {
 
 /* Sets up one of the scenario's entries. False when memory is out; free it either way. */
 bool traffic_init(struct traffic *traffic, struct cluster *cluster, uint32_t index);
+/* Its `start` counts from now. */
+void traffic_start(struct traffic *traffic);
 void traffic_free(struct traffic *traffic);
 
 /* From 0 to 1. */

@@ -134,8 +134,14 @@ bool uniform_init(struct traffic *traffic, uint64_t random_key)
             return false;
         static const struct action_type type = {.run = send_one};
         alarm_init(&sender->alarm, kernel, PHASE_SOFTWARE, &type);
-        wait_for_next(sender, description->start_ps);
         traffic->sources++;
     }
+    traffic->senders = senders;
     return true;
+}
+
+void uniform_start(struct traffic *traffic, uint64_t start_ps)
+{
+    for (uint32_t place = 0; place < traffic->description->hosts.count; place++)
+        wait_for_next(&traffic->senders[place], start_ps);
 }

@@ -6,5 +6,6 @@
 
 /* Sets the senders going. They live in the kernel's arena. False when memory is out. */
 bool uniform_init(struct traffic *traffic, uint64_t random_key);
+void uniform_start(struct traffic *traffic, uint64_t start_ps);
 
 #endif

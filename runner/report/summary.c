@@ -304,6 +304,19 @@ static void add_events(struct branch list, const struct results *results)
     }
 }
 
+static void add_sweeps(struct branch sm, const struct results *results)
+{
+    struct branch list = add(sm, "sweeps", cJSON_CreateArray());
+    for (const struct sweep_result *sweep = results->sweeps; sweep; sweep = sweep->next) {
+        struct branch item = add_object(list, NULL);
+        add_text(item, "master", results->scenario->topology.nodes[sweep->master].name);
+        add(item, "start_ns", nanoseconds(sweep->start_ps));
+        add(item, "end_ns", nanoseconds(sweep->end_ps));
+        add_integer(item, "mads", sweep->mads);
+        add_integer(item, "routes_changed", sweep->routes_changed);
+    }
+}
+
 static cJSON *finish(struct branch root, struct error *error)
 {
     if (!*root.failed)
@@ -333,7 +346,62 @@ cJSON *summary_create(const struct results *results, struct error *error)
     add_hosts(root, results);
     add_queue_pairs(add_object(root, "queue_pairs"), results);
     add_events(add(root, "async_events", cJSON_CreateArray()), results);
+    add_sweeps(add_object(root, "sm"), results);
     return finish(root, error);
+}
+
+static void add_tiers(struct branch list, const struct cabling_health *cabling)
+{
+    for (uint32_t i = 0; i < cabling->tier_count; i++) {
+        const struct tier_health *tier = &cabling->tiers[i];
+        struct branch item = add_object(list, NULL);
+        add_integer(item, "switches", tier->switches);
+        add_integer(item, "downlinks", tier->downlinks);
+        add_integer(item, "uplinks", tier->uplinks);
+        if (!tier->uplinks)
+            continue;
+        add(item, "oversubscription", figure(tier->oversubscription));
+        add(item, "worst_oversubscription", figure(tier->worst_oversubscription));
+    }
+}
+
+static void add_weak_spots(struct branch root, const struct cabling_health *cabling,
+                           const struct topology *topology)
+{
+    struct branch leaves = add(root, "short_leaves", cJSON_CreateArray());
+    for (uint32_t i = 0; i < cabling->short_leaf_count; i++) {
+        struct branch item = add_object(leaves, NULL);
+        add_text(item, "switch", topology->nodes[cabling->short_leaves[i].node].name);
+        add_integer(item, "uplinks", cabling->short_leaves[i].uplinks);
+        add_integer(item, "usual", cabling->short_leaves[i].usual_uplinks);
+    }
+    struct branch links = add(root, "slow_links", cJSON_CreateArray());
+    for (uint32_t i = 0; i < cabling->slow_link_count; i++) {
+        struct branch item = add_object(links, NULL);
+        add_text(item, "link", cabling->slow_links[i].name);
+        add_text(item, "speed", link_speed_text(cabling->slow_links[i].speed).text);
+        add_text(item, "usual", link_speed_text(cabling->slow_links[i].usual_speed).text);
+    }
+}
+
+static void add_routes(struct branch routing, const struct route_health *routes)
+{
+    add_text(routing, "engine", routes_origin(routes->engine));
+    add_integer(routing, "unreachable_pairs", routes->unreachable_pairs);
+    add_integer(routing, "longest_path", routes->longest_path);
+    add(routing, "mean_path", figure(routes->mean_path));
+    add_integer(routing, "sls", routes->sl_count);
+    add_integer(routing, "max_routes_per_link", routes->busiest[0].routes);
+    add(routing, "mean_routes_per_link", figure(routes->mean_routes_per_link));
+    struct branch busiest = add(routing, "busiest_links", cJSON_CreateArray());
+    for (uint32_t i = 0; i < routes->busiest_count; i++) {
+        struct branch item = add_object(busiest, NULL);
+        add_text(item, "link", routes->busiest[i].name);
+        add_integer(item, "routes", routes->busiest[i].routes);
+    }
+    struct branch loop = add(routing, "credit_loop", cJSON_CreateArray());
+    for (uint32_t i = 0; i < routes->credit_loop_length; i++)
+        add_text(loop, NULL, routes->credit_loop[i]);
 }
 
 cJSON *summary_of_check(const struct check_results *results, struct error *error)
@@ -343,9 +411,9 @@ cJSON *summary_of_check(const struct check_results *results, struct error *error
     add_integer(root, "version", SUMMARY_VERSION);
     add_sizes(root, &results->scenario->topology);
     add_findings(root, &results->findings);
-    struct branch routing = add_object(root, "routing");
-    add_text(routing, "engine", routes_origin(results->routing));
-    add_integer(routing, "unreachable_pairs", results->unreachable_pairs);
+    add_tiers(add(root, "tiers", cJSON_CreateArray()), &results->cabling);
+    add_weak_spots(root, &results->cabling, &results->scenario->topology);
+    add_routes(add_object(root, "routing"), &results->routes);
     return finish(root, error);
 }
 

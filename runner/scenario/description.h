@@ -176,9 +176,14 @@ enum fault_kind {
     FAULT_CORRUPT,
     FAULT_DUPLICATE,
     FAULT_DELAY,
-    /* These have a time and a node. */
+    /* These have a time, and a node or cables. */
     FAULT_KILL,
     FAULT_THROTTLE,
+    FAULT_LINK_DOWN,
+    FAULT_LINK_UP,
+    FAULT_STOP_SM,
+    FAULT_SET_LID,
+    FAULT_KIND_COUNT,
 };
 
 struct fault_description {
@@ -187,8 +192,29 @@ struct fault_description {
     uint64_t delay_ps;
     uint64_t at_ps;
     uint32_t node;
-    double gbps; /* throttle */
+    double gbps;  /* throttle */
+    uint32_t lid; /* set_lid */
+    const uint32_t *cables;
+    uint32_t cable_count;
 };
+
+enum {
+    MAX_MANAGERS = 16 /* each has a priority of its own (S7) */
+};
+
+struct sm_description {
+    uint32_t hosts[MAX_MANAGERS]; /* by falling priority */
+    uint32_t host_count;
+    bool is_cold;
+};
+
+static inline bool sm_runs_on(const struct sm_description *sm, uint32_t host)
+{
+    for (uint32_t i = 0; i < sm->host_count; i++)
+        if (sm->hosts[i] == host)
+            return true;
+    return false;
+}
 
 struct host_description {
     const struct hca_profile *hca;
@@ -204,6 +230,7 @@ struct scenario {
 
     struct topology topology;
     enum routing_engine routing;
+    struct sm_description sm;
     const uint8_t *tables; /* from a file, laid out as in struct routing; or NULL */
     uint64_t switch_latency_ps, switch_buffer_bytes;
     uint64_t switch_lifetime_ps; /* 0 for ever */

@@ -48,7 +48,7 @@ struct fabric_draft {
 };
 #define DRAFT(member) FIELD(struct fabric_draft, member)
 
-static const char *beside_scenario(struct reader *reader, const char *path)
+const char *beside_scenario(struct reader *reader, const char *path)
 {
     const char *slash = strrchr(reader->file_name, '/');
     int folder_bytes = slash && *path != '/' ? (int)(slash + 1 - reader->file_name) : 0;
@@ -96,6 +96,10 @@ static bool load_tables(struct reader *reader, const struct item *item,
                       "fabric.routing is %s, but these give the routes; keep one of the two "
                       "(--set PATH=null removes a key)",
                       routing_engine_names[fabric->routing]);
+    if (reader->scenario->sm.is_cold)
+        return REFUSE(reader, &tables,
+                      "fabric.sm.start is cold, so the manager makes the routes; keep one of the "
+                      "two (--set PATH=null removes a key)");
     const char *path = beside_scenario(reader, fabric->tables);
     return path && (scenario_load_tables(reader->scenario, path, reader->error) ||
                     PASS_ON_ERROR(reader, &tables));
@@ -225,6 +229,9 @@ static const struct key fabric_keys[] = {
      .fallback = "false", .section = &adaptive_section, .read = read_adaptive_routing},
     {"congestion_control", VALUE_OBJECT, .help = "whether marks slow the sources down",
      .fallback = "false", .section = &congestion_section, .read = read_congestion_control},
+    {"sm", VALUE_OBJECT, .help = "the subnet managers", .section = &sm_section},
+    {"qos", VALUE_OBJECT, KEY_NO_DEFAULT, .help = "the SL-to-VL map and the arbitration tables",
+     .section = &qos_section, .read = read_qos},
     {"routing", VALUE_CHOICE, .help = "the routing engine", .fallback = "auto",
      .choice = routing_name, DRAFT(routing)},
 };
@@ -235,6 +242,7 @@ cJSON *read_fabric(struct reader *reader, const struct key *key, const struct it
 {
     struct scenario *scenario = target;
     struct fabric_draft fabric = {.custom.defaults = &fabric.link};
+    scenario->sm = (struct sm_description){.hosts = {0}, .host_count = 1};
     cJSON *resolved = read_section(reader, key->section, item, &fabric);
     scenario->routing = fabric.routing;
     /* A packet must leave after it came, or the order of events at one instant would matter. */

@@ -4,6 +4,7 @@
 #include "model/time.h"
 #include "model/wire/opcode.h"
 #include "model/wire/psn.h"
+#include "runner/scenario/cable_set.h"
 #include "runner/scenario/expression_parse.h"
 #include "runner/scenario/host_set.h"
 #include "runner/scenario/scalar.h"
@@ -104,12 +105,43 @@ static cJSON *read_node(struct reader *reader, const struct key *key, const stru
                   suggestion_advice(&suggestion).text);
 }
 
-static cJSON *read_rate(struct reader *reader, const struct key *key, const struct item *item,
-                        void *target)
+static cJSON *read_cables(struct reader *reader, const struct key *key, const struct item *item,
+                          void *target)
 {
+    (void)key;
+    struct fault_description *fault = target;
+    struct cable_set set = {0};
+    if (!read_cable_set(reader, item, &set))
+        return NULL;
+    fault->cables = set.cables;
+    fault->cable_count = set.count;
+    return json_copy(reader->arena, item->json);
+}
+
+static cJSON *read_manager_host(struct reader *reader, const struct key *key,
+                                const struct item *item, void *target)
+{
+    cJSON *resolved = read_host(reader, key, item, target);
+    if (!resolved || sm_runs_on(&reader->scenario->sm, ((struct fault_description *)target)->node))
+        return resolved;
+    const struct scenario *scenario = reader->scenario;
+    return REFUSE(reader, item, "%s runs no manager; name one of fabric.sm.hosts, such as %s",
+                  json_describe(item->json).text,
+                  json_quote(scenario->topology.nodes[scenario->sm.hosts[0]].name).text);
+}
+
+/* The rate of a throttle, or the LID of a set_lid. */
+static cJSON *read_new_value(struct reader *reader, const struct key *key, const struct item *item,
+                             void *target)
+{
+    static const struct key lid_key = {"to", VALUE_INTEGER, .min = 1, .max = WIRE_MAX_UNICAST_LID,
+                                       FAULT(lid)};
+    struct fault_description *fault = target;
+    if (fault->kind == FAULT_SET_LID)
+        return read_by_type(reader, &lid_key, item, fault);
     uint64_t bps = 0;
     cJSON *resolved = read_by_type(reader, key, item, &bps);
-    ((struct fault_description *)target)->gbps = (double)bps / BPS_PER_GBPS;
+    fault->gbps = (double)bps / BPS_PER_GBPS;
     return resolved;
 }
 
@@ -121,16 +153,22 @@ static const struct key fault_keys[] = {
     {"delay", VALUE_OBJECT, .help = "which packets to hold back", .section = &delay_section},
     {"kill", VALUE_TEXT, .help = "the name of a host or a switch", FAULT(node), .read = read_node},
     {"throttle", VALUE_TEXT, .help = "the host to slow down", FAULT(node), .read = read_host},
+    {"link_down", VALUE_LIST, .help = "the ends of the cables to pull", .read = read_cables},
+    {"link_up", VALUE_LIST, .help = "the ends of the cables to plug back in", .read = read_cables},
+    {"stop_sm", VALUE_TEXT, .help = "the host whose subnet manager ends", FAULT(node),
+     .read = read_manager_host},
+    {"set_lid", VALUE_TEXT, .help = "the host that gets another LID", FAULT(node),
+     .read = read_host},
     {"at", VALUE_TIME, .help = "when it happens", .max = TIME_MAX_PS, FAULT(at_ps)},
-    {"to", VALUE_RATE, .help = "how fast the host drains its port", .min = 1000000,
-     .max = UINT64_C(100000000000000), .size = sizeof(uint64_t), .read = read_rate},
+    {"to", VALUE_RATE, .help = "how fast the host drains its port, or its new LID", .min = 1000000,
+     .max = UINT64_C(100000000000000), .size = sizeof(uint64_t), .read = read_new_value},
 };
 
 static bool find_fault_kind(struct reader *reader, const struct item *item, void *target)
 {
     struct fault_description *fault = target;
     size_t found = 0;
-    for (uint32_t kind = 0; kind <= FAULT_THROTTLE; kind++) {
+    for (uint32_t kind = 0; kind < FAULT_KIND_COUNT; kind++) {
         if (json_member(item->json, fault_keys[kind].name)) {
             fault->kind = kind;
             found++;
@@ -141,11 +179,14 @@ static bool find_fault_kind(struct reader *reader, const struct item *item, void
     struct item at = item_member(item, "at");
     struct item to = item_member(item, "to");
     if (at.json && fault->kind < FAULT_KILL)
-        return REFUSE(reader, &at, "it is only for kill and throttle; choose a packet with nth");
-    if (to.json && fault->kind != FAULT_THROTTLE)
-        return REFUSE(reader, &to, "it is only for throttle; remove it");
+        return REFUSE(reader, &at,
+                      "it is not for faults that hit packets; choose a packet with nth");
+    if (to.json && fault->kind != FAULT_THROTTLE && fault->kind != FAULT_SET_LID)
+        return REFUSE(reader, &to, "it is only for throttle and set_lid; remove it");
     if (!to.json && fault->kind == FAULT_THROTTLE)
         return REFUSE(reader, &to, "missing; add a rate, such as \"10Gb/s\"");
+    if (!to.json && fault->kind == FAULT_SET_LID)
+        return REFUSE(reader, &to, "missing; add a LID that is free");
     return true;
 }
 
@@ -159,6 +200,8 @@ static cJSON *read_fault(struct reader *reader, const struct key *key, const str
     struct fault_description *fault = &scenario->faults[scenario->fault_count++];
     fault->filter =
         (struct packet_filter){.from = UNSET, .traffic = UNSET, .operation = UNSET, .psn = UNSET};
+    if (cJSON_IsObject(item->json) && json_member(item->json, "set_lid"))
+        fault->kind = FAULT_SET_LID;
     cJSON *resolved = read_section(reader, key->section, item, fault);
     if (resolved && fault->kind >= FAULT_KILL && !fault->at_ps) {
         cJSON_DetachItemFromObjectCaseSensitive(resolved, "at");
@@ -167,10 +210,75 @@ static cJSON *read_fault(struct reader *reader, const struct key *key, const str
     return resolved;
 }
 
+/* At one instant, faults come in the order of the list. */
+static bool is_earlier(const struct fault_description *a, const struct fault_description *b)
+{
+    return a->at_ps != b->at_ps ? a->at_ps < b->at_ps : a < b;
+}
+
+static bool is_held_until(const struct scenario *scenario, uint32_t node,
+                          const struct fault_description *since,
+                          const struct fault_description *until)
+{
+    for (uint32_t i = 0; i < scenario->fault_count; i++) {
+        const struct fault_description *move = &scenario->faults[i];
+        if (move->kind == FAULT_SET_LID && move->node == node && is_earlier(move, until) &&
+            (!since || is_earlier(since, move)))
+            return false;
+    }
+    return true;
+}
+
+/* Another node that has one of the fault's LIDs when it comes, or NO_NODE. */
+static uint32_t holder_of_lid(const struct scenario *scenario,
+                              const struct fault_description *fault)
+{
+    const struct topology *topology = &scenario->topology;
+    uint32_t end = (uint32_t)min_u64(fault->lid + (1U << topology->lmc), topology->lid_limit);
+    for (uint32_t lid = fault->lid; lid < end; lid++) {
+        uint32_t node = topology->node_by_lid[lid];
+        if (node != NO_NODE && node != fault->node && is_held_until(scenario, node, NULL, fault))
+            return node;
+    }
+    for (uint32_t i = 0; i < scenario->fault_count; i++) {
+        const struct fault_description *move = &scenario->faults[i];
+        if (move->kind == FAULT_SET_LID && move->lid == fault->lid && move->node != fault->node &&
+            is_earlier(move, fault) && is_held_until(scenario, move->node, move, fault))
+            return move->node;
+    }
+    return NO_NODE;
+}
+
+static bool check_new_lids(struct reader *reader, const struct item *list)
+{
+    const struct scenario *scenario = reader->scenario;
+    const struct topology *topology = &scenario->topology;
+    const struct fault_description *next = scenario->faults;
+    FOR_EACH_ITEM (entry, list) {
+        const struct fault_description *fault = next++;
+        if (fault->kind != FAULT_SET_LID)
+            continue;
+        struct item to = item_member(&entry, "to");
+        if (fault->lid % (1U << topology->lmc))
+            return REFUSE(reader, &to, "got %u; with fabric.sm.lmc %u, use a multiple of %u",
+                          fault->lid, topology->lmc, 1U << topology->lmc);
+        uint32_t holder = holder_of_lid(scenario, fault);
+        if (holder != NO_NODE)
+            return REFUSE(reader, &to,
+                          "got %u, which belongs to %s then; use a free LID (none from %u up is "
+                          "taken at the start)",
+                          fault->lid, json_quote(topology->nodes[holder].name).text,
+                          topology->lid_limit);
+    }
+    return true;
+}
+
 cJSON *read_faults(struct reader *reader, const struct key *key, const struct item *item,
                    void *target)
 {
     struct scenario *scenario = target;
     scenario->faults = arena_alloc(reader->arena, json_count(item->json), sizeof *scenario->faults);
-    return scenario->faults ? read_entries(reader, key, item, read_fault, scenario) : NULL;
+    cJSON *resolved =
+        scenario->faults ? read_entries(reader, key, item, read_fault, scenario) : NULL;
+    return resolved && check_new_lids(reader, item) ? resolved : NULL;
 }

@@ -45,6 +45,12 @@ extern const struct section end_section, own_end_section;
 key_reader read_fabric, read_hca, read_hosts, read_traffic, read_faults, read_expect, read_memory,
     read_windows, read_connections, read_programs, read_choices;
 
+extern const struct section qos_section;
+key_reader read_qos;
+
+/* A path in the scenario, as seen from the working directory. NULL when memory is out. */
+const char *beside_scenario(struct reader *reader, const char *path);
+
 /* Checks an `expect` whose params have not been put in. */
 key_reader check_expect;
 
@@ -74,6 +80,7 @@ bool list_pds(struct reader *reader);
 /* Refuses a buffer that could never hold a whole packet. */
 bool check_buffers(struct reader *reader, const struct item *root);
 
+extern const struct section sm_section;
 extern const struct section adaptive_section, congestion_section;
 key_reader read_adaptive_routing, read_congestion_control;
 

@@ -2,6 +2,9 @@
 
 #include <inttypes.h>
 
+#include "fabric/control.h"
+#include "runner/host/manager.h"
+
 static const struct finding_kind fault_unused = {
     "fault_unused", SEVERITY_WARNING,
     "Run with --trace packets to see which opcodes and PSNs are sent, and by whom."};
@@ -11,19 +14,14 @@ static bool is_timed(const struct fault_description *fault)
     return fault->kind >= FAULT_KILL;
 }
 
-static void kill_node(struct faults *faults, uint32_t index)
+static void kill_node(struct faults *faults, uint32_t node)
 {
-    const struct topology *topology = &faults->scenario->topology;
-    const struct node *node = &topology->nodes[index];
-    network_kill(faults->network, index);
-    faults->cluster->last_upset_ps = faults->cluster->kernel->now_ps;
-    if (topology_is_host(topology, index))
-        host_kill(&faults->cluster->hosts[index]);
-    for (uint32_t port = 1; port <= node->port_count; port++) {
-        uint32_t peer = node->ports[port].peer.node;
-        if (topology_is_host(topology, peer) && !network_is_dead(faults->network, peer))
-            host_lose_link(&faults->cluster->hosts[peer]);
-    }
+    if (network_is_dead(faults->network, node))
+        return;
+    manager_stop(faults->cluster, node);
+    network_kill(faults->network, node);
+    if (topology_is_host(&faults->scenario->topology, node))
+        host_kill(&faults->cluster->hosts[node]);
 }
 
 static void strike(struct action *action)
@@ -32,10 +30,26 @@ static void strike(struct action *action)
     struct faults *faults = state->faults;
     const struct fault_description *fault = &faults->scenario->faults[state - faults->states];
     faults->timed_to_come--;
-    if (fault->kind == FAULT_THROTTLE)
+    if (fault->kind != FAULT_THROTTLE)
+        faults->cluster->last_upset_ps = faults->cluster->kernel->now_ps;
+    switch (fault->kind) {
+    case FAULT_THROTTLE:
         host_faults_throttle(&faults->network->hosts[fault->node], pace_from_gbps(fault->gbps));
-    else if (!network_is_dead(faults->network, fault->node))
+        break;
+    case FAULT_KILL:
         kill_node(faults, fault->node);
+        break;
+    case FAULT_STOP_SM:
+        manager_stop(faults->cluster, fault->node);
+        break;
+    case FAULT_SET_LID:
+        manager_move_lid(faults->cluster, fault->node, (uint16_t)fault->lid);
+        break;
+    default:
+        for (uint32_t i = 0; i < fault->cable_count; i++)
+            network_set_cable(faults->network, fault->cables[i], fault->kind == FAULT_LINK_UP);
+        break;
+    }
 }
 
 bool faults_init(struct faults *faults, const struct scenario *scenario, struct network *network,
@@ -50,7 +64,6 @@ bool faults_init(struct faults *faults, const struct scenario *scenario, struct 
         states[i].faults = faults;
         if (is_timed(fault)) {
             alarm_init(&states[i].alarm, kernel, PHASE_FAULT, &timed);
-            alarm_set(&states[i].alarm, kernel, fault->at_ps);
             faults->timed_to_come++;
         } else if (!fault->filter.nth) {
             states[i].streams =
@@ -58,6 +71,15 @@ bool faults_init(struct faults *faults, const struct scenario *scenario, struct 
         }
     }
     return !kernel->arena.failed;
+}
+
+void faults_start(struct faults *faults)
+{
+    struct kernel *kernel = faults->cluster->kernel;
+    for (uint32_t i = 0; i < faults->scenario->fault_count; i++)
+        if (is_timed(&faults->scenario->faults[i]))
+            alarm_set(&faults->states[i].alarm, kernel,
+                      kernel->now_ps + faults->scenario->faults[i].at_ps);
 }
 
 static bool allows(uint32_t wanted, uint32_t value)

@@ -21,9 +21,12 @@ struct faults {
     uint32_t timed_to_come;
 };
 
-/* Arms the timed faults in the cluster's kernel. `faults` must not move. False without memory. */
+/* `faults` must not move. False without memory. */
 bool faults_init(struct faults *faults, const struct scenario *scenario, struct network *network,
                  struct cluster *cluster);
+
+/* Arms the timed faults, whose times count from now. */
+void faults_start(struct faults *faults);
 
 static inline bool faults_are_to_come(const struct faults *faults)
 {

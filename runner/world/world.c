@@ -7,6 +7,7 @@
 #include "fabric/control.h"
 #include "hca/ordering.h"
 #include "runner/host/interpreter.h"
+#include "runner/host/manager.h"
 #include "runner/host/recorder.h"
 #include "runner/host/traffic.h"
 #include "runner/simgrid/actors.h"
@@ -25,6 +26,8 @@ struct world {
     struct cluster cluster;
     struct traffic *traffic;
     struct faults faults;
+    struct sweep_listener first_sweep;
+    bool has_started;
     struct trace_hooks hooks;
     struct results results;
     stall_judge *judge;
@@ -39,19 +42,6 @@ struct world {
         OUT_OF_MEMORY
     } stage;
 };
-
-static uint32_t sls_in_use(const struct world *world)
-{
-    const struct scenario *scenario = world->scenario;
-    uint32_t sls = scenario->program_sls | routing_sls_in_use(&world->routing);
-    for (uint32_t i = 0; i < scenario->traffic_count; i++) {
-        const struct connection_attributes *attributes = &scenario->traffic[i].connection;
-        uint32_t distinct = attributes->by_host ? scenario->topology.host_count : 1;
-        for (uint32_t host = 0; host < distinct; host++)
-            sls |= connection_end_sl_bit(connection_end_at(attributes, host));
-    }
-    return sls;
-}
 
 static void note_loss(const struct packet *packet)
 {
@@ -77,7 +67,9 @@ static bool build_network(struct world *world)
         .seed = scenario->seed,
         .host_buffer_bytes = buffer_bytes,
         /* There is no telling which SLs a C function will use. */
-        .sls_in_use = world->has_c_programs ? (1U << WIRE_SL_COUNT) - 1 : sls_in_use(world),
+        .sls_in_use = world->has_c_programs ? (1U << WIRE_SL_COUNT) - 1
+                                            : routes_sls(&world->routing, scenario) |
+                                                  routing_sls_in_use(&world->routing),
     };
     world->network = network_create(world->kernel, &scenario->topology, &world->routing, &settings);
     if (world->network)
@@ -121,6 +113,38 @@ static bool build_traffic(struct world *world)
         ok = traffic_init(&world->traffic[i], &world->cluster, i);
     }
     return ok;
+}
+
+static void start(struct world *world)
+{
+    world->has_started = true;
+    programs_start(&world->cluster);
+    for (uint32_t i = 0; i < world->scenario->traffic_count; i++)
+        traffic_start(&world->traffic[i]);
+    faults_start(&world->faults);
+}
+
+static void start_after_sweep(struct sweep_listener *listener, const struct sweep_result *sweep)
+{
+    (void)sweep;
+    struct world *world = CONTAINER_OF(listener, struct world, first_sweep);
+    if (world->has_started)
+        return;
+    start(world);
+    cluster_finish_one(&world->cluster);
+}
+
+/* A cold subnet's first sweep is work that the run waits for, even with nothing else to do. */
+static bool start_or_wait(struct world *world)
+{
+    if (world->scenario->sm.is_cold) {
+        world->cluster.unfinished++;
+        world->first_sweep.sweep_ended = start_after_sweep;
+        manager_listen(&world->cluster, &world->first_sweep);
+    } else {
+        start(world);
+    }
+    return manager_init(&world->cluster);
 }
 
 static bool build(struct world *world, const struct program_spec *programs, size_t program_count,
@@ -171,6 +195,7 @@ void world_free(struct world *world)
         return;
     for (uint32_t i = 0; world->traffic && i < world->scenario->traffic_count; i++)
         traffic_free(&world->traffic[i]);
+    manager_free(&world->cluster);
     cluster_free(&world->cluster);
     findings_free(&world->results.findings);
     routing_free(&world->routing);
@@ -278,6 +303,7 @@ static bool gather_results(struct world *world, enum kernel_halt halt)
     results->verdict = verdict_of(world, halt);
     results->end_ps = world->kernel->now_ps;
     results->routing = world->routing.engine;
+    results->sweeps = manager_sweeps(&world->cluster);
     if (world->cluster.chooser) {
         results->choices = world->cluster.chooser->first_taken;
         results->choice_count = world->cluster.chooser->taken_count;
@@ -305,6 +331,12 @@ static void end_run(struct world *world, enum kernel_halt halt)
     world->stage = has_memory && gather_results(world, halt) ? ENDED : OUT_OF_MEMORY;
 }
 
+/* Whether a fault or a manager may still release whatever is stuck. */
+static bool may_yet_change(const struct world *world)
+{
+    return faults_are_to_come(&world->faults) || manager_is_busy(&world->cluster);
+}
+
 /*
  * Retries and background work can keep events coming for ever, so a stall has to be looked for.
  * Doing that at times a quarter apart finds one soon, and costs next to nothing in a run of any
@@ -313,7 +345,7 @@ static void end_run(struct world *world, enum kernel_halt halt)
 static void judge_in_passing(struct world *world)
 {
     world->next_judging_ps += world->next_judging_ps / 4;
-    if (!faults_are_to_come(&world->faults) && ask_judge(world, JUDGING_IN_PASSING))
+    if (!may_yet_change(world) && ask_judge(world, JUDGING_IN_PASSING))
         end_run(world, KERNEL_STOPPED);
 }
 
@@ -321,7 +353,7 @@ static void judge_at_end(struct world *world, enum kernel_halt halt)
 {
     if (halt == KERNEL_IDLE)
         ask_judge(world, JUDGING_WHEN_IDLE);
-    else if (halt == KERNEL_AT_TIME_LIMIT && !faults_are_to_come(&world->faults))
+    else if (halt == KERNEL_AT_TIME_LIMIT && !may_yet_change(world))
         ask_judge(world, JUDGING_AT_TIME_LIMIT);
     end_run(world, halt);
 }
@@ -373,10 +405,16 @@ static void run_actor(void *context, uint32_t actor)
 const struct results *world_run(struct world *world, const struct trace_hooks *hooks,
                                 struct error *error)
 {
+    warn_of_starved_lanes(world->scenario->qos, routes_sls(&world->routing, world->scenario),
+                          &world->results.findings);
     if (hooks)
         world->hooks = *hooks;
     if (world->hooks.packet_sent || world->scenario->fault_count || world->cluster.chooser)
         world->network->inspector = (struct packet_inspector){.context = world, .inspect = inspect};
+    if (!start_or_wait(world)) {
+        error_out_of_memory(error);
+        return NULL;
+    }
     world->next_judging_ps = PS_PER_US;
     world->next_progress_count = EVENTS_BETWEEN_PROGRESS_CALLS;
     struct actor_set actors = {world->cluster.results.program_count, world, run_actor, advance};

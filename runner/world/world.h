@@ -6,6 +6,7 @@
 #include "model/error.h"
 #include "model/trace.h"
 #include "model/verdict.h"
+#include "runner/host/manager.h"
 #include "runner/host/program.h"
 #include "runner/host/traffic_results.h"
 #include "runner/scenario/description.h"
@@ -38,6 +39,7 @@ struct results {
     struct totals totals;
     const struct traffic_results **traffic; /* one for each of the scenario's entries */
     const struct software_results *software;
+    const struct sweep_result *sweeps;
     struct stall stall;                 /* for a deadlock or a livelock */
     const struct taken_choice *choices; /* the unusual ones, in the order of time */
     size_t choice_count;

@@ -1,0 +1,101 @@
+/* Subnet management packets (S3-S7): directed routes, and the layouts of the attributes. */
+#ifndef IBTWIN_MODEL_WIRE_SMP_H
+#define IBTWIN_MODEL_WIRE_SMP_H
+
+#include "model/wire/mad.h"
+
+enum {
+    /* Offsets in the datagram. Both paths count from 1. */
+    SMP_DATA = 64,
+    SMP_INITIAL_PATH = 128,
+    SMP_RETURN_PATH = 192,
+
+    SMP_DATA_BYTES = 64,
+    SMP_MAX_HOPS = 63,
+    SMP_ROUTES_PER_BLOCK = 64,
+    SMP_WEIGHTS_PER_BLOCK = 32,
+};
+
+enum smp_attribute {
+    SMP_NOTICE = 0x02,
+    SMP_NODE_DESCRIPTION = 0x10,
+    SMP_NODE_INFO = 0x11,
+    SMP_SWITCH_INFO = 0x12,
+    SMP_PORT_INFO = 0x15,        /* its modifier is the port */
+    SMP_SL_TO_VL_TABLE = 0x17,   /* the exit port, and SMP_ALL_ENTRY_PORTS */
+    SMP_VL_ARBITRATION = 0x18,   /* the block above SMP_BLOCK_SHIFT, and the port */
+    SMP_FORWARDING_TABLE = 0x19, /* the block */
+    SMP_SM_INFO = 0x20,          /* in a Set, the order */
+};
+
+#define SMP_FIELD(byte, size_bytes) MAD_FIELD(SMP_DATA + (byte), size_bytes)
+#define SMP_BITS(byte, bit, width) MAD_BITS(SMP_DATA + (byte), bit, width)
+#define SMP_VL_OF_SL(sl) SMP_BITS(0, 4 * (sl), 4)
+
+enum smp_field {
+    DIRECTED_IS_RETURNING = MAD_BITS(4, 0, 1),
+    DIRECTED_HOP_POINTER = MAD_FIELD(6, 1),
+    DIRECTED_HOP_COUNT = MAD_FIELD(7, 1),
+    DIRECTED_SLID = MAD_FIELD(32, 2),
+    DIRECTED_DLID = MAD_FIELD(34, 2),
+
+    NOTICE_IS_GENERIC = SMP_BITS(0, 0, 1),
+    NOTICE_TYPE = SMP_BITS(0, 1, 7),
+    NOTICE_PRODUCER = SMP_FIELD(1, 3),
+    NOTICE_TRAP = SMP_FIELD(4, 2),
+    NOTICE_ISSUER_LID = SMP_FIELD(6, 2),
+    NOTICE_SWITCH_LID = SMP_FIELD(10, 2),
+
+    NODE_INFO_BASE_VERSION = SMP_FIELD(0, 1),
+    NODE_INFO_CLASS_VERSION = SMP_FIELD(1, 1),
+    NODE_INFO_TYPE = SMP_FIELD(2, 1),
+    NODE_INFO_PORT_COUNT = SMP_FIELD(3, 1),
+    NODE_INFO_SYSTEM_GUID = SMP_FIELD(4, 8),
+    NODE_INFO_NODE_GUID = SMP_FIELD(12, 8),
+    NODE_INFO_PORT_GUID = SMP_FIELD(20, 8),
+    NODE_INFO_ENTRY_PORT = SMP_FIELD(36, 1),
+
+    SWITCH_INFO_TABLE_CAPACITY = SMP_FIELD(0, 2),
+    SWITCH_INFO_TABLE_TOP = SMP_FIELD(6, 2),
+    SWITCH_INFO_SETS_ALL_ENTRY_PORTS = SMP_BITS(11, 7, 1),
+
+    PORT_INFO_GID_PREFIX = SMP_FIELD(8, 8),
+    PORT_INFO_LID = SMP_FIELD(16, 2),
+    PORT_INFO_MASTER_LID = SMP_FIELD(18, 2),
+    PORT_INFO_HAS_EXTENDED_SPEEDS = SMP_BITS(22, 1, 1),
+    PORT_INFO_IS_MANAGER = SMP_BITS(23, 6, 1),
+    PORT_INFO_ENTRY_PORT = SMP_FIELD(28, 1),
+    PORT_INFO_WIDTH = SMP_FIELD(31, 1),
+    PORT_INFO_STATE = SMP_BITS(32, 4, 4), /* in a Set, 0 leaves it */
+    PORT_INFO_PHYSICAL_STATE = SMP_BITS(33, 0, 4),
+    PORT_INFO_LMC = SMP_BITS(34, 5, 3),
+    PORT_INFO_SPEED = SMP_BITS(35, 0, 4),
+    PORT_INFO_HIGH_LIMIT = SMP_FIELD(38, 1),
+    PORT_INFO_HIGH_CAPACITY = SMP_FIELD(39, 1),
+    PORT_INFO_LOW_CAPACITY = SMP_FIELD(40, 1),
+    PORT_INFO_EXTENDED_SPEED = SMP_BITS(62, 0, 4),
+
+    SM_INFO_GUID = SMP_FIELD(0, 8),
+    SM_INFO_PRIORITY = SMP_BITS(20, 0, 4),
+    SM_INFO_STATE = SMP_BITS(20, 4, 4),
+};
+
+/* Values of fields and modifiers. */
+enum {
+    SMP_NODE_IS_ADAPTER = 1,
+    SMP_NODE_IS_SWITCH = 2,
+    SMP_PHYSICAL_POLLING = 2,
+    SMP_PHYSICAL_LINK_UP = 5,
+    SMP_NOTICE_IS_URGENT = 1,
+    SMP_TRAP_LINK_STATE = 128,
+    SMP_ORDER_STAND_BY = 4,
+    SMP_ALL_ENTRY_PORTS = 1 << 17,
+    SMP_BLOCK_SHIFT = 16,
+    SMP_FIRST_LOW_BLOCK = 1,
+    SMP_FIRST_HIGH_BLOCK = 3,
+    SMP_LAST_HIGH_BLOCK = 4,
+};
+
+#define SMP_DEFAULT_GID_PREFIX UINT64_C(0xFE80000000000000)
+
+#endif
