@@ -118,5 +118,7 @@ endif()
 add_executable(bench_hops bench/hops.c)
 target_compile_definitions(bench_hops PRIVATE _DEFAULT_SOURCE) # for wait4()
 target_link_libraries(bench_hops PRIVATE ibtwin_model)
-add_custom_target(bench USES_TERMINAL COMMAND bench_hops $<TARGET_FILE:ibtwin>
+add_executable(bench_routing bench/routing.c)
+target_link_libraries(bench_routing PRIVATE ibtwin_fabric)
+add_custom_target(bench USES_TERMINAL COMMAND bench_routing COMMAND bench_hops $<TARGET_FILE:ibtwin>
   ${CMAKE_CURRENT_SOURCE_DIR}/bench/permutation.json ${CMAKE_CURRENT_BINARY_DIR}/bench-results)

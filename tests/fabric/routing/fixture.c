@@ -50,6 +50,31 @@ struct fabric fabric_from_shape(struct fat_tree_shape shape)
     return fabric;
 }
 
+struct fabric fabric_from_torus(struct torus_shape shape)
+{
+    struct fabric fabric = {0};
+    REQUIRE(topology_torus(&fabric.topology, &shape, &any_cable, &fabric.error));
+    return fabric;
+}
+
+struct fabric fabric_without_cable(const struct fabric *whole, uint32_t cable)
+{
+    const struct topology *old = &whole->topology;
+    struct fabric fabric = {0};
+    struct topology_builder *builder = topology_builder_create(&fabric.error);
+    REQUIRE(builder);
+    topology_builder_set_lmc(builder, old->lmc);
+    for (uint32_t node = 0; node < topology_node_count(old); node++) {
+        struct node_description description = topology_describe_node(old, node);
+        REQUIRE(topology_builder_add_node(builder, &description, &fabric.error));
+    }
+    for (uint32_t i = 0; i < old->cable_count; i++)
+        REQUIRE(i == cable || topology_builder_add_cable(builder, &old->cables[i], &fabric.error));
+    REQUIRE(topology_builder_finish(builder, &fabric.topology, &fabric.error));
+    topology_builder_free(builder);
+    return fabric;
+}
+
 bool fabric_route(struct fabric *fabric, enum routing_engine engine)
 {
     routing_free(&fabric->routing);
@@ -67,13 +92,18 @@ void fabric_free(struct fabric *fabric)
 
 bool trace_path(const struct fabric *fabric, uint32_t from, uint32_t to, struct path *path)
 {
+    return trace_to_lid(fabric, from, fabric->topology.nodes[to].lid, path);
+}
+
+bool trace_to_lid(const struct fabric *fabric, uint32_t from, uint32_t lid, struct path *path)
+{
     const struct topology *topology = &fabric->topology;
+    uint32_t to = topology->node_by_lid[lid];
     path->length = 0;
     for (uint32_t at = from; at != to;) {
         uint8_t port = 1;
         if (!topology_is_host(topology, at))
-            port =
-                routing_table(&fabric->routing, at - topology->host_count)[topology->nodes[to].lid];
+            port = routing_table(&fabric->routing, at - topology->host_count)[lid];
         if (port == NO_ROUTE)
             return false;
         REQUIRE(port > 0 && path->length < LONGEST_PATH);

@@ -33,11 +33,15 @@ extern const struct cable_settings any_cable;
 
 struct fabric fabric_from_sketch(const struct sketch *sketch);
 struct fabric fabric_from_shape(struct fat_tree_shape shape);
+struct fabric fabric_from_torus(struct torus_shape shape);
+/* Every other cable stays in its ports, and every node keeps its LIDs. */
+struct fabric fabric_without_cable(const struct fabric *whole, uint32_t cable);
 bool fabric_route(struct fabric *fabric, enum routing_engine engine);
 void fabric_free(struct fabric *fabric);
 
 /* Follows the tables from any node to any other. False if the packet does not arrive. */
 bool trace_path(const struct fabric *fabric, uint32_t from, uint32_t to, struct path *path);
+bool trace_to_lid(const struct fabric *fabric, uint32_t from, uint32_t lid, struct path *path);
 
 /*
  * The most flows on one direction of a cable between switches, when each host sends to those

@@ -1,5 +1,7 @@
 /* Random fabrics, checked against distances worked out by Floyd and Warshall's method. */
-#include "tests/fabric/routing/fixture.h"
+#include "fabric/routing/survey.h"
+#include "fabric/topology/lids.h"
+#include "tests/fabric/routing/oracle.h"
 
 enum {
     FAR = 1000
@@ -9,13 +11,25 @@ struct distances {
     uint32_t between[SKETCH_SWITCHES][SKETCH_SWITCHES];
 };
 
-static struct distances measure(const struct sketch *sketch)
+static uint32_t switch_of(const struct topology *topology, uint32_t node)
+{
+    if (topology_is_host(topology, node))
+        node = topology->nodes[node].ports[1].peer.node;
+    return node - topology->host_count;
+}
+
+static struct distances measure(const struct topology *topology)
 {
     struct distances distances;
     uint32_t(*between)[SKETCH_SWITCHES] = distances.between;
     for (uint32_t a = 0; a < SKETCH_SWITCHES; a++)
         for (uint32_t b = 0; b < SKETCH_SWITCHES; b++)
-            between[a][b] = sketch->cables[a][b] || sketch->cables[b][a] ? 1 : FAR;
+            between[a][b] = FAR;
+    for (uint32_t i = 0; i < topology->cable_count; i++) {
+        uint32_t a = switch_of(topology, topology->cables[i].ends[0].node);
+        uint32_t b = switch_of(topology, topology->cables[i].ends[1].node);
+        between[a][b] = between[b][a] = 1;
+    }
     for (uint32_t via = 0; via < SKETCH_SWITCHES; via++) {
         between[via][via] = 0;
         for (uint32_t a = 0; a < SKETCH_SWITCHES; a++)
@@ -25,25 +39,20 @@ static struct distances measure(const struct sketch *sketch)
     return distances;
 }
 
-static uint32_t switch_of(const struct topology *topology, uint32_t node)
-{
-    if (topology_is_host(topology, node))
-        node = topology->nodes[node].ports[1].peer.node;
-    return node - topology->host_count;
-}
-
 /* Every node, host or switch, reaches just those that it is connected to. */
 static void check_arrivals(const struct fabric *fabric, const struct distances *distances)
 {
     const struct topology *topology = &fabric->topology;
     bool connected = true;
+    bool is_shortest =
+        fabric->routing.engine != ROUTING_UPDN && fabric->routing.engine != ROUTING_FTREE;
     for (uint32_t from = 0; from < topology_node_count(topology); from++) {
         for (uint32_t to = 0; to < topology_node_count(topology); to++) {
             uint32_t hops = distances->between[switch_of(topology, from)][switch_of(topology, to)];
             struct path path;
             REQUIRE(trace_path(fabric, from, to, &path) == (hops < FAR));
             connected &= hops < FAR;
-            if (fabric->routing.engine == ROUTING_MINHOP && hops < FAR && from != to)
+            if (is_shortest && hops < FAR && from != to)
                 REQUIRE(path.length ==
                         hops + topology_is_host(topology, from) + topology_is_host(topology, to));
         }
@@ -54,28 +63,51 @@ static void check_arrivals(const struct fabric *fabric, const struct distances *
 static struct sketch random_graph(uint64_t *state)
 {
     struct sketch sketch = {.switch_count = 1 + (uint32_t)test_random(state, 12), .hosts = {1}};
-    for (uint64_t i = test_random(state, 16); i > 0; i--)
+    for (uint64_t i = test_random(state, 24); i > 0; i--)
         sketch.hosts[test_random(state, sketch.switch_count)]++;
-    for (uint64_t i = test_random(state, 2 * sketch.switch_count); i > 0; i--) {
+    for (uint64_t i = test_random(state, 3 * sketch.switch_count); i > 0; i--) {
         uint64_t from = test_random(state, sketch.switch_count);
         sketch.cables[from][test_random(state, sketch.switch_count)]++;
     }
     return sketch;
 }
 
-static void connected_nodes_reach_each_other_in_any_graph(void)
+static void check_promises(struct fabric *fabric)
 {
-    for (uint64_t seed = 1; seed <= test_seed_count(300); seed++) {
-        uint64_t state = seed;
-        struct sketch sketch = random_graph(&state);
-        struct distances distances = measure(&sketch);
-        struct fabric fabric = fabric_from_sketch(&sketch);
-        REQUIRE(fabric_route(&fabric, ROUTING_MINHOP));
-        check_arrivals(&fabric, &distances);
-        REQUIRE(fabric_route(&fabric, ROUTING_AUTO));
-        check_arrivals(&fabric, &distances);
+    struct distances distances = measure(&fabric->topology);
+    check_arrivals(fabric, &distances);
+    enum routing_engine engine = fabric->routing.engine;
+    bool loops = has_credit_loop(fabric);
+    CHECK(!loops || engine == ROUTING_MINHOP || engine == ROUTING_DOR);
+    CHECK_EQUAL(findings_count(&fabric->findings, "credit_loop_possible"), loops);
+    struct survey survey;
+    REQUIRE(survey_routes(&survey, &fabric->routing, &fabric->topology, NULL, &fabric->error));
+    CHECK_EQUAL(survey.loop_length > 0, loops);
+    if (survey.unreachable_pairs == 0)
+        CHECK_EQUAL(survey.max_routes_per_link,
+                    busiest_link(fabric, 1, fabric->topology.host_count - 1));
+    survey_free(&survey);
+}
+
+/* Routes the sketch, and again after each of a few cables between switches has failed. */
+static void check_through_failures(const struct sketch *sketch, enum routing_engine engine,
+                                   uint64_t *state)
+{
+    struct fabric fabric = fabric_from_sketch(sketch);
+    REQUIRE(topology_assign_lids(&fabric.topology, (uint8_t)test_random(state, 2), &fabric.error));
+    bool is_routed = fabric_route(&fabric, engine);
+    for (uint32_t round = 0; is_routed && round < 4; round++) {
+        check_promises(&fabric);
+        uint32_t cable = (uint32_t)test_random(state, fabric.topology.cable_count);
+        if (topology_is_host(&fabric.topology, fabric.topology.cables[cable].ends[0].node))
+            continue;
+        struct fabric damaged = fabric_without_cable(&fabric, cable);
+        is_routed = fabric_reroute(&damaged, &fabric, engine);
         fabric_free(&fabric);
+        fabric = damaged;
     }
+    CHECK(is_routed || engine == ROUTING_FTREE);
+    fabric_free(&fabric);
 }
 
 enum {
@@ -125,8 +157,8 @@ static void ftree_never_goes_down_and_then_up_in_a_damaged_tree(void)
     for (uint64_t seed = 1; seed <= test_seed_count(300); seed++) {
         uint64_t state = seed;
         struct sketch sketch = random_tree(&state);
-        struct distances distances = measure(&sketch);
         struct fabric fabric = fabric_from_sketch(&sketch);
+        struct distances distances = measure(&fabric.topology);
         REQUIRE(fabric_route(&fabric, ROUTING_FTREE));
         check_arrivals(&fabric, &distances);
         for (uint32_t from = 0; from < fabric.topology.host_count; from++)
@@ -136,8 +168,18 @@ static void ftree_never_goes_down_and_then_up_in_a_damaged_tree(void)
     }
 }
 
+static void every_engine_keeps_its_promises_in_any_graph_and_after_failures(void)
+{
+    for (uint64_t seed = 1; seed <= test_seed_count(200); seed++) {
+        uint64_t state = seed;
+        struct sketch sketch = seed % 4 ? random_graph(&state) : random_tree(&state);
+        for (enum routing_engine engine = 0; engine < ROUTING_ENGINE_COUNT; engine++)
+            check_through_failures(&sketch, engine, &state);
+    }
+}
+
 int main(void)
 {
-    return RUN_TESTS(TEST(connected_nodes_reach_each_other_in_any_graph),
+    return RUN_TESTS(TEST(every_engine_keeps_its_promises_in_any_graph_and_after_failures),
                      TEST(ftree_never_goes_down_and_then_up_in_a_damaged_tree));
 }

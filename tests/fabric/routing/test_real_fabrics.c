@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "fabric/routing/survey.h"
 #include "fabric/topology/ibnetdiscover.h"
 #include "tests/fabric/routing/fixture.h"
 
@@ -37,7 +38,7 @@ static void each_loads_and_routes(void)
         {FOLDER "ndr-dgx-2025.topo", 40, 542, 1074, ROUTING_FTREE},
         {FOLDER "ibsim-2sw-dualport.net", 2, 4, 6, ROUTING_FTREE},
         /* Its management leaves hang off different groups of cores, and share none. */
-        {FOLDER "hdr-selene-compute.topo", 666, 3675, 12186, ROUTING_MINHOP},
+        {FOLDER "hdr-selene-compute.topo", 666, 3675, 12186, ROUTING_FTREE},
     };
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         struct fabric fabric = load_and_route(files[i].path);
@@ -45,7 +46,11 @@ static void each_loads_and_routes(void)
         CHECK_EQUAL(fabric.topology.host_count, files[i].hosts);
         CHECK_EQUAL(fabric.topology.cable_count, files[i].cables);
         CHECK_EQUAL(fabric.routing.engine, files[i].engine);
-        CHECK(busiest_link(&fabric, 1, (uint32_t)min_u64(files[i].hosts - 1, 600)) > 0);
+        struct survey survey;
+        REQUIRE(survey_routes(&survey, &fabric.routing, &fabric.topology, NULL, &fabric.error));
+        CHECK_EQUAL(survey.unreachable_pairs, 0);
+        CHECK_EQUAL(survey.loop_length, 0);
+        survey_free(&survey);
         fabric_free(&fabric);
     }
 }

@@ -44,9 +44,9 @@ static void ftree_refuses_a_ring_and_auto_says_so(void)
         CHECK(!fabric_route(&fabric, ROUTING_FTREE));
         CHECK_CONTAINS(fabric.error.message, "ftree cannot route");
         CHECK_CONTAINS(fabric.error.message, size % 2 ? "on one level" : "up and then down");
-        CHECK_CONTAINS(fabric.error.message, "use minhop");
+        CHECK_CONTAINS(fabric.error.message, "use updn");
         REQUIRE(fabric_route(&fabric, ROUTING_AUTO));
-        CHECK_EQUAL(fabric.routing.engine, ROUTING_MINHOP);
+        CHECK_EQUAL(fabric.routing.engine, ROUTING_UPDN);
         CHECK_EQUAL(findings_count(&fabric.findings, "routing_fallback"), 1);
         fabric_free(&fabric);
     }
