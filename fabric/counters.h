@@ -14,6 +14,7 @@ struct port_counters {
     uint64_t expired_packets; /* those of them that outlived the switch's lifetime */
     uint64_t marked_packets;  /* with FECN */
     uint64_t link_downed;     /* LinkDownedCounter */
+    uint64_t pkey_violations; /* P_KeyViolations, which a host's adapter counts */
     uint64_t busy_ps;         /* time spent sending */
     uint64_t credit_wait_ps;  /* time spent idle with a packet that lacked credits */
 };

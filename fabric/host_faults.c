@@ -1,7 +1,5 @@
 #include "fabric/host_faults.h"
 
-#include <string.h>
-
 #include "fabric/host_port.h"
 
 /* Packets that are late by the same time stay in order, so each length of delay is a queue. */
@@ -13,27 +11,10 @@ struct delay_line {
     struct packet_queue packets; /* each with the time when it is due in `tail_ps` */
 };
 
-static struct packet *copy_of(struct packet_pool *pool, const struct packet *packet)
-{
-    struct packet *copy = pool_take(&pool->packets);
-    if (!copy)
-        return NULL;
-    *copy = *packet;
-    if (copy->tally)
-        ++*copy->tally;
-    if (!packet->wire.payload)
-        return copy;
-    copy->wire.payload = pool_take(&pool->payloads);
-    if (!copy->wire.payload)
-        return NULL;
-    memcpy(copy->wire.payload, packet->wire.payload, packet->wire.payload_bytes);
-    return copy;
-}
-
 static void deliver(struct host_port *host, struct packet *packet)
 {
     if (packet->fate == FATE_DUPLICATED) {
-        struct packet *copy = copy_of(host->ledger->pool, packet);
+        struct packet *copy = packet_copy(host->ledger->pool, packet);
         if (copy)
             host->port.receive(host->port.adapter, copy);
         else

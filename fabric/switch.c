@@ -3,6 +3,7 @@
 #include "fabric/adaptive.h"
 #include "fabric/arbiter.h"
 #include "fabric/lifetime.h"
+#include "fabric/multicast.h"
 
 static struct ib_switch *switch_of(const struct packet *packet)
 {
@@ -199,6 +200,14 @@ static bool is_stalled(const struct switch_port *output, const struct packet *pa
     return output->stalls && output->link.kernel->now_ps < output->stalls[packet->lane].until_ps;
 }
 
+void switch_offer(struct switch_port *output, struct packet *packet)
+{
+    if (output->link.is_special && is_stalled(output, packet))
+        discard(output, packet);
+    else
+        enqueue(output, packet);
+}
+
 /* Runs the switch's latency after the packet's head came in. */
 static void arrive(struct action *action)
 {
@@ -211,7 +220,8 @@ static void arrive(struct action *action)
     struct switch_port *output = &device->ports[exit];
     uint64_t tail_ready_ps = packet->tail_ps + device->receiver.latency_ps;
     if (output->link.state != PORT_ACTIVE) {
-        discard(output, packet);
+        if (!device->multicast || !multicast_forward(device->multicast, device, packet))
+            discard(output, packet);
         return;
     }
     /* A faster output must hold back, or it would run out of bits before the tail is in. */
@@ -220,10 +230,8 @@ static void arrive(struct action *action)
         kernel_schedule(kernel, tail_ready_ps - duration_ps, link_arrival_rank(packet), action);
     else if (is_unopposed(output, packet))
         forward(output, packet);
-    else if (output->link.is_special && is_stalled(output, packet))
-        discard(output, packet);
     else
-        enqueue(output, packet);
+        switch_offer(output, packet);
 }
 
 static bool prefetch_arrival(const struct action *action, uint32_t step)

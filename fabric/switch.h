@@ -53,6 +53,7 @@ struct ib_switch {
     struct adaptive_cache *adaptive;
     const struct congestion_settings *congestion;
     gsl_rng *marking_random;
+    struct multicast *multicast; /* NULL while there are no groups */
 };
 
 struct switch_settings {
@@ -64,6 +65,9 @@ struct switch_settings {
 
 /* For a switch with its table, counts, kernel and ledger set. False when memory is out. */
 bool switch_init(struct ib_switch *device, const struct switch_settings *settings);
+
+/* Queues a packet that is in the switch for an Active output, unless that lane is stalled. */
+void switch_offer(struct switch_port *output, struct packet *packet);
 
 /* These discard what waits for the output, and give the credits back: one packet, or all. */
 void switch_discard_waiting(struct switch_port *output, uint32_t lane, uint32_t input);

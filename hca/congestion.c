@@ -1,4 +1,5 @@
 #include "hca/hca.h"
+#include "hca/services.h"
 
 #define TIMER_UNIT_PS UINT64_C(1024000)
 enum {
@@ -52,7 +53,7 @@ static void notify_source(struct hca_qp *qp, const struct wire_packet *marked)
         .opcode = WIRE_CNP,
         .dest_qp =
             qp->core.service == WIRE_UD ? marked->source_qp : qp->core.attributes.dest_qp_num,
-        .pkey = marked->pkey,
+        .pkey = hca_pkey_of(qp),
         .becn = true,
         .payload_bytes = CNP_PAYLOAD_BYTES,
     };

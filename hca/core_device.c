@@ -30,8 +30,10 @@ static bool place(struct qp *core, enum qp_side side, const struct qp_span *targ
 {
     struct hca_qp *qp = around(core);
     const struct hca *hca = qp->hca;
-    qp->owner->delivered(qp, target->bytes,
-                         pace_duration_ps(hca->port->pace, hca->arriving->length_bytes));
+    bool is_grh = core->service == WIRE_UD && target->address == 0;
+    if (!is_grh)
+        qp->owner->delivered(qp, target->bytes,
+                             pace_duration_ps(hca->port->pace, hca->arriving->length_bytes));
     struct dma_job job = {.kind = DMA_PLACE, .qp = qp, .side = side, .payload = bytes};
     return submit_placement(&job, target,
                             target->send || target->receive ? QP_LOCAL_WRITE : QP_REMOTE_WRITE);

@@ -5,6 +5,7 @@
 #include "hca/core_device.h"
 #include "hca/ordering.h"
 #include "hca/reorder.h"
+#include "hca/services.h"
 #include "model/grow.h"
 
 _Static_assert(sizeof(struct hca_qp) <= 512, "a 1,024-host all-to-all has two million QPs");
@@ -93,9 +94,7 @@ void hca_dma_finished(const struct dma_job *job)
 
 static struct hca_qp *addressee(const struct hca *hca, const struct packet *packet)
 {
-    return (uint32_t)(packet->wire.dlid - hca->port->lid) >> hca->port->lmc == 0
-               ? hca_find_qp(hca, packet->wire.dest_qp)
-               : NULL;
+    return hca_has_lid(hca, packet->wire.dlid) ? hca_find_qp(hca, packet->wire.dest_qp) : NULL;
 }
 
 struct qp_extras *hca_qp_extras(struct hca_qp *qp)
@@ -122,6 +121,8 @@ static void receive(void *adapter, struct packet *packet)
     struct hca *hca = adapter;
     struct hca_qp *qp = addressee(hca, packet);
     packet->is_placed = false;
+    if ((hca->services || packet->wire.grh) && !services_admit(hca, packet))
+        qp = NULL;
     if (!qp || ((packet->wire.fecn || packet->wire.becn) && congestion_receive(qp, packet)))
         packet_free(hca->packets, packet);
     else if (qp->core.attributes.out_of_order)
@@ -180,11 +181,11 @@ void hca_free(struct hca *hca)
     free(hca->qps);
 }
 
-struct hca_qp *hca_create_qp(struct hca *hca, const struct hca_qp_spec *spec)
+struct hca_qp *hca_create_unlisted_qp(struct hca *hca, const struct hca_qp_spec *spec,
+                                      uint32_t number)
 {
     static const struct action_type timer = {.run = expire};
-    if (!GROW(hca->qps, hca->qp_count, hca->qp_capacity))
-        return NULL;
+
     struct hca_qp *qp = arena_alloc(&hca->kernel->arena, 1, sizeof *qp);
     if (!qp)
         return NULL;
@@ -194,9 +195,18 @@ struct hca_qp *hca_create_qp(struct hca *hca, const struct hca_qp_spec *spec)
                           .connection = spec->connection,
                           .name = spec->name,
                           .last_loss_ps = TIME_NEVER};
-    qp_init(&qp->core, &hca->device, spec->service, HCA_FIRST_QP_NUMBER + hca->qp_count);
+    qp_init(&qp->core, &hca->device, spec->service, number);
     alarm_init(&qp->timer, hca->kernel, PHASE_TIMER, &timer);
-    hca->qps[hca->qp_count++] = qp;
+    return qp;
+}
+
+struct hca_qp *hca_create_qp(struct hca *hca, const struct hca_qp_spec *spec)
+{
+    if (!GROW(hca->qps, hca->qp_count, hca->qp_capacity))
+        return NULL;
+    struct hca_qp *qp = hca_create_unlisted_qp(hca, spec, HCA_FIRST_QP_NUMBER + hca->qp_count);
+    if (qp)
+        hca->qps[hca->qp_count++] = qp;
     return qp;
 }
 

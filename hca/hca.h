@@ -28,7 +28,8 @@ struct hca {
     struct kernel *kernel;
     struct packet_pool *packets;
     struct port *port;
-    struct hca_qp **qps; /* by number, less that of the first */
+    struct hca_services *services; /* NULL until it needs them */
+    struct hca_qp **qps;           /* by number, less that of the first */
     uint32_t qp_count, qp_capacity;
     const struct packet *arriving; /* while the core has it */
     uint64_t resent_packets;
@@ -39,6 +40,7 @@ struct hca {
     struct hca_commons *commons;
     const struct hca_profile *profile;
     struct memory *memory;
+    uint64_t guid; /* its port's */
 };
 
 /* Where packets go. */
@@ -50,6 +52,7 @@ struct hca_address {
 struct hca_send {
     struct send_request core;
     struct hca_address address; /* UD */
+    const struct wire_grh *grh; /* UD; NULL for that of the QP */
     struct origin origin;
 };
 
@@ -128,6 +131,15 @@ struct hca_qp_spec {
 
 /* A QP in RESET, which lasts as long as the kernel. NULL when memory is out. */
 struct hca_qp *hca_create_qp(struct hca *hca, const struct hca_qp_spec *spec);
+
+/* The same for a management QP, which hca_find_qp() does not know of. */
+struct hca_qp *hca_create_unlisted_qp(struct hca *hca, const struct hca_qp_spec *spec,
+                                      uint32_t number);
+
+static inline bool hca_has_lid(const struct hca *hca, uint16_t lid)
+{
+    return (uint32_t)(lid - hca->port->lid) >> hca->port->lmc == 0;
+}
 
 /* The QP of that number, or NULL. */
 static inline struct hca_qp *hca_find_qp(const struct hca *hca, uint32_t number)

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "hca/hca.h"
+#include "hca/services.h"
 
 static void join_line(struct turn_line *line, struct hca_qp *qp, uint32_t kind)
 {
@@ -118,6 +119,8 @@ static struct packet *make_packet(struct hca_qp *qp, enum qp_side side)
     packet->wire.slid = hca->port->lid;
     packet->wire.sl = address.sl;
     packet->length_bytes = (uint16_t)wire_length_bytes(packet->wire.opcode, outgoing.source.bytes);
+    if (hca->services)
+        services_label(qp, outgoing.source.send, packet);
     packet->credit_blocks = (uint8_t)wire_credit_blocks(packet->length_bytes);
     packet->lane = hca->port->lane_of_sl[address.sl];
     packet->resent = outgoing.resent;
@@ -176,8 +179,9 @@ static struct packet *pull_acknowledge(struct transmit_lane *lane, uint32_t cred
     while (lane->acknowledges.first) {
         struct hca_qp *qp = qp_of(lane->acknowledges.first);
         bool has_one = has_express_acknowledge(qp, qp_offer(&qp->core, QP_RESPONDER));
-        if (has_one && credit_blocks == 0) {
-            *wanted_blocks = 1;
+        uint32_t blocks = qp->hca->services && hca_path(qp).grh ? 2 : 1;
+        if (has_one && credit_blocks < blocks) {
+            *wanted_blocks = blocks;
             return NULL;
         }
         leave_line(&lane->acknowledges);

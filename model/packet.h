@@ -3,6 +3,7 @@
 #define IBTWIN_MODEL_PACKET_H
 
 #include <stdalign.h>
+#include <string.h>
 
 #include "model/kernel.h"
 #include "model/wire/packet.h"
@@ -64,6 +65,24 @@ static inline void packet_free(struct packet_pool *pool, struct packet *packet)
     if (packet->wire.payload)
         pool_give(&pool->payloads, packet->wire.payload);
     pool_give(&pool->packets, packet);
+}
+
+/* NULL when memory is out. */
+static inline struct packet *packet_copy(struct packet_pool *pool, const struct packet *packet)
+{
+    struct packet *copy = pool_take(&pool->packets);
+    if (!copy)
+        return NULL;
+    *copy = *packet;
+    if (copy->tally)
+        ++*copy->tally;
+    if (!packet->wire.payload)
+        return copy;
+    copy->wire.payload = pool_take(&pool->payloads);
+    if (!copy->wire.payload)
+        return NULL;
+    memcpy(copy->wire.payload, packet->wire.payload, packet->wire.payload_bytes);
+    return copy;
 }
 
 /* A queue that takes one pointer: its packets form a ring, and this is the newest. */

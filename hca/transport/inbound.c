@@ -1,4 +1,5 @@
 #include "hca/transport/internal.h"
+#include "model/wire/global.h"
 
 void inbound_close_receive(struct qp *qp, enum wc_status status)
 {
@@ -116,6 +117,18 @@ static void close_message(struct qp *qp, const struct wire_packet *packet, uint3
     inbound_close_receive(qp, WC_SUCCESS);
 }
 
+/* T2 */
+static enum responder_fault place_grh(struct qp *qp, const struct wire_packet *packet)
+{
+    struct qp_span head = {.receive = qp->responder.receive, .bytes = WIRE_GRH_BYTES};
+    if (!qp_permits(qp, &head, QP_LOCAL_WRITE))
+        return FAULT_RECEIVE_KEY;
+    uint8_t bytes[WIRE_GRH_BYTES];
+    wire_encode_grh(packet, bytes);
+    qp_place(qp, QP_RESPONDER, &head, bytes);
+    return FAULT_NONE;
+}
+
 /* For a well-formed packet of a Send or a Write. FAULT_NO_RECEIVE leaves everything as it was. */
 enum responder_fault inbound_take(struct qp *qp, const struct wire_packet *packet)
 {
@@ -129,6 +142,8 @@ enum responder_fault inbound_take(struct qp *qp, const struct wire_packet *packe
     part.bytes = packet->payload_bytes;
     if (!fault)
         fault = check_segment(qp, &part, traits);
+    if (!fault && packet->grh && qp->service == WIRE_UD)
+        fault = place_grh(qp, packet);
     if (fault)
         return fault;
     if (!responder->skips_placing)

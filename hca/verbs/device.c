@@ -155,10 +155,13 @@ enum ibtwin_status verbs_create_ah(struct verbs_call *call, struct ibtwin_pd *pd
 {
     TRY(object_check(call, pd, "PD"));
     TRY(check_address(call, attr));
+    const struct wire_grh *grh = NULL;
+    TRY(route_keep(call, attr, &grh));
     *ah = object_create(call, sizeof **ah);
     if (!*ah)
         return verbs_out_of_memory(call);
     (*ah)->pd = pd;
+    (*ah)->grh = grh;
     (*ah)->address = (struct hca_address){attr->dlid, attr->sl};
     pd->object.users++;
     return IBTWIN_OK;

@@ -24,6 +24,10 @@ enum ibtwin_status check_limit(struct verbs_call *call, const char *name, uint64
                                uint64_t least, uint64_t most);
 enum ibtwin_status check_address(struct verbs_call *call, const struct ibtwin_ah_attr *attr);
 
+/* addresses.c. The GRH that packets to the address carry, which may be NULL. */
+enum ibtwin_status route_keep(struct verbs_call *call, const struct ibtwin_ah_attr *attr,
+                              const struct wire_grh **grh);
+
 /* keys.c */
 enum ibtwin_status key_create(struct verbs_call *call, struct ibtwin_pd *pd,
                               struct verbs_key **entry);

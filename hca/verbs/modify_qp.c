@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "hca/services.h"
 #include "hca/verbs/internal.h"
 #include "ibtwin/verbs.h"
 
@@ -62,7 +63,7 @@ static const struct attribute {
     ATTRIBUTE(CUR_STATE, cur_qp_state, 0, IBTWIN_QPS_ERR),
     ATTRIBUTE(EN_SQD_ASYNC_NOTIFY, en_sqd_async_notify, 0, 1),
     ATTRIBUTE(ACCESS_FLAGS, qp_access_flags, 0, REMOTE_RIGHTS_MASK | IBTWIN_ACCESS_MW_BIND),
-    ATTRIBUTE(PKEY_INDEX, pkey_index, 0, 0),
+    ATTRIBUTE(PKEY_INDEX, pkey_index, 0, PKEY_TABLE_LENGTH - 1),
     ATTRIBUTE(PORT, port_num, 1, 1),
     ATTRIBUTE(QKEY, qkey, 0, UINT32_MAX),
     ATTRIBUTE(AV, ah_attr.dlid, 0, UINT16_MAX),
@@ -171,6 +172,12 @@ static enum ibtwin_status merge(struct verbs_call *call, struct ibtwin_qp_attr *
         memcpy((char *)merged + attribute->offset, (const char *)attr + attribute->offset,
                attribute->size);
     }
+    if (mask & M(AV)) {
+        merged->ah_attr.is_global = attr->ah_attr.is_global;
+        merged->ah_attr.grh = attr->ah_attr.grh;
+    }
+    TRY(check_limit(call, "pkey_index", merged->pkey_index, 0,
+                    hca_pkeys(call->device->hca).count - 1));
     if (merged->path_mtu & (merged->path_mtu - 1))
         return verbs_refuse(call, IBTWIN_EINVAL, "path_mtu is %u; use 256, 512, 1024, 2048 or 4096",
                             merged->path_mtu);
@@ -221,6 +228,11 @@ enum ibtwin_status verbs_modify_qp(struct verbs_call *call, struct ibtwin_qp *qp
         qp_return_to_reset(qp);
         return IBTWIN_OK;
     }
+    struct qp_path path = {merged.pkey_index, hca_path(hca_qp).grh};
+    if (mask & M(AV))
+        TRY(route_keep(call, &merged.ah_attr, &path.grh));
+    if (!hca_set_path(hca_qp, path))
+        return verbs_out_of_memory(call);
     if (to == IBTWIN_QPS_RTR)
         qp->ready_ps = hca_qp->hca->kernel->now_ps;
     qp->attr = merged;

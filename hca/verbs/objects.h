@@ -19,6 +19,7 @@ struct ibtwin_ah {
     struct verbs_object object;
     struct ibtwin_pd *pd;
     struct hca_address address;
+    const struct wire_grh *grh;
 };
 
 /* A key is an index into the table of these, and an 8-bit tag. */
@@ -93,6 +94,7 @@ struct posted_receive {
     uint64_t posted_ps;
     uint32_t source_qp;
     struct hca_address source;
+    bool has_grh;
     void *watch; /* the listener's, handed back when the receive is retired */
     struct buffer_list buffers;
     struct ibtwin_sge room[];

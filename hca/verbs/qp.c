@@ -1,6 +1,7 @@
 /* Making and destroying QPs, and what they do as the owner of an adapter's QP. */
 #include <stdlib.h>
 
+#include "hca/services.h"
 #include "hca/verbs/internal.h"
 
 _Static_assert((int)QP_ERR == IBTWIN_QPS_ERR && (int)QP_EVENT_SQ_DRAINED == IBTWIN_EVENT_SQ_DRAINED,
@@ -164,6 +165,10 @@ void qp_return_to_reset(struct ibtwin_qp *qp)
 
 enum ibtwin_status verbs_destroy_qp(struct verbs_call *call, struct ibtwin_qp *qp)
 {
+    TRY(object_check(call, qp, "QP"));
+    if (hca_is_attached(qp->hca_qp))
+        return verbs_refuse(call, IBTWIN_EBUSY, "%s is still attached to a multicast group",
+                            qp->hca_qp->name);
     TRY(object_destroy(call, qp, "QP", ""));
     qp_return_to_reset(qp);
     windows_unbind_from(qp);

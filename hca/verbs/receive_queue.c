@@ -91,6 +91,7 @@ struct receive_request *receive_queue_take(struct hca_qp *hca_qp, const struct w
         return NULL;
     struct posted_receive *posted = take_first(queue);
     qp->receives_taken++;
+    posted->has_grh = hca_qp->core.service == WIRE_UD && packet->grh;
     posted->source_qp = hca_qp->core.service == WIRE_UD ? packet->source_qp : qp->attr.dest_qp_num;
     posted->source = (struct hca_address){packet->slid, packet->sl};
     struct ibtwin_srq *srq = qp->init.srq;
@@ -121,7 +122,8 @@ void receive_queue_complete(struct hca_qp *hca_qp, struct receive_request *reque
                .invalidated_rkey = has_invalidated ? request->immediate : 0,
                .qp_num = hca_qp->core.number,
                .src_qp = posted->source_qp,
-               .wc_flags = (has_immediate ? IBTWIN_WC_WITH_IMM : 0U) |
+               .wc_flags = (posted->has_grh ? IBTWIN_WC_GRH : 0U) |
+                           (has_immediate ? IBTWIN_WC_WITH_IMM : 0U) |
                            (has_invalidated ? IBTWIN_WC_WITH_INV : 0U),
                .slid = posted->source.dlid,
                .sl = posted->source.sl},

@@ -116,8 +116,10 @@ static struct hca_send translate(const struct verbs_call *call, const struct ibt
         .origin = call->origin,
     };
     send.origin.wr_id = wr->wr_id;
-    if (is_datagram(qp, wr) && wr->ud.ah)
+    if (is_datagram(qp, wr) && wr->ud.ah) {
         send.address = wr->ud.ah->address;
+        send.grh = wr->ud.ah->grh;
+    }
     return send;
 }
 

@@ -108,6 +108,14 @@ enum ibtwin_status verbs_create_ah(struct verbs_call *call, struct ibtwin_pd *pd
                                    const struct ibtwin_ah_attr *attr, struct ibtwin_ah **ah);
 enum ibtwin_status verbs_destroy_ah(struct verbs_call *call, struct ibtwin_ah *ah);
 
+/* addresses.c */
+enum ibtwin_status verbs_query_gid(struct verbs_call *call, uint32_t index, union ibtwin_gid *gid);
+enum ibtwin_status verbs_query_pkey(struct verbs_call *call, uint32_t index, uint16_t *pkey);
+enum ibtwin_status verbs_attach_mcast(struct verbs_call *call, struct ibtwin_qp *qp,
+                                      const union ibtwin_gid *gid, uint16_t lid);
+enum ibtwin_status verbs_detach_mcast(struct verbs_call *call, struct ibtwin_qp *qp,
+                                      const union ibtwin_gid *gid, uint16_t lid);
+
 /* keys.c, windows.c */
 enum ibtwin_status verbs_reg_mr(struct verbs_call *call, struct ibtwin_pd *pd, uint64_t address,
                                 uint64_t length, uint32_t access, struct ibtwin_mr **mr);

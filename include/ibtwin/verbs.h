@@ -105,6 +105,22 @@ enum ibtwin_status ibtwin_create_ah(struct ibtwin_program *self, struct ibtwin_p
                                     const struct ibtwin_ah_attr *attr, struct ibtwin_ah **ah);
 enum ibtwin_status ibtwin_destroy_ah(struct ibtwin_program *self, struct ibtwin_ah *ah);
 
+/* The port's one GID, and the 128 entries of its P_Key table, in which an unused one is 0. */
+
+enum ibtwin_status ibtwin_query_gid(struct ibtwin_program *self, uint32_t index,
+                                    union ibtwin_gid *gid);
+enum ibtwin_status ibtwin_query_pkey(struct ibtwin_program *self, uint32_t index, uint16_t *pkey);
+
+/* Multicast, for UD. Attaching also joins the group. An attached QP cannot be destroyed. */
+
+enum ibtwin_status ibtwin_attach_mcast(struct ibtwin_program *self, struct ibtwin_qp *qp,
+                                       const union ibtwin_gid *gid, uint16_t lid);
+enum ibtwin_status ibtwin_detach_mcast(struct ibtwin_program *self, struct ibtwin_qp *qp,
+                                       const union ibtwin_gid *gid, uint16_t lid);
+/* The addresses of a group in the scenario's fabric.multicast. */
+enum ibtwin_status ibtwin_find_group(struct ibtwin_program *self, const char *group,
+                                     union ibtwin_gid *gid, uint16_t *lid);
+
 /* The host's next event that this program has not had. Each program gets every one. */
 enum ibtwin_status ibtwin_get_async_event(struct ibtwin_program *self, uint64_t timeout_ps,
                                           struct ibtwin_async_event *event);

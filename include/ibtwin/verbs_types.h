@@ -142,6 +142,7 @@ enum ibtwin_wc_opcode {
 };
 
 enum ibtwin_wc_flags {
+    IBTWIN_WC_GRH = 1 << 0, /* the first 40 bytes of the UD receive hold one */
     IBTWIN_WC_WITH_IMM = 1 << 1,
     IBTWIN_WC_WITH_INV = 1 << 3,
 };
@@ -196,9 +197,27 @@ struct ibtwin_qp_init_attr {
     const char *name; /* the connection that results list it under; NULL for "qp" and its number */
 };
 
+/* In the order of the wire: the subnet's prefix, and then a port's GUID. */
+union ibtwin_gid {
+    uint8_t raw[16];
+};
+
+struct ibtwin_global_route {
+    union ibtwin_gid dgid;
+    uint32_t flow_label;
+    uint8_t sgid_index; /* a port has one GID, so 0 */
+    uint8_t hop_limit;
+    uint8_t traffic_class;
+};
+
+/* The destination QP of a datagram to a group. */
+#define IBTWIN_MULTICAST_QPN UINT32_C(0xFFFFFF)
+
 struct ibtwin_ah_attr {
     uint16_t dlid;
     uint8_t sl;
+    uint8_t is_global; /* packets carry a GRH, as those to a group must */
+    struct ibtwin_global_route grh;
 };
 
 enum ibtwin_qp_attr_mask {

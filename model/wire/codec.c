@@ -122,6 +122,12 @@ static void put_grh(uint8_t **cursor, const struct wire_grh *grh, size_t size)
     *cursor += 2 * WIRE_GID_BYTES;
 }
 
+void wire_encode_grh(const struct wire_packet *packet, uint8_t bytes[WIRE_GRH_BYTES])
+{
+    put_grh(&bytes, packet->grh,
+            wire_length_bytes(packet->opcode, packet->payload_bytes) + WIRE_GRH_BYTES);
+}
+
 static uint32_t flag(bool is_set, uint32_t bit)
 {
     return (uint32_t)is_set << bit;

@@ -3,19 +3,13 @@
 #define IBTWIN_MODEL_WIRE_CODEC_H
 
 #include "model/wire/crc.h"
-#include "model/wire/packet.h"
+#include "model/wire/global.h"
 
 enum {
-    WIRE_GID_BYTES = 16,
+
     /* No opcode has more extension headers than an atomic request. */
     WIRE_MAX_PACKET_BYTES =
         WIRE_BARE_BYTES + WIRE_GRH_BYTES + WIRE_ATOMIC_ETH_BYTES + WIRE_MAX_MTU_BYTES,
-};
-
-struct wire_grh {
-    uint8_t traffic_class, hop_limit;
-    uint32_t flow_label;
-    uint8_t source_gid[WIRE_GID_BYTES], dest_gid[WIRE_GID_BYTES];
 };
 
 /* Tables that never change once they are made. */

@@ -20,7 +20,7 @@ enum {
     WIRE_BARE_BYTES = WIRE_LRH_BYTES + WIRE_BTH_BYTES + WIRE_ICRC_BYTES + WIRE_VCRC_BYTES,
     WIRE_MAX_MTU_BYTES = 4096,
     WIRE_CREDIT_BLOCK_BYTES = 64,
-    WIRE_MAX_CREDIT_BLOCKS = WIRE_MAX_MTU_BYTES / WIRE_CREDIT_BLOCK_BYTES + 1,
+    WIRE_MAX_CREDIT_BLOCKS = WIRE_MAX_MTU_BYTES / WIRE_CREDIT_BLOCK_BYTES + 2, /* with a GRH */
     WIRE_ATOMIC_BYTES = 8,
     WIRE_DEFAULT_PKEY = 0xFFFF,
     WIRE_SL_COUNT = 16,
@@ -53,15 +53,16 @@ struct wire_packet {
     bool ack_request;
     uint32_t dest_qp, psn;
     uint16_t pkey;
-    bool solicited;
-    bool migrated; /* MigReq, which is set while no alternate path is armed */
+    bool solicited : 1;
+    bool migrated : 1; /* MigReq, which is set while no alternate path is armed */
     bool fecn, becn;
+    uint8_t syndrome; /* AETH */
 
     uint16_t payload_bytes;
     uint8_t *payload; /* NULL when the bytes are only counted */
-    /* AETH */
-    uint32_t msn;
-    uint8_t syndrome;
+    uint32_t msn;     /* AETH */
+    /* ImmDt, or the R_Key of an IETH */
+    uint32_t immediate;
     /* RETH, and the first two in an AtomicETH */
     uint64_t virtual_address;
     uint32_t rkey, dma_bytes;
@@ -69,8 +70,7 @@ struct wire_packet {
     uint64_t swap_add, compare;
     /* DETH, which every UD packet has */
     uint32_t qkey, source_qp;
-    /* ImmDt, or the R_Key of an IETH */
-    uint32_t immediate;
+    const struct wire_grh *grh; /* NULL for none. It outlasts the packet, and never changes */
 };
 
 /* The length from LRH through VCRC, pad included, without a GRH. */

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "hca/services.h"
 #include "hca/verbs/objects.h"
 #include "runner/host/mismatches.h"
 #include "runner/host/pattern.h"
@@ -71,16 +72,19 @@ static struct judged_end judged_end(const struct checker *checker,
 {
     const struct connection_end *end = direction->ends[i];
     const struct hca_profile *profile = checker->scenario->hosts[direction->hosts[i]].hca;
+    struct pkey_table pkeys = hca_pkeys(&checker->cluster->hosts[direction->hosts[i]].hca);
     return (struct judged_end){
         name_of(checker, direction->hosts[i]),
         hca_granted_attributes(
-            profile, &(struct qp_attributes){
-                         .sq_psn = end->sq_psn,
-                         .rq_psn = end->rq_psn == UNSET ? direction->ends[!i]->sq_psn : end->rq_psn,
-                         .path_mtu = (uint16_t)end->path_mtu,
-                         .max_rd_atomic = (uint8_t)end->max_rd_atomic,
-                         .max_dest_rd_atomic = (uint8_t)end->max_dest_rd_atomic,
-                     })};
+            profile,
+            &(struct qp_attributes){
+                .sq_psn = end->sq_psn,
+                .rq_psn = end->rq_psn == UNSET ? direction->ends[!i]->sq_psn : end->rq_psn,
+                .path_mtu = (uint16_t)end->path_mtu,
+                .max_rd_atomic = (uint8_t)end->max_rd_atomic,
+                .max_dest_rd_atomic = (uint8_t)end->max_dest_rd_atomic,
+            }),
+        pkeys.keys[pkey_table_find(pkeys, end->pkey)]};
 }
 
 static struct judged_direction judged(const struct checker *checker,
@@ -150,6 +154,8 @@ static void check_connection_end(const struct checker *checker, uint32_t index, 
     if (!is_judged && own->attributes.type == peer->attributes.type &&
         own->attributes.type != IBTWIN_QPT_UD) {
         struct judged_direction ends = judged(checker, &direction);
+        /* A connection manager makes the PSNs and the depths agree. */
+        ends.is_reliable &= connection->setup == SETUP_DIRECT;
         ends.may_read = ends.is_judged_both_ways = true;
         warn_of_disagreement(checker->cluster->findings, &ends);
     }

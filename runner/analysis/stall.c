@@ -82,6 +82,9 @@ static bool spread_from_qps(struct standstill *standstill, struct signal_sink *s
 static bool can_go_on(struct standstill *standstill)
 {
     const struct cluster *cluster = standstill->cluster;
+    /* A set-up ends by its own timers, and what it then releases is yet to be seen. */
+    if (cluster->setups_under_way)
+        return true;
     for (uint32_t i = 0; i < cluster->scenario->traffic_count; i++)
         if (!standstill->is_at_time_limit && cluster->traffic[i].sources &&
             !cluster->scenario->traffic[i].background)

@@ -206,7 +206,7 @@ static void walk_post(struct walk *walk, const struct post *post, struct ibtwin_
         qp->init.qp_type == IBTWIN_QPT_UD ? NULL : peer_of_qp(qp->hca_qp);
     struct request_effects request = {
         .qp = qp,
-        .peer = post->dlid || post->remote_qpn ? NULL : other_end->hca_qp,
+        .peer = post->dlid || post->group || post->remote_qpn ? NULL : other_end->hca_qp,
         .traits = wr_opcodes[post->op].traits,
         .remote_region = region_of(walk->machine, expression_of(post->remote)),
         .is_signaled = qp->init.sq_sig_all || !is_surely(walk, post->signaled, false, true),
@@ -284,6 +284,10 @@ static void walk_step(struct walk *walk, const struct step *step)
         break;
     case STEP_POLL:
         walk->unpolled -= walk->unpolled > 0;
+        break;
+    case STEP_ATTACH_MCAST:
+    case STEP_DETACH_MCAST:
+        walk->acts = true;
         break;
     case STEP_REGISTER:
     case STEP_DEREGISTER:

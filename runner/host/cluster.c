@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "fabric/control.h"
+#include "hca/services.h"
 #include "runner/host/program.h"
 #include "runner/host/recorder.h"
 
@@ -25,6 +26,9 @@ bool cluster_init(struct cluster *cluster, struct packet_pool *packets,
         host->index = i;
         ok = hca_init(&host->hca, &cluster->hca_commons, scenario->hosts[i].hca,
                       port_of(context, i));
+        host->hca.guid = scenario->topology.nodes[i].guid;
+        if (ok && scenario->pkey_tables && (ok = hca_services(&host->hca)))
+            host->hca.services->pkeys = scenario->pkey_tables[i];
         verbs_device_init(&host->verbs, &host->hca, &cluster->verbs_commons);
         cores_init(&host->cores, kernel, scenario->hosts[i].cores);
     }

@@ -19,7 +19,8 @@ struct host {
     struct ibtwin_pd *default_pd;
     uint32_t index;
     bool is_dead;
-    uint64_t last_change_ps; /* of its memory, variables, completions or events */
+    uint32_t setups_under_way; /* its programs start when there are none */
+    uint64_t last_change_ps;   /* of its memory, variables, completions or events */
 };
 
 struct cluster {
@@ -37,6 +38,9 @@ struct cluster {
     struct software_results results;
     struct recorder *recorder;
     struct observer *observers;
+    struct cm_end *cm_ends; /* two for each connection, or NULL if none needs them */
+    uint32_t setups_under_way;
+    struct multicast *multicast; /* NULL until a QP attaches */
     struct management *management;
     struct sweep_listener *sweep_listeners;
     uint64_t next_address; /* for allocations, which differ between all hosts */
@@ -47,8 +51,8 @@ struct cluster {
     uint32_t stragglers_taken;
 
     const struct traffic *traffic; /* one for each of the scenario's entries */
-    uint64_t
-        last_upset_ps; /* of a fault, a sweep, a change to a QP or the death of a key: errors may follow */
+    uint64_t last_upset_ps; /* of a fault, a sweep, a change to a QP or the death of a key: errors
+                               may follow */
 
     uint32_t unfinished; /* programs and traffic entries that the run waits for */
     bool has_failure, has_failed_assertion, has_livelock;

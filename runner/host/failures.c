@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "fabric/control.h"
+#include "hca/services.h"
 #include "hca/verbs/objects.h"
 #include "runner/host/program.h"
 
@@ -13,7 +14,8 @@ KIND(no_route, "Check the dlid, and that live switches join the two hosts.");
 KIND(peer_gone, "Keep the peer's QP alive until the last request has completed, or expect this "
                 "error when it is torn down.");
 KIND(peer_not_ready, "Bring the peer to RTR before the first send: have it say when it is ready.");
-KIND(wrong_peer, "Make each end's type, dlid and dest_qp_num those of the other.");
+KIND(wrong_peer, "Make each end's type, dlid, dgid and dest_qp_num those of the other.");
+KIND(pkey_rejected, "Give both ends the same pkey, and make one of their hosts a full member.");
 KIND(psn_rejected, "Make each end's rq_psn the other's sq_psn.");
 KIND(timeout_too_short, "Raise timeout above the round trip under load; 14 (67 ms) is usual.");
 KIND(retry_exceeded, "Mend the lossy link, or raise retry_cnt and timeout to outlast it.");
@@ -143,6 +145,12 @@ static struct cause cause_of_no_route(const struct host *from, const struct host
                        : "not Active, since no manager has brought it up");
 }
 
+static bool has_wrong_dgid(const struct hca_qp *from, const struct hca_qp *to)
+{
+    const struct wire_grh *grh = hca_path(from).grh;
+    return grh && !wire_is_gid_of(grh->dest_gid, to->hca->guid);
+}
+
 static struct cause cause_in_peer(const struct hca_qp *qp, const struct hca_qp *peer)
 {
     const char *host = host_name(host_of_qp(peer));
@@ -160,6 +168,13 @@ static struct cause cause_in_peer(const struct hca_qp *qp, const struct hca_qp *
                        host, ibtwin_qp_state_str(peer->core.state));
     if (peer->core.service != qp->core.service)
         return because(&wrong_peer, "the QP at %s is not RC", host);
+    if (!wire_pkeys_match(hca_pkey_of(qp), hca_pkey_of(peer)))
+        return because(&pkey_rejected,
+                       "its P_Key, 0x%04x, does not match 0x%04x at %s, which drops every packet",
+                       hca_pkey_of(qp), hca_pkey_of(peer), host);
+    if (has_wrong_dgid(qp, peer) || has_wrong_dgid(peer, qp))
+        return because(&wrong_peer, "the dgid at %s is not its peer's GID",
+                       has_wrong_dgid(qp, peer) ? host_name(host_of_qp(qp)) : host);
     if (peer_of_qp(peer) != qp)
         return because(&wrong_peer,
                        "%s sends its answers to LID %u, QP %u, and not to LID %u, QP %u", host,

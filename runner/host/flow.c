@@ -1,5 +1,6 @@
 #include "runner/host/flow.h"
 
+#include "hca/services.h"
 #include "model/grow.h"
 #include "runner/host/failures.h"
 #include "runner/host/mismatches.h"
@@ -225,6 +226,19 @@ static void connect_end(struct hca_qp *qp, const struct connection_end *own,
     hca_modify_qp(qp, &attributes, host_of_qp(qp)->is_dead ? QP_ERR : QP_RTS);
 }
 
+/* False when memory is out. */
+static bool choose_path(struct hca_qp *qp, const struct connection_end *own,
+                        const struct hca_qp *peer)
+{
+    struct qp_path path = {.pkey_index = (uint16_t)pkey_table_find(hca_pkeys(qp->hca), own->pkey)};
+    if (own->is_global) {
+        struct wire_grh grh = {0};
+        wire_make_gid(grh.dest_gid, WIRE_SUBNET_PREFIX, peer->hca->guid);
+        path.grh = hca_keep_grh(qp->hca, grh);
+    }
+    return (path.grh || !own->is_global) && hca_set_path(qp, path);
+}
+
 static bool connect_channel(struct channel *channel, struct host_pair hosts)
 {
     static const struct qp_owner owner = {.take_receive = take_receive,
@@ -244,6 +258,8 @@ static bool connect_channel(struct channel *channel, struct host_pair hosts)
         if (!qps[i])
             return false;
     }
+    if (!choose_path(qps[0], ends[0], qps[1]) || !choose_path(qps[1], ends[1], qps[0]))
+        return false;
     for (uint32_t i = 0; i < 2; i++)
         connect_end(qps[i], ends[i], qps[!i], ends[!i]);
     channel->requester = qps[0];

@@ -1,5 +1,6 @@
 #include "runner/host/mismatches.h"
 
+#include "hca/services.h"
 #include "hca/verbs/objects.h"
 
 static const struct finding_kind mtu_mismatch = {"mtu_mismatch", SEVERITY_WARNING,
@@ -14,10 +15,27 @@ static const struct finding_kind type_mismatch = {
     "Give both ends the same type: a QP silently drops packets of another service."};
 static const struct finding_kind address_mismatch = {
     "address_mismatch", SEVERITY_WARNING,
-    "Leave dlid and dest_qp_num out, or make them the peer's."};
+    "Leave dlid, dgid and dest_qp_num out, or make them the peer's."};
 static const struct finding_kind qkey_mismatch = {
     "qkey_mismatch", SEVERITY_WARNING,
     "Give both ends the same qkey, or give each send the receiver's."};
+
+static const struct finding_kind pkey_mismatch = {
+    "pkey_mismatch", SEVERITY_WARNING,
+    "Give both ends the same pkey, and make one of their hosts a full member of that partition."};
+
+/* It is the same fault both ways, and is told once. */
+static void warn_of_pkeys(struct findings *findings, const struct judged_direction *direction)
+{
+    const struct judged_end *from = &direction->from;
+    const struct judged_end *to = &direction->to;
+    if (!wire_pkeys_match(from->pkey, to->pkey) &&
+        (!direction->is_judged_both_ways || strcmp(from->host, to->host) < 0))
+        findings_add(
+            findings, &pkey_mismatch,
+            "%s: the P_Key is 0x%04x at %s and 0x%04x at %s, so each drops the other's packets.",
+            direction->name, from->pkey, from->host, to->pkey, to->host);
+}
 
 void warn_of_disagreement(struct findings *findings, const struct judged_direction *direction)
 {
@@ -26,6 +44,7 @@ void warn_of_disagreement(struct findings *findings, const struct judged_directi
     const char *to = direction->to.host;
     const struct qp_attributes *own = &direction->from.attributes;
     const struct qp_attributes *other = &direction->to.attributes;
+    warn_of_pkeys(findings, direction);
     /* The MTU is the same fault both ways, and is told once. */
     if (own->path_mtu != other->path_mtu &&
         (own->path_mtu > other->path_mtu || !direction->is_judged_both_ways))
@@ -58,8 +77,8 @@ void warn_of_mismatches(const struct hca_qp *qp, bool may_read)
     const struct hca_qp *peer = peer_of_qp(qp);
     struct judged_direction direction = {
         .name = qp->name,
-        .from = {host_name(host_of_qp(qp)), qp->core.attributes},
-        .to = {host_name(host_of_qp(peer)), peer->core.attributes},
+        .from = {host_name(host_of_qp(qp)), qp->core.attributes, hca_pkey_of(qp)},
+        .to = {host_name(host_of_qp(peer)), peer->core.attributes, hca_pkey_of(peer)},
         .is_reliable = qp->core.service == WIRE_RC,
         .may_read = may_read,
         .is_judged_both_ways = verbs_qp_of(qp) != NULL,
@@ -91,6 +110,18 @@ void warn_of_wrong_peer(const struct ibtwin_qp *qp, const struct ibtwin_qp *inte
                      "%s: %s sends to LID %u, QP %u, but its peer on %s is LID %u, QP %u.", name,
                      host_name(host), attr->ah_attr.dlid, attr->dest_qp_num, host_name(peer_host),
                      lid, number);
+    if (attr->ah_attr.is_global && !wire_is_gid_of(attr->ah_attr.grh.dgid.raw, peer_host->hca.guid))
+        findings_add(findings, &address_mismatch,
+                     "%s: the dgid at %s is not the GID of its peer on %s.", name, host_name(host),
+                     host_name(peer_host));
+    if (qp->init.qp_type == IBTWIN_QPT_UD)
+        warn_of_pkeys(
+            findings,
+            &(struct judged_direction){
+                .name = name,
+                .from = {.host = host_name(host), .pkey = hca_pkey_of(qp->hca_qp)},
+                .to = {.host = host_name(peer_host), .pkey = hca_pkey_of(intended->hca_qp)},
+                .is_judged_both_ways = true});
     if (qp->init.qp_type < intended->init.qp_type)
         warn_of_types(findings, name, host_name(host), qp->init.qp_type, host_name(peer_host),
                       intended->init.qp_type);

@@ -7,6 +7,7 @@
 struct judged_end {
     const char *host;
     struct qp_attributes attributes;
+    uint16_t pkey; /* as its table has it */
 };
 
 /* A requester and its responder, of one type, whether or not their QPs exist. */

@@ -58,7 +58,15 @@ bool program_add(struct cluster *cluster, const struct program_spec *spec)
 void programs_start(struct cluster *cluster)
 {
     for (uint32_t i = 0; i < cluster->results.program_count; i++)
-        alarm_set(&cluster->programs[i]->alarm, cluster->kernel, cluster->kernel->now_ps);
+        if (!cluster->programs[i]->host->setups_under_way)
+            alarm_set(&cluster->programs[i]->alarm, cluster->kernel, cluster->kernel->now_ps);
+}
+
+void host_start_programs(struct host *host)
+{
+    for (struct ibtwin_program *program = host->programs; program; program = program->next_on_host)
+        if (program->is_waiting && program->wait.kind == WAIT_START)
+            alarm_set(&program->alarm, host->cluster->kernel, host->cluster->kernel->now_ps);
 }
 
 static void cancel(struct ibtwin_program *program)

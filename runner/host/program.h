@@ -68,8 +68,11 @@ struct ibtwin_program {
 
 /* Adds a program, which starts at time 0 after those added before it. False without memory. */
 bool program_add(struct cluster *cluster, const struct program_spec *spec);
-/* Starts all that have been added. */
+/* Starts all that have been added, but for those on hosts with connections to set up. */
 void programs_start(struct cluster *cluster);
+
+/* For those that have waited for their host's connections to be set up. */
+void host_start_programs(struct host *host);
 
 /* Counts one step or call against the budget. IBTWIN_ECANCELED if the program must return. */
 enum ibtwin_status program_step(struct ibtwin_program *program);

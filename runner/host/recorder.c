@@ -5,6 +5,7 @@
 
 #include "hca/ordering.h"
 #include "hca/verbs/objects.h"
+#include "runner/host/connection_manager.h"
 #include "runner/host/failures.h"
 #include "runner/host/program.h"
 
@@ -101,6 +102,8 @@ static void raised(struct verbs_device *device, const struct verbs_event *event)
     *cluster->recorder->next_event = result;
     cluster->recorder->next_event = &result->next;
     cluster->has_failure |= type <= IBTWIN_EVENT_QP_ACCESS_ERR && !is_excused(&event->origin);
+    if (type == IBTWIN_EVENT_COMM_EST && event->event.qp)
+        cm_notify(event->event.qp->hca_qp);
     if (type == IBTWIN_EVENT_CQ_ERR)
         cluster_report(
             cluster, &cq_overrun, is_excused(&event->origin),

@@ -3,10 +3,13 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "hca/services.h"
 #include "hca/verbs/objects.h"
 #include "ibtwin/verbs.h"
+#include "runner/host/connection_manager.h"
 #include "runner/host/mismatches.h"
 #include "runner/host/recorder.h"
+#include "runner/host/service_calls.h"
 
 #define FIRST_ADDRESS UINT64_C(0x10000000)
 
@@ -113,7 +116,9 @@ static enum ibtwin_status bring_up(struct builder *builder, uint32_t i, uint32_t
     struct ibtwin_qp *qp = made->qps[end];
     struct verbs_call *call = call_on(builder, side->host, connection->name);
     struct ibtwin_qp_attr attr = resources_qp_attr(builder->cluster, i, end, &side->attributes);
-    enum ibtwin_qp_state goal = (enum ibtwin_qp_state)side->attributes.state;
+    enum ibtwin_qp_state goal = connection->setup == SETUP_CM
+                                    ? IBTWIN_QPS_INIT
+                                    : (enum ibtwin_qp_state)side->attributes.state;
     enum ibtwin_status status =
         qp->init.qp_type == IBTWIN_QPT_UD
             ? verbs_create_ah(call, qp->pd, &attr.ah_attr, &made->peers[end])
@@ -124,6 +129,10 @@ static enum ibtwin_status bring_up(struct builder *builder, uint32_t i, uint32_t
         status = verbs_modify_qp(call, qp, &attr,
                                  ibtwin_qp_required_mask(qp->init.qp_type, state, attr.qp_state));
     }
+    const struct group_list *list = &side->attributes.groups;
+    for (uint32_t k = 0; status == IBTWIN_OK && k < list->count; k++)
+        status = host_set_attached(call, qp, &list->groups[k]->mgid.gid,
+                                   (uint16_t)list->groups[k]->mlid, true);
     return status;
 }
 
@@ -132,6 +141,8 @@ static enum ibtwin_status make_connection(struct builder *builder, uint32_t i)
     enum ibtwin_status status = IBTWIN_OK;
     for (uint32_t step = 0; status == IBTWIN_OK && step < 4; step++)
         status = (step < 2 ? make_qp : bring_up)(builder, i, step % 2);
+    if (status == IBTWIN_OK && builder->scenario->connections[i].setup == SETUP_CM)
+        return cm_add(builder->cluster, i) ? IBTWIN_OK : IBTWIN_EMACHINE;
     struct ibtwin_qp **qps = builder->resources->connections[i].qps;
     for (uint32_t end = 0; status == IBTWIN_OK && end < 2; end++) {
         struct ibtwin_qp_attr attr = resources_qp_attr(
@@ -185,7 +196,8 @@ struct ibtwin_qp_attr resources_qp_attr(const struct cluster *cluster, uint32_t 
     uint32_t dlid = attributes->dlid == UNSET ? peer_lid : attributes->dlid;
     uint32_t host = cluster->scenario->connections[connection].sides[end].host;
     uint32_t peer_number = ibtwin_qp_num(cluster->resources.connections[connection].qps[!end]);
-    return (struct ibtwin_qp_attr){
+    const struct hca *hca = &cluster->hosts[host].hca;
+    struct ibtwin_qp_attr attr = {
         .qp_state = (enum ibtwin_qp_state)attributes->state,
         .path_mtu = attributes->path_mtu,
         .qkey = attributes->qkey,
@@ -193,8 +205,9 @@ struct ibtwin_qp_attr resources_qp_attr(const struct cluster *cluster, uint32_t 
         .sq_psn = attributes->sq_psn,
         .dest_qp_num = attributes->dest_qp_num == UNSET ? peer_number : attributes->dest_qp_num,
         .qp_access_flags = attributes->access,
-        .ah_attr = {(uint16_t)(dlid + attributes->path_bits),
-                    cluster_path_sl(cluster, attributes, host, peer->host)},
+        .ah_attr = {.dlid = (uint16_t)(dlid + attributes->path_bits),
+                    .sl = cluster_path_sl(cluster, attributes, host, peer->host)},
+        .pkey_index = (uint16_t)pkey_table_find(hca_pkeys(hca), attributes->pkey),
         .port_num = 1,
         .en_sqd_async_notify = true,
         .max_rd_atomic = (uint8_t)attributes->max_rd_atomic,
@@ -204,6 +217,12 @@ struct ibtwin_qp_attr resources_qp_attr(const struct cluster *cluster, uint32_t 
         .retry_cnt = (uint8_t)attributes->retry_cnt,
         .rnr_retry = (uint8_t)attributes->rnr_retry,
     };
+    attr.ah_attr.is_global = attributes->is_global || attributes->dgid.is_given;
+    attr.ah_attr.grh.dgid = attributes->dgid.gid;
+    if (!attributes->dgid.is_given)
+        wire_make_gid(attr.ah_attr.grh.dgid.raw, WIRE_SUBNET_PREFIX,
+                      cluster->hosts[peer->host].hca.guid);
+    return attr;
 }
 
 struct address_text address_text(const struct cluster *cluster, uint64_t address)

@@ -78,6 +78,6 @@ bool step_commons_init(struct step_commons *commons, struct cluster *cluster);
 
 typedef void step_function(struct machine *machine, const struct step *step);
 step_function step_post, step_poll, step_arm, step_wait_cq_event, step_wait_event, step_modify_qp,
-    step_modify_srq, step_register, step_deregister, step_wait;
+    step_multicast, step_modify_srq, step_register, step_deregister, step_wait;
 
 #endif

@@ -47,7 +47,9 @@ static const struct ibtwin_ah *find_route(struct machine *machine, uint32_t pd,
 {
     struct cluster *cluster = cluster_of(machine);
     for (const struct known_route *known = machine->routes; known; known = known->next)
-        if (known->pd == pd && known->attr.dlid == attr.dlid && known->attr.sl == attr.sl)
+        if (known->pd == pd && known->attr.dlid == attr.dlid && known->attr.sl == attr.sl &&
+            known->attr.is_global == attr.is_global &&
+            memcmp(known->attr.grh.dgid.raw, attr.grh.dgid.raw, WIRE_GID_BYTES) == 0)
             return known->ah;
     struct ibtwin_ah *ah = NULL;
     if (machine->has_ended ||
@@ -68,11 +70,22 @@ static void address_datagram(struct machine *machine, const struct post *post,
     const struct cluster *cluster = cluster_of(machine);
     struct ibtwin_qp_attr attr =
         resources_qp_attr(cluster, own->connection, own->end, &own->side->attributes);
+    if (post->group) {
+        attr.dest_qp_num = IBTWIN_MULTICAST_QPN;
+        attr.ah_attr.dlid = (uint16_t)post->group->mlid;
+        attr.ah_attr.is_global = true;
+        attr.ah_attr.grh.dgid = post->group->mgid.gid;
+    }
     wr->ud.remote_qpn = (uint32_t)machine_number(machine, post->remote_qpn, attr.dest_qp_num);
     wr->ud.remote_qkey = (uint32_t)machine_number(machine, post->qkey, own->peer->attributes.qkey);
     attr.ah_attr.dlid = (uint16_t)machine_number(machine, post->dlid, attr.ah_attr.dlid);
-    wr->ud.ah = post->dlid ? find_route(machine, own->side->pd, attr.ah_attr)
-                           : cluster->resources.connections[own->connection].peers[own->end];
+    const struct host *addressee =
+        post->dlid ? cluster_host_at_lid(cluster, attr.ah_attr.dlid) : NULL;
+    if (addressee && !own->side->attributes.dgid.is_given)
+        wire_make_gid(attr.ah_attr.grh.dgid.raw, WIRE_SUBNET_PREFIX, addressee->hca.guid);
+    wr->ud.ah = post->dlid || post->group
+                    ? find_route(machine, own->side->pd, attr.ah_attr)
+                    : cluster->resources.connections[own->connection].peers[own->end];
 }
 
 static void describe_bind(struct machine *machine, const struct post *post,
@@ -134,7 +147,7 @@ static void describe_send(struct machine *machine, const struct post *post,
     wr->send_flags |= flag_if(machine, post->solicited, IBTWIN_SEND_SOLICITED);
     if (own->side->attributes.type == IBTWIN_QPT_UD)
         address_datagram(machine, post, own, wr);
-    else if (post->qkey || post->remote_qpn || post->dlid)
+    else if (post->qkey || post->remote_qpn || post->dlid || post->group)
         machine_fail(machine, "qkey, remote_qpn and dlid are only for a connection of type ud");
 }
 

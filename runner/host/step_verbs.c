@@ -58,6 +58,7 @@ static void keep_completion(struct machine *machine, const struct ibtwin_wc *wc)
     fields[FIELD_WC_INVALIDATED_RKEY] = wc->invalidated_rkey;
     fields[FIELD_WC_WITH_IMM] = (wc->wc_flags & IBTWIN_WC_WITH_IMM) != 0;
     fields[FIELD_WC_WITH_INV] = (wc->wc_flags & IBTWIN_WC_WITH_INV) != 0;
+    fields[FIELD_WC_GRH] = (wc->wc_flags & IBTWIN_WC_GRH) != 0;
 }
 
 /* NULL if the program has ended, so the step's other values are best worked out first. */
@@ -148,6 +149,16 @@ void step_modify_srq(struct machine *machine, const struct step *step)
     uint32_t limit = (uint32_t)machine_number(machine, step->value, 0);
     if (!machine->has_ended)
         machine_called(machine, ibtwin_modify_srq(program, srq, limit));
+}
+
+void step_multicast(struct machine *machine, const struct step *step)
+{
+    struct own_end own;
+    if (machine_own_end(machine, step->connection, &own))
+        machine_called(
+            machine, (step->kind == STEP_ATTACH_MCAST ? ibtwin_attach_mcast : ibtwin_detach_mcast)(
+                         machine->frame.program, own.qp, &step->group->mgid.gid,
+                         (uint16_t)step->group->mlid));
 }
 
 static bool find_region(struct machine *machine, const struct step *step, uint64_t *at)

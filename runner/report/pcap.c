@@ -35,8 +35,8 @@ void pcap_begin(struct pcap *pcap, struct result_file *file)
 void pcap_write(struct pcap *pcap, uint64_t time_ps, const struct wire_packet *packet)
 {
     uint8_t record[RECORD_HEADER_BYTES + ERF_HEADER_BYTES + WIRE_MAX_PACKET_BYTES];
-    size_t packet_bytes =
-        wire_encode(&pcap->codec, packet, NULL, record + RECORD_HEADER_BYTES + ERF_HEADER_BYTES);
+    size_t packet_bytes = wire_encode(&pcap->codec, packet, packet->grh,
+                                      record + RECORD_HEADER_BYTES + ERF_HEADER_BYTES);
     size_t erf_bytes = ERF_HEADER_BYTES + packet_bytes;
     uint64_t seconds = time_ps / PS_PER_S;
     uint64_t nanoseconds = time_ps % PS_PER_S / PS_PER_NS;

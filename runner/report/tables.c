@@ -126,6 +126,7 @@ static void write_port_row(struct csv *csv, const struct finished_run *run, stru
     csv_integer(csv, counters.link_downed);
     csv_integer(csv, counters.expired_packets);
     csv_integer(csv, counters.marked_packets);
+    csv_integer(csv, counters.pkey_violations);
     csv_end_row(csv);
 }
 
@@ -136,7 +137,7 @@ void write_port_table(struct result_file *file, const struct finished_run *run)
     csv_begin(&csv, file,
               "node,port,peer,peer_port,speed,PortXmitData,PortRcvData,PortXmitPkts,PortRcvPkts,"
               "PortXmitWait,PortRcvErrors,PortRcvSwitchRelayErrors,utilisation,credit_wait_ns,"
-              "PortXmitDiscards,LinkDownedCounter,expired_packets,marked_packets");
+              "PortXmitDiscards,LinkDownedCounter,expired_packets,marked_packets,P_KeyViolations");
     for (uint32_t node = 0; node < topology_node_count(topology); node++)
         for (uint32_t port = 1; port <= topology->nodes[node].port_count; port++)
             if (topology->nodes[node].ports[port].peer.node != NO_NODE)

@@ -10,6 +10,7 @@
 #include "model/choices.h"
 #include "model/congestion_settings.h"
 #include "model/findings.h"
+#include "model/wire/global.h"
 
 /* An optional number that the scenario leaves open. */
 #define UNSET UINT32_MAX
@@ -22,6 +23,22 @@ struct host_list {
 
 struct host_pair {
     uint32_t from, to;
+};
+
+struct given_gid {
+    bool is_given;
+    union ibtwin_gid gid;
+};
+
+struct group_description {
+    const char *name;
+    uint32_t mlid;
+    struct given_gid mgid; /* which is filled in either way */
+};
+
+struct group_list {
+    const struct group_description **groups;
+    uint32_t count;
 };
 
 /* The attributes of one end of a connection, under their verbs names. */
@@ -38,6 +55,8 @@ struct connection_end {
     bool end_to_end_credits;
     bool out_of_order_placement;
     uint32_t path_bits;
+    uint32_t pkey; /* its partition; the host's table says which kind of member it is */
+    bool is_global;
 
     /* The rest is not for traffic. */
     bool sq_sig_all;
@@ -46,6 +65,8 @@ struct connection_end {
     uint32_t qkey;              /* what a UD end accepts */
     uint32_t access;            /* the remote ones of enum ibtwin_access_flags */
     uint32_t max_inline_data, max_send_sge, max_recv_sge;
+    struct given_gid dgid;
+    struct group_list groups;
 };
 
 /* A bit for the SL that the end names, if it names one. */
@@ -104,6 +125,11 @@ struct srq_description {
     uint32_t max_wr, max_sge;
 };
 
+enum connection_setup {
+    SETUP_DIRECT,
+    SETUP_CM,
+};
+
 struct connection_description {
     const char *name;
     const char *entry; /* the name without its index. An entry's connections are adjacent */
@@ -113,6 +139,8 @@ struct connection_description {
         struct connection_end attributes;
     } sides[2];
     int64_t each_index; /* 0 without `each` */
+    enum connection_setup setup;
+    uint32_t cm_timeout, max_cm_retries;
 };
 
 struct program_description {
@@ -239,6 +267,9 @@ struct scenario {
     uint32_t reorder_window;
     struct congestion_settings congestion;
     struct host_description *hosts; /* one for each host of the topology */
+    struct pkey_table *pkey_tables; /* likewise, or NULL without partitions */
+    struct group_description *groups;
+    uint32_t group_count;
 
     struct pd_description *pds;
     struct region_description *regions;

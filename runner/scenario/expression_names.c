@@ -21,6 +21,7 @@ static const char *const fields[PROGRAM_FIELD_COUNT] = {
     [FIELD_WC_INVALIDATED_RKEY] = "wc.invalidated_rkey",
     [FIELD_WC_WITH_IMM] = "wc.with_imm",
     [FIELD_WC_WITH_INV] = "wc.with_inv",
+    [FIELD_WC_GRH] = "wc.grh",
     [FIELD_CALL_FAILED] = "call.failed",
     [FIELD_CALL_TIMED_OUT] = "call.timed_out",
 };

@@ -18,4 +18,8 @@ bool host_set_add_matches(struct reader *reader, struct host_list *set, const st
 /* Moves the list to memory of its own, so that it outlasts the next host_set_clear(). */
 bool host_set_keep(struct reader *reader, struct host_list *set);
 
+/* Adds the matches of one pattern, or of a list of them. */
+cJSON *read_host_patterns(struct reader *reader, const struct key *key, const struct item *item,
+                          struct host_list *set);
+
 #endif

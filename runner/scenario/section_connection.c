@@ -5,6 +5,7 @@
 #include "model/wire/packet.h"
 #include "model/wire/psn.h"
 #include "runner/scenario/host_set.h"
+#include "runner/scenario/section_services.h"
 #include "runner/scenario/sections.h"
 
 enum {
@@ -74,6 +75,10 @@ static const struct key end_keys[] = {
     {"out_of_order_placement", VALUE_BOOLEAN, KEY_PRESET,
      .help = "whether it takes packets in any order, and so may be routed adaptively",
      END(out_of_order_placement)},
+    {"pkey", VALUE_INTEGER, .help = "the P_Key of its partition", .fallback = "0xffff", .min = 1,
+     .max = UINT16_MAX, END(pkey)},
+    {"is_global", VALUE_BOOLEAN, .help = "whether its packets carry a GRH", .fallback = "false",
+     END(is_global)},
 };
 const struct section end_section = {KEYS(end_keys), .overrides = true};
 
@@ -167,7 +172,8 @@ bool check_end(struct reader *reader, const struct item *item, const struct conn
             return false;
     struct scenario_document *document = reader->scenario->document;
     document->largest_mtu_bytes = (uint32_t)max_u64(document->largest_mtu_bytes, end->path_mtu);
-    return true;
+    document->has_global_routes |= end->is_global || end->dgid.is_given;
+    return check_memberships(reader, item, end, host);
 }
 
 /* Defaults must suit every adapter, and agree between the ends. */

@@ -7,6 +7,7 @@
 #include "model/wire/packet.h"
 #include "runner/scenario/custom_topology.h"
 #include "runner/scenario/fabric_changes.h"
+#include "runner/scenario/section_services.h"
 #include "runner/scenario/sections.h"
 #include "runner/scenario/tables_file.h"
 #include "runner/scenario/text_file.h"
@@ -234,6 +235,10 @@ static const struct key fabric_keys[] = {
      .section = &qos_section, .read = read_qos},
     {"routing", VALUE_CHOICE, .help = "the routing engine", .fallback = "auto",
      .choice = routing_name, DRAFT(routing)},
+    {"partitions", VALUE_MAP, KEY_NO_DEFAULT, .help = "for each name, a P_Key and its members",
+     .section = &partition_section, .read = read_partitions},
+    {"multicast", VALUE_MAP, KEY_NO_DEFAULT, .help = "for each name, a multicast group",
+     .section = &group_section, .read = read_groups},
 };
 const struct section fabric_section = {KEYS(fabric_keys)};
 

@@ -120,13 +120,15 @@ cJSON *read_hosts(struct reader *reader, const struct key *key, const struct ite
 static bool check_buffer(struct reader *reader, const struct item *owner, uint64_t buffer_bytes)
 {
     uint32_t mtu_bytes = reader->scenario->document->largest_mtu_bytes;
-    if (buffer_bytes >= mtu_bytes + HEADROOM_BYTES)
+    bool has_grh = reader->scenario->document->has_global_routes || reader->scenario->group_count;
+    uint32_t least_bytes = mtu_bytes + HEADROOM_BYTES + (has_grh ? WIRE_CREDIT_BLOCK_BYTES : 0U);
+    if (buffer_bytes >= least_bytes)
         return true;
     struct item buffer = item_member(owner, "buffer");
     return REFUSE(reader, &buffer,
                   "got %" PRIu64 ", too small for one packet at path_mtu %" PRIu32
                   "; use at least %" PRIu32 ", or a smaller path_mtu",
-                  buffer_bytes, mtu_bytes, mtu_bytes + HEADROOM_BYTES);
+                  buffer_bytes, mtu_bytes, least_bytes);
 }
 
 bool check_buffers(struct reader *reader, const struct item *root)

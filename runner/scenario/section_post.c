@@ -3,6 +3,7 @@
 
 #include "model/wire/packet.h"
 #include "model/wire/psn.h"
+#include "runner/scenario/section_services.h"
 #include "runner/scenario/step_keys.h"
 
 enum {
@@ -127,6 +128,9 @@ static const struct key post_keys[] = {
      .max = PSN_MASK, VALUE(post.remote_qpn)},
     {"dlid", VALUE_EXPRESSION, .help = "the LID that a datagram is for", .only_for = DATAGRAMS,
      .max = WIRE_MAX_UNICAST_LID, VALUE(post.dlid)},
+    {"group", VALUE_TEXT, KEY_NO_DEFAULT, .help = "the multicast group that a datagram is for",
+     .only_for = DATAGRAMS, .excludes = "dlid", FIELD(struct step_draft, post.group),
+     .read = read_group_name},
     {"wr_id", VALUE_EXPRESSION, .help = "what its completion is known by", VALUE(post.wr_id)},
     {"signaled", VALUE_EXPRESSION, .help = "whether success makes a completion", .fallback = "true",
      .only_for = REQUESTS, VALUE(post.signaled)},

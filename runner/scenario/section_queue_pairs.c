@@ -5,6 +5,7 @@
 #include "model/wire/psn.h"
 #include "runner/scenario/host_set.h"
 #include "runner/scenario/scope.h"
+#include "runner/scenario/section_services.h"
 #include "runner/scenario/sections.h"
 
 enum {
@@ -26,6 +27,8 @@ struct pair_draft {
     struct end_draft usual; /* likewise */
     uint32_t hosts[2];
     struct end_draft ends[2];
+    enum connection_setup setup;
+    uint32_t cm_timeout, max_cm_retries;
 };
 
 #define END(member) FIELD(struct end_draft, member)
@@ -40,10 +43,14 @@ static const struct key own_end_keys[] = {
      .choice = settable_state_name, PREFIXES("IBV_QPS_"), END(attributes.state)},
     {"dlid", VALUE_INTEGER, .help = "the LID that it sends to", .fallback = "peer", .word = "peer",
      .word_value = UNSET, .max = WIRE_MAX_UNICAST_LID, END(attributes.dlid)},
+    {"dgid", VALUE_TEXT, .help = "the GID that it sends to, in a GRH", .fallback = "peer",
+     END(attributes.dgid), .read = read_gid},
     {"dest_qp_num", VALUE_INTEGER, .help = "the QP that it sends to", .fallback = "peer",
      .word = "peer", .word_value = UNSET, .max = PSN_MASK, END(attributes.dest_qp_num)},
     {"qkey", VALUE_INTEGER, .help = "the Q_Key of a UD end", .fallback = "0x11111111",
      .max = UINT32_MAX, END(attributes.qkey)},
+    {"groups", VALUE_LIST, KEY_NO_DEFAULT, .help = "the multicast groups that a UD end starts in",
+     END(attributes.groups), .read = read_group_names},
     {"access", VALUE_LIST, .help = "what the peer may do, such as [\"remote_read\"]",
      .fallback = "all", .choice = remote_right_name, END(attributes.access), .read = read_rights},
     {"sq_sig_all", VALUE_BOOLEAN, .help = "whether every send is signalled", .fallback = "false",
@@ -121,11 +128,20 @@ static cJSON *read_at(struct reader *reader, const struct key *key, const struct
     return reader->arena->failed ? NULL : read_entries(reader, key, item, read_at_entry, target);
 }
 
+static const char *const setups[] = {[SETUP_DIRECT] = "direct", [SETUP_CM] = "cm"};
+DEFINE_CHOICES(setup_name, setups)
+
 static const struct key pair_keys[] = {
     EACH_KEY,
     {"between", VALUE_LIST, KEY_REQUIRED, .help = "its two hosts"},
     {"at", VALUE_MAP, .help = "for a host or a glob, the attributes that differ there",
      .section = &own_end_section, .read = read_at},
+    {"setup", VALUE_CHOICE, .help = "how its ends learn of each other", .fallback = "direct",
+     .choice = setup_name, FIELD(struct pair_draft, setup)},
+    {"cm_timeout", VALUE_INTEGER, .help = "the exponent of the wait for each answer in a set-up",
+     .fallback = "20", .max = 31, FIELD(struct pair_draft, cm_timeout)},
+    {"max_cm_retries", VALUE_INTEGER, .help = "the resends of each message in a set-up",
+     .fallback = "15", .max = 15, FIELD(struct pair_draft, max_cm_retries)},
 };
 const struct section pair_section = {KEYS(pair_keys), .base = &own_end_section};
 
@@ -187,8 +203,12 @@ static cJSON *read_pair(struct reader *reader, const struct key *key, const stru
     if (!resolved)
         return NULL;
     struct connection_description *connection = &scenario->connections[scope->position];
-    *connection =
-        (struct connection_description){scope->name, item->name, .each_index = scope->each_index};
+    *connection = (struct connection_description){scope->name,
+                                                  item->name,
+                                                  .each_index = scope->each_index,
+                                                  .setup = draft.setup,
+                                                  .cm_timeout = draft.cm_timeout,
+                                                  .max_cm_retries = draft.max_cm_retries};
     for (size_t i = 0; i < 2; i++) {
         const struct end_draft *end = &draft.ends[i];
         struct connection_side *side = &connection->sides[i];
@@ -199,7 +219,8 @@ static cJSON *read_pair(struct reader *reader, const struct key *key, const stru
             !join_srq(reader, item, end, side))
             return NULL;
     }
-    return resolved;
+    return draft.setup == SETUP_DIRECT || check_managed_setup(reader, item, connection) ? resolved
+                                                                                        : NULL;
 }
 
 /* An SRQ counts once for each CQ that its receives can complete on. */

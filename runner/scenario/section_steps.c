@@ -1,6 +1,7 @@
 /* Steps: telling their kinds apart, and the keys of all but posts and modify_qp. */
 #include <string.h>
 
+#include "runner/scenario/section_services.h"
 #include "runner/scenario/step_keys.h"
 
 enum {
@@ -96,6 +97,18 @@ static const struct key modify_srq_keys[] = {
     {"limit", VALUE_EXPRESSION, KEY_REQUIRED, .help = "the level below which it raises an event",
      .max = UINT32_MAX, OPERAND(value)},
 };
+#define MULTICAST_KEYS(name)                                                                       \
+    {name,                                                                                         \
+     VALUE_TEXT,                                                                                   \
+     .help = "the name of a UD connection",                                                        \
+     .tag = SYMBOL_CONNECTION,                                                                     \
+     STEP(connection),                                                                             \
+     .read = read_member},                                                                         \
+        {"group",      VALUE_TEXT,                                                                 \
+         KEY_REQUIRED, .help = "the name of a multicast group",                                    \
+         STEP(group),  .read = read_group_name},
+static const struct key attach_keys[] = {MULTICAST_KEYS("attach_mcast")};
+static const struct key detach_keys[] = {MULTICAST_KEYS("detach_mcast")};
 static const struct key register_keys[] = {REGION_KEY("register")};
 static const struct key deregister_keys[] = {REGION_KEY("deregister")};
 static const struct key store_keys[] = {
@@ -158,6 +171,8 @@ const struct section *const step_sections[STEP_KIND_COUNT] = {
     [STEP_WAIT_EVENT] = SECTION(wait_event_keys),
     [STEP_MODIFY_QP] = &modify_qp_section,
     [STEP_MODIFY_SRQ] = SECTION(modify_srq_keys),
+    [STEP_ATTACH_MCAST] = SECTION(attach_keys),
+    [STEP_DETACH_MCAST] = SECTION(detach_keys),
     [STEP_REGISTER] = SECTION(register_keys),
     [STEP_DEREGISTER] = SECTION(deregister_keys),
     [STEP_STORE] = SECTION(store_keys),

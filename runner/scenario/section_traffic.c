@@ -64,26 +64,6 @@ static cJSON *read_pairs(struct reader *reader, const struct key *key, const str
     return traffic->pairs ? read_entries(reader, key, item, read_pair, traffic) : NULL;
 }
 
-static cJSON *read_host_pattern(struct reader *reader, const struct key *key,
-                                const struct item *item, void *target)
-{
-    (void)key;
-    if (!cJSON_IsString(item->json))
-        return REFUSE_VALUE(reader, item, "host names, globs or ranges, such as \"h[0-63]\"");
-    if (!host_set_add_matches(reader, target, item, item->json->valuestring))
-        return NULL;
-    return json_copy(reader->arena, item->json);
-}
-
-static cJSON *read_host_patterns(struct reader *reader, const struct key *key,
-                                 const struct item *item, struct host_list *set)
-{
-    if (cJSON_IsArray(item->json))
-        return read_entries(reader, key, item, read_host_pattern, set);
-    cJSON *list = json_new(reader->arena, cJSON_Array);
-    return json_append(list, NULL, read_host_pattern(reader, key, item, set)) ? list : NULL;
-}
-
 static cJSON *read_traffic_hosts(struct reader *reader, const struct key *key,
                                  const struct item *item, void *target)
 {

@@ -23,6 +23,7 @@ struct scenario_document {
     struct name_index traffic_names;
     uint64_t connection_count;
     uint32_t largest_mtu_bytes;
+    bool has_global_routes;
     struct params params;
     struct change *changes;
     struct symbols symbols;

@@ -13,6 +13,8 @@ enum step_kind {
     STEP_WAIT_EVENT,
     STEP_MODIFY_QP,
     STEP_MODIFY_SRQ,
+    STEP_ATTACH_MCAST,
+    STEP_DETACH_MCAST,
     STEP_REGISTER,
     STEP_DEREGISTER,
     STEP_STORE,
@@ -53,6 +55,7 @@ struct post {
     const struct operand *wr_id, *signaled, *fence, *is_inline, *solicited;
     const struct operand *remote, *rkey, *imm, *compare_add, *swap, *invalidate_rkey;
     const struct operand *qkey, *remote_qpn, *dlid;
+    const struct group_description *group;
     const struct operand *window, *key;
     const struct operand *continue_if_refused;
     uint32_t access;
@@ -80,6 +83,7 @@ struct step {
     uint32_t number;               /* a variable's slot, a loop's depth, or an event */
     struct post *post;
     struct qp_change *changes;
+    const struct group_description *group;
 };
 
 struct variable_slot {

@@ -6,6 +6,8 @@
 
 #include "fabric/control.h"
 #include "hca/ordering.h"
+#include "hca/services.h"
+#include "runner/host/connection_manager.h"
 #include "runner/host/interpreter.h"
 #include "runner/host/manager.h"
 #include "runner/host/recorder.h"
@@ -118,6 +120,7 @@ static bool build_traffic(struct world *world)
 static void start(struct world *world)
 {
     world->has_started = true;
+    cm_start(&world->cluster);
     programs_start(&world->cluster);
     for (uint32_t i = 0; i < world->scenario->traffic_count; i++)
         traffic_start(&world->traffic[i]);
@@ -444,7 +447,12 @@ void world_set_judge(struct world *world, stall_judge *judge)
 
 struct port_counters world_port_counters(const struct world *world, uint32_t node, uint8_t port)
 {
-    return network_port_counters(world->network, (struct cable_end){node, port});
+    struct port_counters counters =
+        network_port_counters(world->network, (struct cable_end){node, port});
+    if (topology_is_host(&world->scenario->topology, node) &&
+        world->cluster.hosts[node].hca.services)
+        counters.pkey_violations = world->cluster.hosts[node].hca.services->pkey_violations;
+    return counters;
 }
 
 bool world_settles_with_whole_credits(struct world *world)

@@ -6,11 +6,18 @@
 #include "runner/scenario/scenario.h"
 #include "tests/support/check.h"
 
+static struct world *world;
+
+struct world *simulated_world(void)
+{
+    return world;
+}
+
 PRINTF_LIKE(2, 0)
 static const struct results *run(bool is_analysed, const char *format, va_list args)
 {
     static struct scenario *scenario;
-    static struct world *world;
+
     world_free(world);
     world = NULL;
     scenario_free(scenario);

@@ -16,4 +16,7 @@ const struct results *simulate(const char *format, ...) PRINTF_LIKE(1, 2);
 /* With nothing to look for stalls, so it needs a time limit. */
 const struct results *simulate_unanalysed(const char *format, ...) PRINTF_LIKE(1, 2);
 
+/* That of the latest run. */
+struct world *simulated_world(void);
+
 #endif

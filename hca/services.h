@@ -1,0 +1,55 @@
+/*
+ * What an adapter needs only beyond plain traffic: partitions, GRHs, multicast and QP1. Its state
+ * is made on first use, so that other adapters pay one test for each packet.
+ */
+#ifndef IBTWIN_HCA_SERVICES_H
+#define IBTWIN_HCA_SERVICES_H
+
+#include "hca/hca.h"
+#include "model/wire/global.h"
+
+struct qp_path {
+    uint16_t pkey_index;
+    const struct wire_grh *grh; /* NULL for none */
+};
+
+struct multicast_attachment {
+    struct multicast_attachment *next;
+    struct hca_qp *qp;
+    uint8_t mgid[WIRE_GID_BYTES];
+    uint16_t mlid;
+};
+
+struct hca_services {
+    struct pkey_table pkeys;
+    struct qp_path *paths; /* by QP number; those beyond the end are zero */
+    uint32_t path_count;
+    struct multicast_attachment *attachments;
+    struct general_agent *agent; /* of QP1, or NULL */
+    uint64_t pkey_violations;
+};
+
+/* These three give NULL or false when memory is out. */
+struct hca_services *hca_services(struct hca *hca);
+/* A lasting copy, with this port's GID as its source. */
+const struct wire_grh *hca_keep_grh(struct hca *hca, struct wire_grh grh);
+bool hca_set_path(struct hca_qp *qp, struct qp_path path);
+
+struct qp_path hca_path(const struct hca_qp *qp);
+struct pkey_table hca_pkeys(const struct hca *hca);
+uint16_t hca_pkey_of(const struct hca_qp *qp);
+
+/* Attaching twice is attaching once. False when memory is out. */
+bool hca_attach(struct hca_qp *qp, const uint8_t mgid[WIRE_GID_BYTES], uint16_t mlid);
+/* False if it was not attached. */
+bool hca_detach(struct hca_qp *qp, const uint8_t mgid[WIRE_GID_BYTES], uint16_t mlid);
+bool hca_is_attached(const struct hca_qp *qp);
+bool hca_listens_to(const struct hca *hca, uint16_t mlid);
+
+/* For the transmitter: gives a packet its P_Key and any GRH, and adds that to its length. */
+void services_label(const struct hca_qp *qp, const struct send_request *request,
+                    struct packet *packet);
+/* Whether a packet goes on to the QP that it names. If not, it has been dealt with or dropped. */
+bool services_admit(struct hca *hca, const struct packet *packet);
+
+#endif

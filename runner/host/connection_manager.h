@@ -1,0 +1,18 @@
+/* Sets up connections by a path record, REQ, REP and RTU (S8, S9). */
+#ifndef IBTWIN_RUNNER_HOST_CONNECTION_MANAGER_H
+#define IBTWIN_RUNNER_HOST_CONNECTION_MANAGER_H
+
+#include "runner/host/cluster.h"
+
+/*
+ * For a connection whose QPs are in INIT. The run, and the programs of each end's host, wait for
+ * that end to be up or to have failed. False when memory is out.
+ */
+bool cm_add(struct cluster *cluster, uint32_t connection);
+/* Starts all that have been added. */
+void cm_start(struct cluster *cluster);
+
+/* The QP has had a packet in RTR, which is as good as an RTU. */
+void cm_notify(const struct hca_qp *qp);
+
+#endif
