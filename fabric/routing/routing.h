@@ -24,7 +24,7 @@ enum {
 };
 
 struct routing {
-    enum routing_engine engine; /* the one that made the tables: never ROUTING_AUTO */
+    enum routing_engine engine; /* the one that made the tables: ROUTING_AUTO if none did */
     uint32_t lid_limit;
     uint8_t *tables; /* for each switch, the exit port for each LID below lid_limit */
     uint8_t *sls;    /* likewise, the SL for its hosts to use; NULL if that is always 0 */

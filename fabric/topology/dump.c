@@ -132,17 +132,20 @@ static bool parse_node(struct parser *parser, enum dump_node_kind kind, uint64_t
 }
 
 /* The speed is the first word such as "4xEDR". Other words may follow it. */
-static struct link_speed parse_speed(const struct parser *parser, char *text)
+static struct link_speed parse_speed(const struct parser *parser, const char *text)
 {
     struct link_speed speed = {0};
-    char *rest = NULL;
-    for (char *word = strtok_r(text, BLANKS, &rest); word; word = strtok_r(NULL, BLANKS, &rest)) {
-        size_t width_length = strspn(word, "0123456789?");
-        if (width_length == 0 || tolower((unsigned char)word[width_length]) != 'x')
+    for (; *(text += strspn(text, BLANKS)); text += strcspn(text, BLANKS)) {
+        size_t width_length = strspn(text, "0123456789?");
+        if (width_length == 0 || tolower((unsigned char)text[width_length]) != 'x')
             continue;
+        char word[32];
+        int length = (int)strcspn(text, BLANKS);
+        snprintf(word, sizeof word, "%.*s", length, text);
         if (!link_speed_parse(word, &speed))
             findings_add(parser->findings, &unknown_speed,
-                         "Line %u gives the unknown link speed \"%s\".", parser->line, word);
+                         "Line %u gives the unknown link speed \"%.*s\".", parser->line, length,
+                         text);
         break;
     }
     return speed;

@@ -7,6 +7,7 @@
 #include "runner/host/mismatches.h"
 #include "runner/host/pattern.h"
 #include "runner/scenario/steps.h"
+#include "runner/world/routes.h"
 #include "runner/world/world.h"
 
 static const struct finding_kind read_depth_zero = {"read_depth_zero", SEVERITY_WARNING,
@@ -33,28 +34,6 @@ struct direction {
 static const char *name_of(const struct checker *checker, uint32_t host)
 {
     return checker->scenario->topology.nodes[host].name;
-}
-
-/* The hosts of one switch share their routes, so one of them speaks for all. */
-static uint64_t count_unreachable_pairs(const struct routing *routing,
-                                        const struct topology *topology)
-{
-    uint64_t pairs = 0;
-    for (uint32_t index = 0; index < topology_node_count(topology); index++) {
-        const struct node *node = &topology->nodes[index];
-        uint32_t speaker = 0;
-        uint32_t hosts = 0;
-        for (uint32_t port = 1; port <= node->port_count; port++) {
-            if (topology_is_host(topology, node->ports[port].peer.node)) {
-                speaker = node->ports[port].peer.node;
-                hosts++;
-            }
-        }
-        for (uint32_t to = 0; hosts && to < topology->host_count; to++)
-            if (to != speaker && !routing_path_length(routing, topology, speaker, to))
-                pairs += hosts;
-    }
-    return pairs;
 }
 
 static void check_route(const struct checker *checker, const struct direction *direction)
@@ -223,13 +202,24 @@ bool check_scenario(const struct scenario *scenario, struct check_results *resul
     if (!world)
         return false;
     struct cluster *cluster = world_cluster(world);
-    results->routing = cluster->routing->engine;
-    results->unreachable_pairs = count_unreachable_pairs(cluster->routing, &scenario->topology);
-    struct checker checker = {scenario, cluster, results->unreachable_pairs == 0, NULL};
-    bool ok = check_connections(&checker);
+    bool ok =
+        check_cabling(&results->cabling, &scenario->topology, cluster->findings, &results->arena) &&
+        check_routes(&results->routes, scenario, cluster->routing, cluster->findings,
+                     &results->arena, error);
+    /* A bare fabric may come to carry any SL. */
+    uint32_t sls = routes_sls(cluster->routing, scenario);
+    warn_of_starved_lanes(scenario->qos, sls ? sls : UINT32_MAX, cluster->findings);
+    struct checker checker = {scenario, cluster, results->routes.unreachable_pairs == 0, NULL};
+    ok = ok && check_connections(&checker);
     for (uint32_t i = 0; ok && i < scenario->traffic_count; i++)
         ok = check_traffic(&checker, &scenario->traffic[i]);
     findings_add_all(&results->findings, cluster->findings);
     world_free(world);
     return (ok && !results->findings.arena.failed) || error_out_of_memory(error);
+}
+
+void check_results_free(struct check_results *results)
+{
+    findings_free(&results->findings);
+    arena_free(&results->arena);
 }

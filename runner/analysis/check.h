@@ -2,18 +2,20 @@
 #ifndef IBTWIN_RUNNER_ANALYSIS_CHECK_H
 #define IBTWIN_RUNNER_ANALYSIS_CHECK_H
 
-#include "model/error.h"
-#include "runner/scenario/description.h"
+#include "runner/analysis/check_cabling.h"
+#include "runner/analysis/check_routes.h"
 
 struct check_results {
     const struct scenario *scenario;
-    enum routing_engine routing; /* the engine that made the tables */
-    uint64_t unreachable_pairs;  /* ordered pairs of hosts */
-    struct findings findings;    /* the caller frees them, also after a failure */
+    struct cabling_health cabling;
+    struct route_health routes;
+    struct findings findings;
+    struct arena arena;
 };
 
-/* Refuses what a run would refuse. */
+/* Refuses what a run would refuse. The caller frees the results, also after a failure. */
 bool check_scenario(const struct scenario *scenario, struct check_results *results,
                     struct error *error);
+void check_results_free(struct check_results *results);
 
 #endif

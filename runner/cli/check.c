@@ -29,7 +29,7 @@ static enum exit_status check(const struct arguments *arguments, struct arena *a
     enum exit_status status = EXIT_BAD_INPUT;
     if (scenario && check_scenario(scenario, &results, error))
         status = conclude(arguments, &results, error);
-    findings_free(&results.findings);
+    check_results_free(&results);
     scenario_free(scenario);
     return status;
 }

@@ -4,6 +4,7 @@
 
 #include "runner/report/diagnosis.h"
 #include "runner/report/figure.h"
+#include "runner/report/health_text.h"
 #include "runner/report/plain_text.h"
 #include "runner/report/summary.h"
 #include "runner/report/text_table.h"
@@ -267,10 +268,8 @@ void terminal_print_check(FILE *stream, const struct check_results *results)
         count += code->count;
     fprintf(stream, "checked without simulating: %" PRIu64 " finding%s\n", count,
             plural(count, "s"));
-    print_fabric(stream, &results->scenario->topology, results->routing);
-    if (results->unreachable_pairs)
-        fprintf(stream, "Routes:  none for %" PRIu64 " ordered pairs of hosts\n",
-                results->unreachable_pairs);
+    print_fabric(stream, &results->scenario->topology, results->routes.engine);
+    health_print(stream, results);
     diagnosis_print_all(stream, &results->findings, SEVERITY_NOTE);
 }
 

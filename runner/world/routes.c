@@ -28,6 +28,25 @@ const char *routes_origin(enum routing_engine engine)
     return engine == ROUTING_AUTO ? "file" : routing_engine_names[engine];
 }
 
+static uint32_t sls_of_end(const struct routing *routing, const struct connection_end *end)
+{
+    return end->sl == UNSET ? routing_sls_in_use(routing) : connection_end_sl_bit(end);
+}
+
+uint32_t routes_sls(const struct routing *routing, const struct scenario *scenario)
+{
+    uint32_t sls = scenario->program_sls;
+    for (uint32_t i = 0; i < 2 * scenario->connection_count; i++)
+        sls |= sls_of_end(routing, &scenario->connections[i / 2].sides[i % 2].attributes);
+    for (uint32_t i = 0; i < scenario->traffic_count; i++) {
+        const struct connection_attributes *attributes = &scenario->traffic[i].connection;
+        uint32_t distinct = attributes->by_host ? scenario->topology.host_count : 1;
+        for (uint32_t host = 0; host < distinct; host++)
+            sls |= sls_of_end(routing, connection_end_at(attributes, host));
+    }
+    return sls;
+}
+
 void warn_of_starved_lanes(const struct qos *qos, uint32_t sls, struct findings *findings)
 {
     for (uint32_t sl = 0; qos && sl < WIRE_SL_COUNT; sl++) {

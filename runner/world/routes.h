@@ -11,6 +11,9 @@ bool routes_create(struct routing *routing, const struct scenario *scenario,
 /* What made the tables, for reports: an engine, or "file". */
 const char *routes_origin(enum routing_engine engine);
 
+/* A bit for each SL that the scenario's connections, steps and traffic can come to use. */
+uint32_t routes_sls(const struct routing *routing, const struct scenario *scenario);
+
 /* `sls` has a bit for each SL to look at. */
 void warn_of_starved_lanes(const struct qos *qos, uint32_t sls, struct findings *findings);
 

@@ -1,3 +1,4 @@
+#include <stdio.h>
 #include <string.h>
 
 #include "fabric/topology/ibnetdiscover.h"
@@ -115,14 +116,58 @@ static void an_ibsim_net_takes_the_defaults(void)
     free_reading(&reading);
 }
 
-static void ibsim_link_options_are_not_ignored(void)
+static void a_port_list_is_read(void)
 {
-    struct reading reading =
-        read_text(SWITCH_LINE "[1] \"a\"[1] w=1\n\nHca 1 \"a\"\n[1] \"s\"[1]\n");
-    CHECK(!reading.ok);
-    CHECK_CONTAINS(reading.error.message, "line 2: link options");
+    struct reading reading = read_text(
+        "$ ibnetdiscover -p\n"
+        "DR path slid 0; dlid 0; 0,1 -> new Switch {00000000000000a1} portnum 0 lid 0-0 \"\"\n"
+        "SW  5 010 0x00000000000000a1 4x QDR - CA  9  2 0x00000000000000b2 ( ' top ' - 'al's' )\n"
+        "CA  9   2 0x00000000000000b2 4x QDR - SW  5 10 0x00000000000000a1 ( 'al's' - ' top ' )\n"
+        "SW  5  11 0x00000000000000a1 4x ???                                 ' top '\n"
+        "CA 12   1 0x00000000000000c1 2x HDR - SW  5 79 0x00000000000000a1 ( 'b (#2)' - 'top' )\n"
+        "SW  5  81 0x00000000000000a1 4x HDR - CA  7  1 0x00000000000000a9 ( 'top' - "
+        "'Acme Aggregation Node' )\n");
+    REQUIRE(reading.ok);
+    check_topology(&reading.topology, 1, 2, 2);
+    check_host(&reading.topology, "al's", 9, 2, "4xQDR");
+    check_host(&reading.topology, "b (#2)", 12, 1, "2xHDR");
+    CHECK_TEXT(peer_name(&reading.topology, "top", 10), "al's");
+    CHECK_EQUAL(node_named(&reading.topology, "top")->port_count, 81);
+    CHECK_EQUAL(findings_count(&reading.findings, "ignored_line"), 1);
+    CHECK_EQUAL(findings_count(&reading.findings, "one_sided_cable"), 1);
+    CHECK_EQUAL(findings_count(&reading.findings, "aggregation_nodes"), 1);
+    CHECK_EQUAL(findings_count(&reading.findings, "unknown_speed"), 0);
     free_reading(&reading);
-    reading = read_text(SWITCH_LINE "[1] \"a\"[1] # 1xQDR\n\nHca 1 \"a\"\n[1] \"s\"[1]\n");
+}
+
+static void ibsim_link_options_are_masks(void)
+{
+    static const char *const cases[][4] = {
+        /* A line before the nodes, the options at each end, and the speed or the error. */
+        {"", "w=1", "", "1xEDR"},
+        {"", "w=4 s=2", "w=4 s=2", "8xDDR"},
+        {"", "w=11 s=7", "w=3 s=3", "4xDDR"},
+        {"", "w=0x10 e=7", "w=19 e=15 # note", "2xHDR"},
+        {"", "s=7 e=3", "s=7 e=0", "4xQDR"},
+        {"width=1", "s=1", "", "1xSDR"},
+        {"", "w=1", "w=2", "line 3: the cable's ends have w=1 and w=2"},
+        {"", "s=8", "", "line 3: the link's speed is \"8\""},
+        {"", "x=1", "", "line 3: unknown link option \"x=1\""},
+        {"include \"more.net\"", "", "", "line 1: other files are not read"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char text[200];
+        snprintf(text, sizeof text,
+                 "%s\n" SWITCH_LINE "[1] \"a\"[1] %s\n\nHca 1 \"a\"\n[1] \"s\"[1] %s\n",
+                 cases[i][0], cases[i][1], cases[i][2]);
+        struct reading one = read_text(text);
+        CHECK_CONTAINS(one.ok ? link_speed_text(one.topology.cables[0].settings.speed).text
+                              : one.error.message,
+                       cases[i][3]);
+        free_reading(&one);
+    }
+    struct reading reading =
+        read_text(SWITCH_LINE "[1] \"a\"[1] # 1xQDR\n\nHca 1 \"a\"\n[1] \"s\"[1]\n");
     REQUIRE(reading.ok);
     check_host(&reading.topology, "a", 1, 1, "1xQDR");
     free_reading(&reading);
@@ -168,7 +213,8 @@ static void damage_is_refused_with_its_line(void)
         const char *text, *message;
     } cases[] = {
         {"", "no Switch or Ca lines"},
-        {"\nSW 3 1 0x00000000000000a1 4x EDR - CA 7 1 0xb1", "line 2: this is the port list"},
+        {"\nSW 3 1 0x00000000000000a1 4x EDR - CA 7 1 0xb1",
+         "line 2: expected a port as ibnetdiscover -p"},
         {"[1] \"a\"[1]", "line 1: this port has no Switch or Ca line"},
         {ONE_HOST "caguid=0x1\nCx 1 \"b\"\n[1] \"s\"[2]", "line 7: this port has no Switch"},
         {ONE_HOST "[2] \"b", "line 5: expected [PORT]"},
@@ -207,9 +253,9 @@ static void a_file_cut_anywhere_is_refused_or_whole(void)
 
 int main(void)
 {
-    return RUN_TESTS(TEST(a_grouped_dump_with_every_quirk), TEST(an_ibsim_net_takes_the_defaults),
-                     TEST(ibsim_link_options_are_not_ignored), TEST(two_adapters_need_no_switch),
-                     TEST(nothing_is_dropped_or_changed_without_a_finding),
-                     TEST(damage_is_refused_with_its_line),
-                     TEST(a_file_cut_anywhere_is_refused_or_whole));
+    return RUN_TESTS(
+        TEST(a_grouped_dump_with_every_quirk), TEST(an_ibsim_net_takes_the_defaults),
+        TEST(a_port_list_is_read), TEST(ibsim_link_options_are_masks),
+        TEST(two_adapters_need_no_switch), TEST(nothing_is_dropped_or_changed_without_a_finding),
+        TEST(damage_is_refused_with_its_line), TEST(a_file_cut_anywhere_is_refused_or_whole));
 }
