@@ -50,6 +50,6 @@ bool wire_opcode_exists(uint8_t opcode)
     case WIRE_UD:
         return traits & WIRE_ON_UD;
     default:
-        return false;
+        return opcode == WIRE_CNP;
     }
 }

@@ -80,7 +80,7 @@ static inline uint8_t wire_service(uint8_t opcode)
     return opcode & (uint8_t) ~(WIRE_OPERATION_COUNT - 1);
 }
 
-/* Whether the service has that operation. */
+/* Whether the service has that operation, or it is a CNP. */
 bool wire_opcode_exists(uint8_t opcode);
 
 static inline uint32_t wire_traits(uint8_t opcode)

@@ -8,11 +8,11 @@
 
 static const struct key congestion_keys[] = {
     {"threshold", VALUE_INTEGER, .help = "how eagerly switches mark, from 0 (never) to 15",
-     .fallback = "12", .max = 15, SETTING(threshold)},
+     .fallback = "6", .max = 15, SETTING(threshold)},
     {"packet_size", VALUE_INTEGER, .help = "the fewest 64-byte blocks in a packet that is marked",
      .fallback = "2", .max = UINT8_MAX, SETTING(packet_size)},
     {"marking_rate", VALUE_INTEGER, .help = "the mean number of packets between two marks",
-     .fallback = "7", .max = UINT16_MAX, SETTING(marking_rate)},
+     .fallback = "0", .max = UINT16_MAX, SETTING(marking_rate)},
     {"victim_mask", VALUE_BOOLEAN, .help = "whether ports to hosts mark while they lack credits",
      .fallback = "true", SETTING(victim_mask)},
     {"ccti_increase", VALUE_INTEGER, .help = "what a BECN adds to the index", .fallback = "1",
@@ -22,7 +22,7 @@ static const struct key congestion_keys[] = {
     {"ccti_min", VALUE_INTEGER, .help = "the lowest index that the timer goes back to",
      .fallback = "0", .max = UINT8_MAX, SETTING(ccti_min)},
     {"ccti_timer", VALUE_INTEGER, .help = "the time between steps down, in 1.024 us",
-     .fallback = "40", .min = 1, .max = UINT16_MAX, SETTING(ccti_timer)},
+     .fallback = "12", .min = 1, .max = UINT16_MAX, SETTING(ccti_timer)},
 };
 
 static bool check_congestion(struct reader *reader, const struct item *item, void *target)
