@@ -8,6 +8,9 @@ KIND(write_passed_read,
      "Set fence on the later request, or poll the earlier one's completion before posting it.");
 KIND(relaxed_ordering, "Keep the flag in a region without relaxed_ordering, or signal with "
                        "immediate data or an atomic.");
+KIND(out_of_order_placement,
+     "Signal with immediate data, a Send or an atomic, which wait for all before them. Or set "
+     "out_of_order_placement to false on this connection.");
 KIND(unordered_qps, "Post both on one QP. Or, before the second, complete a Read on the QP of the "
                     "first: a Write's own completion does not mean that it is in memory.");
 KIND(order_within_message,
@@ -58,6 +61,12 @@ static struct memory_cause overtaking(const struct past_request *earlier,
         return blame(&relaxed_ordering,
                      "%s was overtaken by %s, posted after it on %s: %s. That is allowed, since "
                      "the later one went to a region with relaxed_ordering (rule O4)",
+                     first.text, second.text, later->qp->name, outcome);
+    if (effect && effect->kind == MEMORY_PLACEMENT &&
+        effect->transfer.qp->core.attributes.out_of_order)
+        return blame(&out_of_order_placement,
+                     "%s was overtaken by %s, posted after it on %s: %s. That is allowed, since "
+                     "with out_of_order_placement each Write lands as it arrives (rule O4)",
                      first.text, second.text, later->qp->name, outcome);
     return no_cause;
 }

@@ -170,6 +170,10 @@ bool check_end(struct reader *reader, const struct item *item, const struct conn
     for (size_t i = 0; i < COUNT_OF(bounds); i++)
         if (!check_bound(reader, item, host, &bounds[i]))
             return false;
+    struct item placement = item_member(item, "out_of_order_placement");
+    if (!is_rc && cJSON_IsTrue(placement.json))
+        return REFUSE(reader, &placement,
+                      "only rc can take packets in any order; use rc, or false");
     struct scenario_document *document = reader->scenario->document;
     document->largest_mtu_bytes = (uint32_t)max_u64(document->largest_mtu_bytes, end->path_mtu);
     document->has_global_routes |= end->is_global || end->dgid.is_given;
