@@ -61,10 +61,11 @@ static void draw(struct sample *sample, uint64_t *state, uint8_t opcode, uint32_
     packet->dest_qp = bits(state, 24);
     packet->psn = bits(state, 24);
     packet->pkey = (uint16_t)bits(state, 16);
-    bool *flags[] = {&packet->ack_request, &packet->solicited, &packet->migrated, &packet->fecn,
-                     &packet->becn};
-    for (size_t i = 0; i < sizeof flags / sizeof *flags; i++)
-        *flags[i] = bits(state, 1);
+    packet->ack_request = bits(state, 1);
+    packet->solicited = bits(state, 1);
+    packet->migrated = bits(state, 1);
+    packet->fecn = bits(state, 1);
+    packet->becn = bits(state, 1);
     draw_extensions(state, packet);
     packet->payload_bytes = (uint16_t)payload_bytes;
     packet->payload = bits(state, 2) ? sample->payload : NULL;

@@ -1,4 +1,6 @@
 /* Connection set-up, partitions, the GRH and multicast, run end to end. */
+#include <stdio.h>
+
 #include "hca/services.h"
 #include "hca/verbs/objects.h"
 #include "tests/runner/world/fixture.h"
@@ -176,6 +178,24 @@ SCRIPT(t2_a_grh_fills_the_head_of_a_receive, 1)
     }
 }
 
+SCRIPT(only_ud_attaches_and_must_detach_before_it_goes, 1)
+{
+    const union ibtwin_gid mgid = {{0xFF, 0x12}};
+    uint16_t pkeys[2] = {1, 1};
+    OK(ibtwin_query_pkey(end->self, 0, &pkeys[0]));
+    OK(ibtwin_query_pkey(end->self, 1, &pkeys[1]));
+    CHECK(pkeys[0] == 0xFFFF && pkeys[1] == 0);
+    CHECK_EQUAL(ibtwin_attach_mcast(end->self, end->qp, &mgid, 0xC000), IBTWIN_EINVAL);
+    end->init.qp_type = IBTWIN_QPT_UD;
+    connect_anew(end, IBTWIN_QPS_RTS);
+    CHECK_EQUAL(ibtwin_attach_mcast(end->self, end->qp, &mgid, 1), IBTWIN_EINVAL);
+    OK(ibtwin_attach_mcast(end->self, end->qp, &mgid, 0xC000));
+    CHECK_EQUAL(ibtwin_destroy_qp(end->self, end->qp), IBTWIN_EBUSY);
+    OK(ibtwin_detach_mcast(end->self, end->qp, &mgid, 0xC000));
+    CHECK_EQUAL(ibtwin_detach_mcast(end->self, end->qp, &mgid, 0xC000), IBTWIN_EINVAL);
+    OK(ibtwin_destroy_qp(end->self, end->qp));
+}
+
 /*
  * h0 sends to the group. Hosts 1 to 6 each have two QPs, which start attached, and must each get
  * every datagram once. h7 has left.
@@ -227,6 +247,20 @@ static void the_tree_is_mended_whichever_spine_dies(void)
                 VERDICT_OK);
 }
 
+/* A throttle keeps copies waiting in the switches when one of them dies. */
+static void credits_outlive_copies_that_are_discarded(void)
+{
+    static const char *const victims[] = {"spine0", "spine1", "leaf1", "h3"};
+    for (size_t i = 0; i < COUNT_OF(victims); i++) {
+        char faults[96];
+        snprintf(faults, sizeof faults,
+                 "{'throttle':'h3','to':'100Mb/s'},{'kill':'%s','at':'1000.2ms'}", victims[i]);
+        broadcast("'kind':'fat_tree','radix':4", faults);
+        CHECK_EQUAL(host_counters(1).rcv_packets, 20);
+        CHECK(world_settles_with_whole_credits(simulated_world()));
+    }
+}
+
 /* The buffers on the way hold 6 of the 20 datagrams, and the port drains one in 88 us. */
 static void a_slow_member_holds_up_the_sender(void)
 {
@@ -245,5 +279,7 @@ int main(void)
         TEST(a_setup_waits_for_a_cold_subnet), TEST(m5_a_limited_member_reaches_only_full_ones),
         TEST(w3_a_grh_adds_40_bytes_each_way), TEST(a_wrong_dgid_is_dropped),
         TEST(t2_a_grh_fills_the_head_of_a_receive), TEST(every_attached_qp_gets_one_copy),
-        TEST(the_tree_is_mended_whichever_spine_dies), TEST(a_slow_member_holds_up_the_sender));
+        TEST(the_tree_is_mended_whichever_spine_dies), TEST(a_slow_member_holds_up_the_sender),
+        TEST(only_ud_attaches_and_must_detach_before_it_goes),
+        TEST(credits_outlive_copies_that_are_discarded));
 }
