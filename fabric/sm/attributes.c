@@ -189,6 +189,10 @@ static void get_port_info(const struct access *access)
         return;
     uint32_t cable = access->node->ports[access->port.port].cable;
     smp_put_speed(mad, network->topology->cables[cable].settings.speed);
+    mad_put(mad, PORT_INFO_NEIGHBOUR_MTU, SMP_MTU_4096);
+    mad_put(mad, PORT_INFO_MTU_CAPACITY, SMP_MTU_4096);
+    mad_put(mad, PORT_INFO_VL_CAPACITY, SMP_FIFTEEN_VLS);
+    mad_put(mad, PORT_INFO_VLS_IN_OPERATION, SMP_FIFTEEN_VLS);
     mad_put(mad, PORT_INFO_HIGH_LIMIT, qos_of(access).high_limit);
     mad_put(mad, PORT_INFO_HIGH_CAPACITY, QOS_TABLE_ENTRIES);
     mad_put(mad, PORT_INFO_LOW_CAPACITY, QOS_TABLE_ENTRIES);

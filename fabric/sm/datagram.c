@@ -23,6 +23,13 @@ void smp_put_speed(uint8_t mad[MAD_BYTES], struct link_speed speed)
     for (uint32_t i = 0; i < COUNT_OF(widths); i++)
         if (widths[i] == speed.width)
             mad_put(mad, PORT_INFO_WIDTH, 1U << i);
+    /* A link can also run on one lane, and at any lower speed. */
+    uint64_t all_widths = mad_get(mad, PORT_INFO_WIDTH) | 1;
+    uint32_t all_speeds = 2U * speed_codes[speed.generation].speed - 1;
+    mad_put(mad, PORT_INFO_WIDTHS_SUPPORTED, all_widths);
+    mad_put(mad, PORT_INFO_WIDTHS_ENABLED, all_widths);
+    mad_put(mad, PORT_INFO_SPEEDS_SUPPORTED, all_speeds);
+    mad_put(mad, PORT_INFO_SPEEDS_ENABLED, all_speeds);
     mad_put(mad, PORT_INFO_SPEED, speed_codes[speed.generation].speed);
     mad_put(mad, PORT_INFO_EXTENDED_SPEED, speed_codes[speed.generation].extended);
 }

@@ -193,10 +193,24 @@ static struct cause cause_in_peer(const struct hca_qp *qp, const struct hca_qp *
     return (struct cause){0};
 }
 
+/* The host that had this LID at the start, if it has another now. */
+static const struct host *host_that_left_lid(const struct cluster *cluster, uint16_t lid)
+{
+    const struct topology *topology = &cluster->scenario->topology;
+    uint32_t node = lid < topology->lid_limit ? topology->node_by_lid[lid] : NO_NODE;
+    bool has_left =
+        topology_is_host(topology, node) && network_node_at_lid(cluster->network, lid) != node;
+    return has_left ? &cluster->hosts[node] : NULL;
+}
+
 struct cause cause_of_silence(const struct hca_qp *qp)
 {
     const struct host *host = host_of_qp(qp);
     const struct host *peer_host = cluster_host_at_lid(host->cluster, qp->address.dlid);
+    const struct host *moved = host_that_left_lid(host->cluster, qp->address.dlid);
+    if (moved && !peer_of_qp(qp))
+        return because(&no_route, "its dlid, %u, is stale: the LID of %s has changed to %u",
+                       qp->address.dlid, host_name(moved), moved->hca.port->lid);
     if (!peer_host)
         return because(&no_route, "no host has its dlid, %u", qp->address.dlid);
     if (peer_host->is_dead)

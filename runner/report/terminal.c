@@ -64,6 +64,19 @@ static void print_packets(FILE *stream, const struct totals *totals)
             totals->packets, totals->dropped, totals->retransmitted);
 }
 
+static void print_sweeps(FILE *stream, const struct results *results)
+{
+    const struct sweep_result *last = results->sweeps;
+    if (!last)
+        return;
+    uint32_t count = 1;
+    for (; last->next; last = last->next)
+        count++;
+    fprintf(stream, "Sweeps:  %u; the last ran from %s to %s, and changed %" PRIu64 " routes\n",
+            count, time_text(last->start_ps).text, time_text(last->end_ps).text,
+            last->routes_changed);
+}
+
 /* Four digits, and no exponent for the total of a large fabric. */
 static struct figure_text rate_text(double gbps)
 {
@@ -251,6 +264,7 @@ void terminal_print_results(FILE *stream, const struct results *results)
         fputc('\n', stream);
     print_fabric(stream, &results->scenario->topology, results->routing);
     print_packets(stream, &results->totals);
+    print_sweeps(stream, results);
     print_work(stream, results->software);
     print_traffic(stream, results);
     print_measures(stream, results->software->measures);
