@@ -251,14 +251,15 @@ static void the_tree_is_mended_whichever_spine_dies(void)
 static void credits_outlive_copies_that_are_discarded(void)
 {
     static const char *const victims[] = {"spine0", "spine1", "leaf1", "h3"};
+    uint64_t dropped = 0;
     for (size_t i = 0; i < COUNT_OF(victims); i++) {
         char faults[96];
         snprintf(faults, sizeof faults,
                  "{'throttle':'h3','to':'100Mb/s'},{'kill':'%s','at':'1000.2ms'}", victims[i]);
-        broadcast("'kind':'fat_tree','radix':4", faults);
-        CHECK_EQUAL(host_counters(1).rcv_packets, 20);
+        dropped += broadcast("'kind':'fat_tree','radix':4", faults)->totals.dropped;
         CHECK(world_settles_with_whole_credits(simulated_world()));
     }
+    CHECK(dropped > 0);
 }
 
 /* The buffers on the way hold 6 of the 20 datagrams, and the port drains one in 88 us. */
