@@ -340,12 +340,14 @@ bool dump_parse(struct dump *dump, const char *text, struct findings *findings, 
                             .port_tail = &dump->first_port,
                             .findings = findings,
                             .error = error};
+    char *rest = scannable_copy(&dump->arena, text);
+    if (!rest)
+        return error_out_of_memory(error);
     /* A listed port names up to two nodes, and half of the slots stay empty. */
-    for (const char *line = text + strspn(text, BLANKS); line; line = next_line(line))
+    for (const char *line = rest + strspn(rest, BLANKS); line; line = next_line(line))
         parser.slot_count += is_listed_port(line) ? 4 : 0;
     parser.listed_nodes = arena_alloc(&dump->arena, parser.slot_count, sizeof *parser.listed_nodes);
-    char *rest = arena_copy_text(&dump->arena, text);
-    if (!rest || !parser.listed_nodes)
+    if (!parser.listed_nodes)
         return error_out_of_memory(error);
     while (rest) {
         parser.line++;

@@ -25,7 +25,7 @@ static const struct finding_kind lid_reassigned = {
     "Save the topology again once the subnet manager has finished its sweep."};
 static const struct finding_kind lmc_unused = {
     "lmc_unused", SEVERITY_NOTE,
-    "Expect one path to each host, where the real fabric may offer several."};
+    "To keep a path for each of those LIDs, set fabric.sm.lmc to the file's LMC."};
 
 /* A switch, or one port of an adapter, on its way into the topology. */
 struct member {
@@ -304,7 +304,8 @@ static void report_omissions(const struct reader *reader)
                      aggregation_count);
     if (reader->dump.uses_lmc)
         findings_add(reader->findings, &lmc_unused,
-                     "The file gives ports several LIDs (LMC above 0). Each keeps its first.");
+                     "The file gives ports several LIDs (LMC above 0). Here fabric.sm.lmc says how "
+                     "many each has.");
 }
 
 static void report_changed_lids(const struct reader *reader, const struct topology *topology)

@@ -64,8 +64,8 @@ struct qos opensm_default_qos(void)
     struct qos qos = qos_usual();
     qos.has_tables = true;
     qos.high.entries[qos.high.count++] = (struct vl_weight){0, DEFAULT_WEIGHT};
-    for (uint8_t vl = 1; vl < VL_MANAGEMENT; vl++)
-        qos.low.entries[qos.low.count++] = (struct vl_weight){vl, DEFAULT_WEIGHT};
+    for (uint32_t vl = 1; vl < VL_MANAGEMENT; vl++)
+        qos.low.entries[qos.low.count++] = (struct vl_weight){(uint8_t)vl, DEFAULT_WEIGHT};
     return qos;
 }
 
@@ -244,7 +244,7 @@ bool opensm_conf_read(struct qos *qos, bool *is_enabled, const char *text,
                       struct findings *findings, struct error *error)
 {
     struct arena arena = {0};
-    char *copy = arena_copy_text(&arena, text);
+    char *copy = scannable_copy(&arena, text);
     bool ok = copy ? read_conf(qos, is_enabled, copy, findings, error) : error_out_of_memory(error);
     arena_free(&arena);
     return ok;

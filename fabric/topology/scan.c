@@ -9,6 +9,24 @@ static const struct finding_kind ignored_line = {
     "A shell prompt does no harm. If it is an error from the tool that wrote the file, part of the "
     "fabric may be missing."};
 
+char *scannable_copy(struct arena *arena, const char *text)
+{
+    char *copy = arena_alloc(arena, strlen(text) + 1, 1);
+    for (char *out = copy; out && *text;) {
+        size_t code_length =
+            text[0] == '\033' && text[1] == '[' ? 2 + strspn(text + 2, "0123456789;?") : 0;
+        if (code_length && isalpha((unsigned char)text[code_length])) {
+            text += code_length + 1;
+        } else if (text[0] == '\xC2' && text[1] == '\xA0') {
+            *out++ = ' ';
+            text += 2;
+        } else {
+            *out++ = *text++;
+        }
+    }
+    return copy;
+}
+
 bool take_text(char **at, const char *text)
 {
     *at += strspn(*at, BLANKS);

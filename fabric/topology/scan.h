@@ -6,6 +6,9 @@
 
 #define BLANKS " \t\r"
 
+/* A copy less what terminals and web pages add: colour codes go, and no-break spaces are blanks. */
+char *scannable_copy(struct arena *arena, const char *text);
+
 /* Each take_ function skips blanks, and moves past what it is asked for if that comes next. */
 bool take_text(char **at, const char *text);
 /* Base 0 reads a number as C does. */

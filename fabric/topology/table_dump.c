@@ -365,7 +365,7 @@ static bool read_tables(struct reader *reader, uint8_t *tables, const char *text
     const struct topology *topology = reader->topology;
     struct arena *arena = &reader->arena;
     uint32_t node_count = topology_node_count(topology);
-    char *rest = arena_copy_text(arena, text);
+    char *rest = scannable_copy(arena, text);
     reader->destinations = arena_alloc(arena, LID_COUNT, sizeof *reader->destinations);
     reader->column_of_lid = arena_alloc(arena, LID_COUNT, sizeof *reader->column_of_lid);
     reader->by_guid = arena_alloc(arena, node_count, sizeof *reader->by_guid);

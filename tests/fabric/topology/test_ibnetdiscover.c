@@ -150,6 +150,7 @@ static void ibsim_link_options_are_masks(void)
         {"", "w=0x10 e=7", "w=19 e=15 # note", "2xHDR"},
         {"", "s=7 e=3", "s=7 e=0", "4xQDR"},
         {"width=1", "s=1", "", "1xSDR"},
+        {"extspeed=1", "", "", "4xFDR"},
         {"", "w=1", "w=2", "line 3: the cable's ends have w=1 and w=2"},
         {"", "s=8", "", "line 3: the link's speed is \"8\""},
         {"", "x=1", "", "line 3: unknown link option \"x=1\""},

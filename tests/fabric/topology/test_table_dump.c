@@ -43,6 +43,7 @@ static void check_dump(const char *text, uint8_t port_to_a, uint8_t port_to_b, c
 static void each_tool_s_form_is_read(void)
 {
     check_dump(HEADING TO_A TO_B TO_SELF END, 10, 8, "none");
+    check_dump(HEADING "\033[1;32m0x0001\033[0m\u00A0010\n" TO_B TO_SELF END, 10, 8, "none");
     check_dump("Unicast lids [0-3] of switch Lid 3 guid 0x00000000000000a1 ('s'):\n"
                "0x0001 010 # Channel Adapter portguid 0x00000000000000b1: 'a'\n"
                "0x0002 008 # Channel Adapter portguid 0x00000000000000c1: 'b'\n"

@@ -17,16 +17,15 @@ static void a_tree_s_tiers_and_weak_spots_are_found(void)
     CHECK_CONTAINS(out, "\"worst_oversubscription\": 1");
     /* A leaf's 4 hosts reach 28 others over 4 uplinks. */
     CHECK_CONTAINS(out, "\"max_routes_per_link\": 28,");
-    out = IBTWIN(&scratch, "check", "s.json", TREE, CHANGE("{\"remove\": [\"leaf2\", \"spine1\"]}"))
-              .out;
+    const char *removal = CHANGE("{\"remove\": [\"leaf2\", \"spine1\"]}");
+    out = IBTWIN(&scratch, "check", "s.json", TREE, removal).out;
     CHECK_CONTAINS(out, ": 1 finding\n");
     CHECK_CONTAINS(out, "\"leaf2\" has 3 uplinks for 4 hosts, where others have 4");
     CHECK_CONTAINS(out, "1.33:1");
-    out = IBTWIN(&scratch, "check", "s.json", TREE,
-                 CHANGE("{\"change\": [\"leaf0\", \"spine0\"], \"speed\": \"1xEDR\"}, "
-                        "{\"change\": [\"leaf1\", \"h4\"], \"speed\": \"4xFDR\"}, "
-                        "{\"change\": [\"leaf7\", \"*\"], \"speed\": \"4xQDR\"}"))
-              .out;
+    const char *slowing = CHANGE("{\"change\": [\"leaf0\", \"spine0\"], \"speed\": \"1xEDR\"}, "
+                                 "{\"change\": [\"leaf1\", \"h4\"], \"speed\": \"4xFDR\"}, "
+                                 "{\"change\": [\"leaf7\", \"*\"], \"speed\": \"4xQDR\"}");
+    out = IBTWIN(&scratch, "check", "s.json", TREE, slowing).out;
     CHECK_CONTAINS(out, ": 2 findings\n");
     CHECK_CONTAINS(out, "runs at 1xEDR, narrower than its neighbours at 4xEDR");
     CHECK_CONTAINS(out, "leaf1[1] -> h4[1] runs at 4xFDR, slower");
