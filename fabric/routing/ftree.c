@@ -19,6 +19,7 @@ struct ftree {
     bool *is_above;          /* the target is this switch, or below it */
     uint32_t pivot;
     uint32_t upper_hosts; /* on switches that are not leaves */
+    bool has_strays;      /* some hosts cannot reach some trunk */
     bool has_detours;     /* between hosts */
 };
 
@@ -210,6 +211,16 @@ static bool route_detours(struct ftree *tree, uint32_t target, struct error *err
     return true;
 }
 
+static bool misses_a_trunk(const struct graph *graph, uint32_t at, uint32_t target)
+{
+    uint32_t hosts = graph_host_count(graph, at) > 0 ? graph_host_count(graph, target) : 0;
+    const uint16_t *lids = &graph->host_lids[graph->first_host[target]];
+    for (uint32_t i = 0; i < hosts; i++)
+        if (routing_table(graph->routing, at)[lids[i]] == NO_ROUTE)
+            return true;
+    return false;
+}
+
 static bool route_to_switch(struct ftree *tree, uint32_t target, struct error *error)
 {
     struct graph *graph = tree->graph;
@@ -223,6 +234,7 @@ static bool route_to_switch(struct ftree *tree, uint32_t target, struct error *e
         } else if (at != target) {
             struct link_choices choices;
             closer_tree_links(tree, at, &choices);
+            tree->has_strays = tree->has_strays || misses_a_trunk(graph, at, target);
             graph_spread_routes(graph, at, target, &choices);
         }
     }
@@ -260,7 +272,7 @@ bool route_ftree(struct router *router, struct error *error)
         if (!route_to_switch(&tree, target, error))
             return false;
     router->ways.rule = WAYS_UP_DOWN;
-    router->is_balanced = is_even(&tree.levels);
+    router->is_balanced = !tree.has_strays && is_even(&tree.levels);
     router->has_detours = tree.has_detours;
     return true;
 }

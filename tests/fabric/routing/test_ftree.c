@@ -76,6 +76,18 @@ static void a_missing_cable_is_shared_out(void)
     fabric_free(&fabric);
 }
 
+static void so_is_one_that_every_leaf_misses(void)
+{
+    struct sketch sketch = two_levels(8, 8, 8, 1);
+    for (uint32_t leaf = 0; leaf < 8; leaf++)
+        sketch.cables[leaf][8 + leaf] = 0;
+    struct fabric fabric = fabric_from_sketch(&sketch);
+    REQUIRE(fabric_route(&fabric, ROUTING_FTREE));
+    uint32_t even_share = 8 * 56 / 7;
+    CHECK_BETWEEN(busiest_link(&fabric, 1, 63), even_share, even_share + 8);
+    fabric_free(&fabric);
+}
+
 static void hosts_may_sit_on_one_spine_but_not_on_two(void)
 {
     struct sketch sketch = two_levels(3, 4, 2, 1);
@@ -98,5 +110,6 @@ int main(void)
         TEST(no_shift_has_contention_on_a_full_tree), TEST(nor_on_a_tree_of_whole_leaves_or_pods),
         TEST(a_part_filled_leaf_at_most_doubles_a_link), TEST(oversubscribed_uplinks_share_alike),
         TEST(parallel_cables_are_used_evenly), TEST(a_leaf_without_hosts_changes_nothing),
-        TEST(a_missing_cable_is_shared_out), TEST(hosts_may_sit_on_one_spine_but_not_on_two));
+        TEST(a_missing_cable_is_shared_out), TEST(so_is_one_that_every_leaf_misses),
+        TEST(hosts_may_sit_on_one_spine_but_not_on_two));
 }

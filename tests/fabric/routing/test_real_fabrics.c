@@ -62,12 +62,24 @@ static void ftree_matches_opensm_on_a_full_tree(void)
     fabric_free(&fabric);
 }
 
-/* Some leaves have more hosts than uplinks, so some cable must serve two hosts. None serves three.
- */
+/* No routing beats sharing each leaf's own traffic evenly among the uplinks that it has. */
 static void ftree_balances_a_tree_that_misses_cables(void)
 {
     struct fabric fabric = load_and_route(FOLDER "ndr-dgx-2025.topo");
-    CHECK(busiest_link(&fabric, 1, 541) < 2.25 * 542);
+    const struct topology *topology = &fabric.topology;
+    uint64_t even_share = 0;
+    for (uint32_t at = topology->host_count; at < topology_node_count(topology); at++) {
+        uint32_t hosts = 0;
+        uint32_t cables = 0;
+        for (uint32_t port = 1; port <= topology->nodes[at].port_count; port++) {
+            uint32_t peer = topology->nodes[at].ports[port].peer.node;
+            hosts += topology_is_host(topology, peer);
+            cables += peer != NO_NODE;
+        }
+        REQUIRE(cables > hosts);
+        even_share = max_u64(even_share, hosts * (542 - hosts) / (cables - hosts));
+    }
+    CHECK_BETWEEN(busiest_link(&fabric, 1, 541), even_share, 1.1 * (double)even_share);
     fabric_free(&fabric);
 }
 

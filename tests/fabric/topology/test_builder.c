@@ -45,6 +45,24 @@ static void hosts_come_first_and_valid_lids_are_kept(void)
     topology_free(&topology);
 }
 
+static void with_an_lmc_only_aligned_free_blocks_are_kept(void)
+{
+    const struct node_description nodes[] = {{.name = "keeps", .lid = 8},
+                                             {.name = "unaligned", .lid = 21},
+                                             {.name = "inside", .is_switch = true, .lid = 10}};
+    const struct cable cables[] = {{.ends = {{0, 0}, {2, 0}}}, {.ends = {{1, 0}, {2, 0}}}};
+    struct topology_builder *builder = start(nodes, COUNT_OF(nodes), cables, COUNT_OF(cables));
+    struct topology topology;
+    topology_builder_set_lmc(builder, 2);
+    REQUIRE(topology_builder_finish(builder, &topology, &(struct error){0}));
+    topology_builder_free(builder);
+    CHECK_EQUAL(topology.nodes[0].lid, 8);
+    CHECK_EQUAL(topology.nodes[1].lid, 4);
+    CHECK_EQUAL(topology.nodes[2].lid, 1);
+    CHECK_EQUAL(topology.lid_limit, 12);
+    topology_free(&topology);
+}
+
 static void impossible_cables_are_refused(void)
 {
     const struct node_description nodes[] = {{.name = "cabled"},
@@ -111,6 +129,7 @@ static void ports_and_lids_run_out(void)
 int main(void)
 {
     return RUN_TESTS(TEST(hosts_come_first_and_valid_lids_are_kept),
+                     TEST(with_an_lmc_only_aligned_free_blocks_are_kept),
                      TEST(impossible_cables_are_refused), TEST(the_whole_is_checked_at_the_end),
                      TEST(ports_and_lids_run_out));
 }
