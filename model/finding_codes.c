@@ -16,6 +16,7 @@ const char *const finding_codes[] = {
     "disconnected_fabric",
     "endless_loop",
     "endless_rnr",
+    "engine_changed",
     "fault_unused",
     "flushed",
     "host_killed",

@@ -23,8 +23,10 @@ static void meet(struct sm *sm, uint32_t index, struct cable_end before, const u
         node->port_count = (uint8_t)mad_get(mad, NODE_INFO_PORT_COUNT);
         node->ports = arena_alloc(&sm->subnet.arena, node->port_count + 1U, sizeof *node->ports);
     }
-    if (!sm_check_memory(sm, node->ports != NULL))
+    if (!node->ports) {
+        sm_check_memory(sm, false);
         return;
+    }
     node->seen = (struct sighting){
         .is_found = true, .hops = (uint8_t)mad_get(mad, DIRECTED_HOP_COUNT), .before = before};
     if (!node->name)

@@ -95,6 +95,7 @@ void sm_reserve_lid(struct sm *sm, uint64_t guid, uint16_t lid)
 void sm_adopt(struct sm *sm, const struct topology *topology, const struct routing *routing)
 {
     struct subnet *subnet = &sm->subnet;
+    subnet->last_engine = routing->engine;
     bool ok = subnet_cover_lids(subnet, routing->lid_limit);
     for (uint32_t i = 0; ok && i < topology_node_count(topology); i++) {
         uint32_t index = subnet_node(subnet, topology->nodes[i].guid);

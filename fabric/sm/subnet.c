@@ -18,6 +18,11 @@ static const struct finding_kind reroute_fallback = {
     "The routes after the failure are not those of fabric.routing. Choose an engine that copes "
     "with the damaged fabric, such as updn, or set it to auto."};
 
+static const struct finding_kind engine_changed = {
+    "engine_changed", SEVERITY_NOTE,
+    "Routes may have moved that the failure did not touch. To keep one engine, name it in "
+    "fabric.routing."};
+
 uint32_t subnet_node(struct subnet *subnet, uint64_t guid)
 {
     if (!subnet->by_guid)
@@ -162,8 +167,16 @@ static bool run_engine(struct subnet *subnet, const struct topology *topology,
 static bool plan_routes(struct subnet *subnet, const struct topology *topology,
                         enum routing_engine engine, struct findings *findings, struct error *error)
 {
-    if (run_engine(subnet, topology, engine, error))
+    if (run_engine(subnet, topology, engine, error)) {
+        if (engine == ROUTING_AUTO && subnet->last_engine != ROUTING_AUTO &&
+            subnet->last_engine != subnet->plan.engine)
+            findings_add(findings, &engine_changed,
+                         "For the changed fabric, auto chose %s in place of %s.",
+                         routing_engine_names[subnet->plan.engine],
+                         routing_engine_names[subnet->last_engine]);
+        subnet->last_engine = subnet->plan.engine;
         return true;
+    }
     struct error refusal = *error;
     if (refusal.kind != ERROR_INPUT || !run_engine(subnet, topology, ROUTING_AUTO, error))
         return false;

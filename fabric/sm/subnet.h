@@ -43,6 +43,7 @@ struct subnet {
     uint32_t table_length; /* of every table: whole blocks */
     struct routing plan;   /* for the nodes that were found, by their `place` */
     uint32_t planned_hosts;
+    enum routing_engine last_engine; /* that made the tables; ROUTING_AUTO if that is not known */
 };
 
 /* The node with that GUID, which is added if it is new. */

@@ -81,6 +81,30 @@ static void a_lost_trap_is_made_up_for_after_ten_seconds(void)
     CHECK_EQUAL(last_sweep(results)->start_ps, 10 * PS_PER_S);
 }
 
+/* Each leaf keeps two spines, so that the switches are left in one ring. */
+static const struct findings *cut_tree_to_a_ring(const char *engine)
+{
+    struct arena arena = {0};
+    const char *faults = "";
+    for (uint32_t leaf = 0; leaf < 8; leaf++)
+        for (uint32_t step = 2; faults && step < 8; step++)
+            faults = arena_format(&arena, "%s,{'link_down':['leaf%u','spine%u']}", faults, leaf,
+                                  (leaf + step) % 8);
+    REQUIRE(faults);
+    const struct results *results =
+        simulate("'fabric':{'topology':{'kind':'fat_tree','radix':16,'hosts':64},"
+                 "'routing':'%s'}" SLEEP("11s") FAULTS("%s"),
+                 engine, faults + 1);
+    arena_free(&arena);
+    return &results->findings;
+}
+
+static void another_engine_is_never_used_silently(void)
+{
+    CHECK(findings_count(cut_tree_to_a_ring("ftree"), "reroute_fallback") > 0);
+    CHECK_EQUAL(findings_count(cut_tree_to_a_ring("auto"), "engine_changed"), 1);
+}
+
 static void a_flap_raises_both_port_events(void)
 {
     const struct results *results = simulate(
@@ -163,6 +187,7 @@ int main(void)
         TEST(a_cold_subnet_comes_up_with_nothing_to_run), TEST(faults_hit_management_packets),
         TEST(a_trap_brings_new_routes_before_the_first_retry),
         TEST(a_lost_trap_is_made_up_for_after_ten_seconds), TEST(a_flap_raises_both_port_events),
+        TEST(another_engine_is_never_used_silently),
         TEST(the_master_survives_a_flap_of_its_own_link),
         TEST(traffic_goes_on_without_a_manager_but_is_not_rerouted),
         TEST(the_best_standby_takes_over_after_forty_seconds),
