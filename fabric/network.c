@@ -154,7 +154,8 @@ struct network_totals network_totals(const struct network *network)
     for (uint32_t i = 0; i < 2 * network->topology->cable_count; i++) {
         struct cable_end end = cabled_port(network, i);
         const struct link_port *port = network_link_port(network, end);
-        totals.packets += topology_is_host(network->topology, end.node) ? port->sent_packets : 0;
+        if (topology_is_host(network->topology, end.node))
+            totals.packets += port->sent_packets + port->xmit_discards;
         totals.hops += port->sent_packets;
         totals.dropped += port->lost_packets + port->xmit_discards;
         for (uint32_t reason = 0; reason < DISCARD_REASON_COUNT; reason++)

@@ -280,7 +280,7 @@ struct scenario {
     struct program_description *programs;
     uint32_t pd_count, region_count, window_count, cq_count, srq_count, connection_count,
         program_count;
-    uint32_t program_sls; /* a bit for each SL that `connections` or a step can come to use */
+    uint32_t program_sls; /* a bit for each SL that `connections` or a step names */
 
     struct traffic_description *traffic;
     uint32_t traffic_count;

@@ -56,7 +56,7 @@ void build(struct rig *rig, uint8_t width, uint64_t delay_ps, uint64_t buffer_by
             &error));
     for (uint32_t i = 0; i < HOSTS; i++) {
         struct cable cable = {{{i, 0}, {HOSTS, 0}},
-                              {{i ? 4 : width, LINK_EDR}, i ? DELAY_PS : delay_ps, 1}};
+                              {{i ? 4 : width, LINK_EDR}, i ? DELAY_PS : delay_ps, 1, 0}};
         REQUIRE(topology_builder_add_cable(builder, &cable, &error));
     }
     REQUIRE(topology_builder_finish(builder, &rig->topology, &error));
@@ -67,7 +67,10 @@ void build(struct rig *rig, uint8_t width, uint64_t delay_ps, uint64_t buffer_by
     const uint64_t buffers[] = {buffer_bytes, buffer_bytes, buffer_bytes};
     rig->network =
         network_create(rig->kernel, &rig->topology, &rig->routing,
-                       &(struct network_settings){{LATENCY_PS, buffer_bytes}, buffers, 3});
+                       &(struct network_settings){
+                           .switches = {.latency_ps = LATENCY_PS, .buffer_bytes = buffer_bytes},
+                           .host_buffer_bytes = buffers,
+                           .sls_in_use = 3});
     REQUIRE(rig->network);
     for (uint32_t i = 0; i < HOSTS; i++) {
         struct port *port = &rig->network->hosts[i].port;

@@ -17,7 +17,7 @@ static void each_makes_instances_that_share_queues_and_code(void)
     CHECK_TEXT(s->regions[4].name, "b[4]");
     CHECK_EQUAL(s->regions[4].size_bytes, 32);
     CHECK_EQUAL(s->cqs[s->connections[0].sides[1].cq].size, 4 * 128 + 512);
-    CHECK_EQUAL(s->program_sls, 1 | 1 << 2);
+    CHECK_EQUAL(s->program_sls, 1 << 2);
     CHECK(s->programs[1].code == s->programs[4].code);
     scenario_free(s);
 }

@@ -71,6 +71,7 @@ static void only_the_lifetime_breaks_a_credit_loop(void)
 {
     const struct results *results = simulate(RING, "'infinite'");
     CHECK_EQUAL(results->verdict, VERDICT_DEADLOCK);
+    CHECK_EQUAL(findings_count(&results->findings, "credit_loop"), 1);
     CHECK_EQUAL(results->stall.cycle_length, 7);
     CHECK_EQUAL(results->totals.dropped, 0);
 

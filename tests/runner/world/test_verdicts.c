@@ -32,28 +32,6 @@ static void findings_explain_verdicts(void)
     }
 }
 
-static void a_loaded_ring_deadlocks(void)
-{
-    /* Going three hops round seven switches, more passes through each than its turns can carry. */
-    struct arena arena = {0};
-    const char *links = "";
-    for (uint32_t i = 0; i < 7; i++) {
-        links = arena_format(&arena, "%s{'between':['h%u','s%u']},{'between':['s%u','s%u']},",
-                             links, i, i, i, (i + 1) % 7);
-        REQUIRE(links);
-    }
-    const struct results *results =
-        simulate(FABRIC("'kind':'custom','hosts':['h0','h1','h2','h3','h4','h5','h6'],"
-                        "'switches':['s0','s1','s2','s3','s4','s5','s6'],'links':[%s]")
-                     TRAFFIC("'pattern':'shift','by':3,'size':'4MiB','connection':{'timeout':0}"),
-                 links);
-    arena_free(&arena);
-    CHECK_EQUAL(results->verdict, VERDICT_DEADLOCK);
-    CHECK_EQUAL(findings_count(&results->findings, "credit_loop"), 1);
-    CHECK_EQUAL(results->stall.cycle_length, 7);
-    CHECK_EQUAL(results->totals.dropped, 0);
-}
-
 static void time_limit_stops_only_unfinished_runs(void)
 {
     const struct results *results = simulate(DIRECT PAIR("'size':'1MiB'") ",'time_limit':'5us'");
@@ -88,6 +66,6 @@ static void filters_choose_the_packet(void)
 
 int main(void)
 {
-    return RUN_TESTS(TEST(a_loaded_ring_deadlocks), TEST(findings_explain_verdicts),
-                     TEST(time_limit_stops_only_unfinished_runs), TEST(filters_choose_the_packet));
+    return RUN_TESTS(TEST(findings_explain_verdicts), TEST(time_limit_stops_only_unfinished_runs),
+                     TEST(filters_choose_the_packet));
 }
