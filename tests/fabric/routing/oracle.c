@@ -11,6 +11,7 @@ static size_t channel_of(const struct topology *topology, struct cable_end exit)
 /* Strikes out channels that wait for none that is left. Any that remain lead into a cycle. */
 static bool has_cycle(const bool *waits, size_t count)
 {
+    REQUIRE(count > 0);
     bool *is_free = calloc(count, sizeof *is_free);
     REQUIRE(is_free);
     size_t left = count;
