@@ -1,4 +1,5 @@
 /* `fabric.sm`: where subnet managers run, and how the subnet starts. */
+#include "fabric/topology/lids.h"
 #include "runner/scenario/host_set.h"
 #include "runner/scenario/sections.h"
 
@@ -46,9 +47,24 @@ static cJSON *read_start(struct reader *reader, const struct key *key, const str
     return resolved;
 }
 
+static cJSON *read_lmc(struct reader *reader, const struct key *key, const struct item *item,
+                       void *target)
+{
+    (void)target;
+    uint32_t lmc = 0;
+    struct topology *topology = &reader->scenario->topology;
+    cJSON *resolved = read_by_type(reader, key, item, &lmc);
+    if (resolved && lmc != topology->lmc &&
+        !topology_assign_lids(topology, (uint8_t)lmc, reader->error))
+        return PASS_ON_ERROR(reader, item);
+    return resolved;
+}
+
 static const struct key sm_keys[] = {
     {"hosts", VALUE_LIST, KEY_NO_DEFAULT, .help = "the hosts that run a manager, the master first",
      .read = read_managers},
+    {"lmc", VALUE_INTEGER, .help = "each host has 2^lmc LIDs", .fallback = "0", .max = MAX_LMC,
+     .size = sizeof(uint32_t), .read = read_lmc},
     {"start", VALUE_CHOICE, .help = "whether the subnet is up at time 0", .fallback = "configured",
      .choice = start_name, .size = sizeof(uint32_t), .read = read_start},
 };
