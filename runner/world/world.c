@@ -1,121 +1,19 @@
+/* Runs a world, and gives the verdict. */
 #include "runner/world/world.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 
-#include "fabric/control.h"
-#include "hca/ordering.h"
 #include "hca/services.h"
 #include "runner/host/connection_manager.h"
-#include "runner/host/interpreter.h"
-#include "runner/host/manager.h"
 #include "runner/host/recorder.h"
-#include "runner/host/traffic.h"
 #include "runner/simgrid/actors.h"
-#include "runner/world/faults.h"
+#include "runner/world/internal.h"
 #include "runner/world/routes.h"
 
 enum {
     EVENTS_BETWEEN_PROGRESS_CALLS = 1 << 17
 };
-
-struct world {
-    const struct scenario *scenario;
-    struct kernel *kernel;
-    struct routing routing;
-    struct network *network;
-    struct cluster cluster;
-    struct traffic *traffic;
-    struct faults faults;
-    struct sweep_listener first_sweep;
-    bool has_started;
-    struct trace_hooks hooks;
-    struct results results;
-    stall_judge *judge;
-    uint64_t next_judging_ps;
-    enum verdict stall; /* what the judge said */
-    bool has_c_programs;
-    uint64_t next_progress_count; /* of events */
-    enum {
-        RUNNING,
-        ENDED,
-        ABANDONED,
-        OUT_OF_MEMORY
-    } stage;
-};
-
-static void note_loss(const struct packet *packet)
-{
-    if (packet->sender)
-        packet->sender->last_loss_ps = packet->sender->hca->kernel->now_ps;
-}
-
-static bool build_network(struct world *world)
-{
-    const struct scenario *scenario = world->scenario;
-    uint32_t host_count = scenario->topology.host_count;
-    uint64_t *buffer_bytes = arena_alloc(&world->kernel->arena, host_count, sizeof *buffer_bytes);
-    if (!buffer_bytes)
-        return false;
-    for (uint32_t host = 0; host < host_count; host++)
-        buffer_bytes[host] = scenario->hosts[host].hca->buffer_bytes;
-    struct network_settings settings = {
-        .switches = {scenario->switch_latency_ps, scenario->switch_buffer_bytes,
-                     scenario->switch_lifetime_ps,
-                     scenario->congestion_control ? &scenario->congestion : NULL},
-        .qos = scenario->qos,
-        .is_adaptive = scenario->adaptive_routing,
-        .seed = scenario->seed,
-        .host_buffer_bytes = buffer_bytes,
-        /* There is no telling which SLs a C function will use. */
-        .sls_in_use = world->has_c_programs ? (1U << WIRE_SL_COUNT) - 1
-                                            : routes_sls(&world->routing, scenario) |
-                                                  routing_sls_in_use(&world->routing),
-    };
-    world->network = network_create(world->kernel, &scenario->topology, &world->routing, &settings);
-    if (world->network)
-        world->network->ledger.lost = note_loss;
-    return world->network != NULL;
-}
-
-static struct port *port_of(void *network, uint32_t host)
-{
-    return &((struct network *)network)->hosts[host].port;
-}
-
-static bool build_hosts(struct world *world)
-{
-    world->cluster = (struct cluster){
-        .scenario = world->scenario,
-        .routing = &world->routing,
-        .network = world->network,
-        .kernel = world->kernel,
-        .findings = &world->results.findings,
-        .hooks = &world->hooks,
-    };
-    const struct choice_plan *plan = &world->scenario->choices;
-    if ((plan->script_count || plan->longest_delay_ps) &&
-        !(world->cluster.chooser = chooser_create(world->kernel, plan)))
-        return false;
-    world->results.software = &world->cluster.results;
-    return cluster_init(&world->cluster, &world->network->packets, port_of, world->network);
-}
-
-static bool build_traffic(struct world *world)
-{
-    uint32_t count = world->scenario->traffic_count;
-    world->traffic = arena_alloc(&world->kernel->arena, count, sizeof *world->traffic);
-    world->results.traffic =
-        arena_alloc(&world->kernel->arena, count, sizeof *world->results.traffic);
-    world->cluster.traffic = world->traffic;
-    bool ok = world->traffic && world->results.traffic;
-    for (uint32_t i = 0; ok && i < count; i++) {
-        world->results.traffic[i] = &world->traffic[i].results;
-        ok = traffic_init(&world->traffic[i], &world->cluster, i);
-    }
-    return ok;
-}
 
 static void start(struct world *world)
 {
@@ -148,101 +46,6 @@ static bool start_or_wait(struct world *world)
         start(world);
     }
     return manager_init(&world->cluster);
-}
-
-static bool build(struct world *world, const struct program_spec *programs, size_t program_count,
-                  struct error *error)
-{
-    const struct scenario *scenario = world->scenario;
-    findings_add_all(&world->results.findings, &scenario->findings);
-    if (!routes_create(&world->routing, scenario, &world->results.findings, error))
-        return false;
-    world->kernel = kernel_create();
-    if (!world->kernel || !build_network(world) || !build_hosts(world))
-        return error_out_of_memory(error);
-    if (!resources_create(&world->cluster, error))
-        return false;
-    bool ok = interpreter_add_programs(&world->cluster);
-    for (size_t i = 0; ok && i < program_count; i++)
-        ok = program_add(&world->cluster, &programs[i]);
-    ok = ok && build_traffic(world) &&
-         faults_init(&world->faults, scenario, world->network, &world->cluster);
-    return ok || error_out_of_memory(error);
-}
-
-struct world *world_create_with(const struct scenario *scenario,
-                                const struct program_spec *programs, size_t program_count,
-                                struct error *error)
-{
-    struct world *world = calloc(1, sizeof *world);
-    if (!world) {
-        error_out_of_memory(error);
-        return NULL;
-    }
-    world->scenario = world->results.scenario = scenario;
-    world->has_c_programs = program_count > 0;
-    if (build(world, programs, program_count, error))
-        return world;
-    world_free(world);
-    return NULL;
-}
-
-struct world *world_create(const struct scenario *scenario, struct error *error)
-{
-    return world_create_with(scenario, NULL, 0, error);
-}
-
-void world_free(struct world *world)
-{
-    if (!world)
-        return;
-    for (uint32_t i = 0; world->traffic && i < world->scenario->traffic_count; i++)
-        traffic_free(&world->traffic[i]);
-    manager_free(&world->cluster);
-    cluster_free(&world->cluster);
-    findings_free(&world->results.findings);
-    routing_free(&world->routing);
-    kernel_free(world->kernel);
-    free(world);
-}
-
-/* A switch may have sent it by a busier path, which to the ends is only a delay. */
-static enum packet_fate choose_path(struct world *world, uint32_t host, const struct packet *packet)
-{
-    if (!network_trace(world->network, host, packet->wire.dlid).has_alternatives)
-        return FATE_DELIVERED;
-    uint64_t delay_ps =
-        choose(packet->sender->ordering->asker, CHOICE_ADAPTIVE_PATH, 0, &packet->origin).delay_ps;
-    world->network->inspector.delay_ps = delay_ps;
-    return delay_ps ? FATE_DELAYED : FATE_DELIVERED;
-}
-
-static enum packet_fate inspect(void *context, uint32_t host, const struct packet *packet)
-{
-    struct world *world = context;
-    enum packet_fate fate = faults_decide(&world->faults, host, packet);
-    if (fate == FATE_DROPPED || fate == FATE_CORRUPTED)
-        note_loss(packet);
-    if (fate == FATE_DELIVERED && packet->is_adaptive && packet->sender->ordering)
-        fate = choose_path(world, host, packet);
-    if (!world->hooks.packet_sent)
-        return fate;
-    const struct host *to = cluster_host_at_lid(&world->cluster, packet->wire.dlid);
-    if (fate == FATE_DELIVERED && packet->wire.vl != VL_MANAGEMENT &&
-        packet->wire.dlid <= WIRE_MAX_UNICAST_LID &&
-        !network_hops(world->network, host, packet->wire.dlid))
-        fate = FATE_UNROUTABLE;
-    struct packet_record record = {
-        .time_ps = world->kernel->now_ps,
-        .from = host,
-        .to = to ? to->index : NO_NODE,
-        .connection = packet->sender ? packet->sender->name : "management",
-        .wire = &packet->wire,
-        .resent = packet->resent,
-        .fate = fate,
-    };
-    world->hooks.packet_sent(world->hooks.context, &record);
-    return fate;
 }
 
 static bool report_progress(const struct world *world)
@@ -412,8 +215,7 @@ const struct results *world_run(struct world *world, const struct trace_hooks *h
                           &world->results.findings);
     if (hooks)
         world->hooks = *hooks;
-    if (world->hooks.packet_sent || world->scenario->fault_count || world->cluster.chooser)
-        world->network->inspector = (struct packet_inspector){.context = world, .inspect = inspect};
+    world_attach_inspector(world);
     if (!start_or_wait(world)) {
         error_out_of_memory(error);
         return NULL;
