@@ -45,6 +45,24 @@ void findings_add_all(struct findings *findings, const struct findings *others)
     findings->arena.failed |= others->arena.failed;
 }
 
+void findings_withdraw(struct findings *findings, const char *code)
+{
+    findings->last = NULL;
+    for (struct finding **link = &findings->first; *link;) {
+        if (strcmp((*link)->kind->code, code) == 0) {
+            *link = (*link)->next;
+        } else {
+            findings->last = *link;
+            link = &(*link)->next;
+        }
+    }
+    struct finding_count **count = &findings->counts;
+    while (*count && strcmp((*count)->code, code) != 0)
+        count = &(*count)->next;
+    if (*count)
+        *count = (*count)->next;
+}
+
 uint64_t findings_count(const struct findings *findings, const char *code)
 {
     for (const struct finding_count *count = findings->counts; count; count = count->next)

@@ -43,6 +43,7 @@ struct findings {
 void findings_add(struct findings *findings, const struct finding_kind *kind, const char *format,
                   ...) PRINTF_LIKE(3, 4);
 void findings_add_all(struct findings *findings, const struct findings *others);
+void findings_withdraw(struct findings *findings, const char *code);
 uint64_t findings_count(const struct findings *findings, const char *code);
 void findings_free(struct findings *findings);
 

@@ -51,6 +51,8 @@ static void name_loop(struct route_health *health, const struct topology *topolo
     for (uint32_t i = 0; i < survey->loop_length && !arena->failed; i++)
         health->credit_loop[health->credit_loop_length++] =
             directed_link_name(topology, survey->loop[i], arena);
+    /* The engine's own warning says less. */
+    findings_withdraw(findings, "credit_loop_possible");
     if (survey->loop_length && !arena->failed)
         findings_add(findings, &credit_loop,
                      "The routes let %u links wait for each other's credits on VL %u, starting "

@@ -1,4 +1,5 @@
 /* ibtwin check as a health report, ibtwin show, and fabric.qos. */
+#include <string.h>
 #include <sys/stat.h>
 
 #include "tests/runner/cli/program.h"
@@ -40,6 +41,7 @@ static void a_ring_has_a_loop_and_no_tiers(void)
                           .out;
     CHECK_CONTAINS(out, "\"tiers\": []");
     CHECK_CONTAINS(out, "The routes let 5 links wait");
+    CHECK(!strstr(out, "credit_loop_possible"));
     scratch_leave(&scratch);
 }
 
