@@ -12,7 +12,7 @@ struct traffic {
     uint32_t index;
     struct alarm start;
     struct sender *senders; /* of the uniform pattern */
-    uint64_t stop_ps; /* nothing is posted from then on */
+    uint64_t stop_ps;       /* nothing is posted from then on */
     struct pool messages, receives;
     uint32_t flow_capacity;
     uint64_t unfinished_messages;
