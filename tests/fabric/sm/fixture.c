@@ -130,7 +130,7 @@ void bench_sweep(struct bench *bench, uint32_t manager)
 void bench_free(struct bench *bench)
 {
     for (uint32_t manager = 0; manager < BENCH_MANAGERS; manager++) {
-        CHECK(!sm_is_out_of_memory(bench->managers[manager]));
+        CHECK(bench->may_lack_memory || !sm_is_out_of_memory(bench->managers[manager]));
         sm_free(bench->managers[manager]);
     }
     findings_free(&bench->findings);

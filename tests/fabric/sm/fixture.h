@@ -18,7 +18,7 @@ struct bench {
     struct topology topology;
     enum routing_engine engine;
     const struct qos *qos;
-    bool lacks_address_book;
+    bool lacks_address_book, may_lack_memory;
     uint64_t lost_datagram; /* counting from 1 those that managers send; 0 for none */
     uint64_t loss_percent, seed;
 

@@ -195,6 +195,25 @@ static void random_flaps_leave_what_is_joined_reachable(void)
     }
 }
 
+static void a_subnet_that_cannot_be_routed_keeps_its_tables(void)
+{
+    struct bench bench = {0};
+    make_tree(&bench, 32, 2);
+    bench_build(&bench, false);
+    sm_free(bench.managers[0]);
+    /* 512 hosts with 128 LIDs each are too many. */
+    bench.managers[0] = sm_create(&(struct sm_settings){.guid = bench.topology.nodes[0].guid,
+                                                        .priority = SM_HIGHEST_PRIORITY,
+                                                        .lmc = 7,
+                                                        .findings = &bench.findings});
+    REQUIRE(bench.managers[0]);
+    bench_sweep(&bench, 0);
+    CHECK_EQUAL(findings_count(&bench.findings, "reroute_failed"), 1);
+    CHECK_EQUAL(bench.table_writes, 0);
+    check_is_as_configured(&bench);
+    bench_free(&bench);
+}
+
 int main(void)
 {
     return RUN_TESTS(TEST(a_cold_start_ends_as_a_configured_one_with_every_engine),
@@ -207,5 +226,6 @@ int main(void)
                      TEST(an_unreported_change_waits_for_the_periodic_sweep),
                      TEST(a_standby_takes_over_after_four_misses_and_keeps_the_routes),
                      TEST(of_two_masters_the_higher_priority_stays),
+                     TEST(a_subnet_that_cannot_be_routed_keeps_its_tables),
                      TEST(random_flaps_leave_what_is_joined_reachable));
 }
