@@ -208,6 +208,8 @@ struct cause cause_of_silence(const struct hca_qp *qp)
     const struct host *host = host_of_qp(qp);
     const struct host *peer_host = cluster_host_at_lid(host->cluster, qp->address.dlid);
     const struct host *moved = host_that_left_lid(host->cluster, qp->address.dlid);
+    if (moved && !moved->hca.port->lid)
+        return because(&no_route, "no subnet manager has given %s a LID", host_name(moved));
     if (moved && !peer_of_qp(qp))
         return because(&no_route, "its dlid, %u, is stale: the LID of %s has changed to %u",
                        qp->address.dlid, host_name(moved), moved->hca.port->lid);

@@ -219,11 +219,13 @@ static void connect_end(struct hca_qp *qp, const struct connection_end *own,
         .out_of_order = own->out_of_order_placement && own->type == IBTWIN_QPT_RC,
         .ignores_credits = !own->end_to_end_credits,
     };
-    qp->address =
-        (struct hca_address){(uint16_t)(peer_qp->hca->port->lid + own->path_bits),
-                             cluster_path_sl(host_of_qp(qp)->cluster, own, host_of_qp(qp)->index,
-                                             host_of_qp(peer_qp)->index)};
-    hca_modify_qp(qp, &attributes, host_of_qp(qp)->is_dead ? QP_ERR : QP_RTS);
+    const struct host *host = host_of_qp(qp);
+    uint32_t peer_host = host_of_qp(peer_qp)->index;
+    /* The LID of the start, even for a flow that is connected on first use. */
+    uint16_t lid = host->cluster->scenario->topology.nodes[peer_host].lid;
+    qp->address = (struct hca_address){(uint16_t)(lid + own->path_bits),
+                                       cluster_path_sl(host->cluster, own, host->index, peer_host)};
+    hca_modify_qp(qp, &attributes, host->is_dead ? QP_ERR : QP_RTS);
 }
 
 /* False when memory is out. */
