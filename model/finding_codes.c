@@ -2,6 +2,7 @@
 
 /* clang-format off */
 const char *const finding_codes[] = {
+    "adaptive_loop_possible",
     "address_mismatch",
     "aggregation_nodes",
     "assertion_failed",
@@ -65,6 +66,7 @@ const char *const finding_codes[] = {
     "remote_access",
     "reroute_failed",
     "reroute_fallback",
+    "reroute_loop_possible",
     "retry_exceeded",
     "rnr_retry_exceeded",
     "rnr_timer_zero",

@@ -4,6 +4,7 @@
 
 #include "fabric/sm/agent.h"
 #include "fabric/sm/manager.h"
+#include "runner/host/live_routes.h"
 
 /* Firmware handles each datagram that a node makes, forwards by directed route or receives. */
 #define AGENT_TIME_PS (2 * PS_PER_US)
@@ -130,6 +131,8 @@ static void end_sweep(struct seat *seat, const struct sm_sweep *sweep)
                                     sweep->end_ps, sweep->mads, sweep->routes_changed};
     *management->sweeps_end = result;
     management->sweeps_end = &result->next;
+    if (sweep->routes_changed && !check_memory(management, warn_of_new_credit_loop(cluster)))
+        return;
     management->is_coming_up = false;
     cluster->last_upset_ps = sweep->end_ps;
     review_standbys(management);

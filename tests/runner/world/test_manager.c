@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "tests/runner/world/fixture.h"
 #include "tests/support/check.h"
 
@@ -105,6 +107,46 @@ static void another_engine_is_never_used_silently(void)
     CHECK_EQUAL(findings_count(cut_tree_to_a_ring("auto"), "engine_changed"), 1);
 }
 
+static void a_credit_loop_that_a_sweep_makes_is_foretold(void)
+{
+    /* Shortest paths go all the way round a ring of 16 switches. */
+    CHECK_EQUAL(findings_count(cut_tree_to_a_ring("minhop"), "reroute_loop_possible"), 1);
+    /* The whole tree needed one lane, and the connections stay on it. */
+    CHECK_EQUAL(findings_count(cut_tree_to_a_ring("dfsssp"), "reroute_loop_possible"), 1);
+    CHECK_EQUAL(findings_count(cut_tree_to_a_ring("updn"), "reroute_loop_possible"), 0);
+    /* A ring with one cut is a line, and a new LID moves no path. */
+    const struct results *results = simulate(
+        "'fabric':{'topology':{'kind':'ring','switches':8},'routing':'dfsssp','sm':{'lmc':1,"
+        "'start':'cold'}}" SLEEP("11s") FAULTS("{'set_lid':'h2','to':200},"
+                                               "{'link_down':['s3','s4'],'at':'1s'}"));
+    CHECK(last_sweep(results)->start_ps > PS_PER_S && last_sweep(results)->routes_changed > 0);
+    CHECK(!results->findings.first);
+}
+
+static void all_traffic_keeps_the_lids_of_the_start(void)
+{
+    static const char *const patterns[] = {"'all_to_all'", "'uniform','load':0.1"};
+    for (size_t i = 0; i < COUNT_OF(patterns); i++) {
+        const struct results *results =
+            simulate(TREE("") TRAFFIC("'pattern':%s,'hosts':['h1','h2'],'size':8,'start':'1s'")
+                         FAULTS("{'set_lid':'h2','to':99}"),
+                     patterns[i]);
+        CHECK_EQUAL(results->verdict, VERDICT_ERROR);
+        CHECK_EQUAL(findings_count(&results->findings, "no_route"), 1);
+    }
+}
+
+static void a_host_that_never_got_a_lid_is_named_as_such(void)
+{
+    const struct results *results =
+        simulate(COLD TRAFFIC("'pattern':'pairs','pairs':[['h1','h2']],'size':8")
+                     FAULTS("{'drop':{'from':'h2','probability':1}}"));
+    bool is_named = false;
+    for (const struct finding *each = results->findings.first; each; each = each->next)
+        is_named |= strstr(each->message, "no subnet manager has given h2 a LID") != NULL;
+    CHECK(is_named);
+}
+
 static void a_flap_raises_both_port_events(void)
 {
     const struct results *results = simulate(
@@ -188,6 +230,9 @@ int main(void)
         TEST(a_trap_brings_new_routes_before_the_first_retry),
         TEST(a_lost_trap_is_made_up_for_after_ten_seconds), TEST(a_flap_raises_both_port_events),
         TEST(another_engine_is_never_used_silently),
+        TEST(a_credit_loop_that_a_sweep_makes_is_foretold),
+        TEST(all_traffic_keeps_the_lids_of_the_start),
+        TEST(a_host_that_never_got_a_lid_is_named_as_such),
         TEST(the_master_survives_a_flap_of_its_own_link),
         TEST(traffic_goes_on_without_a_manager_but_is_not_rerouted),
         TEST(the_best_standby_takes_over_after_forty_seconds),
