@@ -97,10 +97,11 @@ static void list_replay(struct file_list *files, const struct exploration_report
 {
     const struct explored_case *explored = &report->cases[index];
     const struct scenario *scenario = explored->explorer.scenario;
-    size_t attachment_count;
-    const struct attachment *attachment = scenario_attachments(scenario, &attachment_count);
+    const struct attachment *attachment = scenario_attachments(scenario);
     const char *names[ATTACHED_COUNT] = {0};
-    for (size_t i = 0; i < attachment_count; i++, attachment++) {
+    for (size_t i = 0; i < ATTACHED_COUNT; i++, attachment++) {
+        if (!attachment->name)
+            continue;
         /* Combinations can differ in their files. */
         names[i] = explored == report->first_failing
                        ? attachment->name

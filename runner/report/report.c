@@ -63,16 +63,15 @@ static bool wants(const struct report *report, uint32_t trace)
 
 static bool begin_folder(struct report *report, const char *path, struct error *error)
 {
-    size_t attachment_count;
-    const struct attachment *attachments =
-        scenario_attachments(report->scenario, &attachment_count);
+    const struct attachment *attachments = scenario_attachments(report->scenario);
     report->names =
-        calloc(attachment_count + TRACE_FILE_COUNT + COUNT_OF(final_files), sizeof *report->names);
+        calloc(ATTACHED_COUNT + TRACE_FILE_COUNT + COUNT_OF(final_files), sizeof *report->names);
     if (!report->names)
         return error_out_of_memory(error);
     size_t count = 0;
-    for (size_t i = 0; i < attachment_count; i++)
-        report->names[count++] = attachments[i].name;
+    for (size_t i = 0; i < ATTACHED_COUNT; i++)
+        if (attachments[i].name)
+            report->names[count++] = attachments[i].name;
     for (uint32_t i = 0; i < TRACE_FILE_COUNT; i++)
         if (wants(report, i))
             report->names[count++] = trace_file_names[i];
@@ -174,9 +173,10 @@ static bool close_traces(struct report *report, struct error *error)
 
 static bool write_attachments(struct report *report, struct error *error)
 {
-    size_t count;
-    const struct attachment *attachments = scenario_attachments(report->scenario, &count);
-    for (size_t i = 0; i < count; i++) {
+    const struct attachment *attachments = scenario_attachments(report->scenario);
+    for (size_t i = 0; i < ATTACHED_COUNT; i++) {
+        if (!attachments[i].name)
+            continue;
         struct result_file file;
         if (!result_file_open(report->folder, attachments[i].name, &file, error))
             return false;

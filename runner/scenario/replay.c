@@ -35,13 +35,16 @@ cJSON *replay_document(const struct scenario *scenario, const char *const *attac
     if (arena->failed)
         return NULL;
     json_assign(json_member(document, "seed"), seed);
-    static const char *const keys[ATTACHED_COUNT] = {
-        [ATTACHED_TOPOLOGY] = "path", [ATTACHED_TABLES] = "tables"};
-    cJSON *topology = json_member(json_member(document, "fabric"), "topology");
+    static const struct {
+        const char *section, *key;
+    } places[ATTACHED_COUNT] = {[ATTACHED_TOPOLOGY] = {"topology", "path"},
+                                [ATTACHED_TABLES] = {"topology", "tables"},
+                                [ATTACHED_QOS] = {"qos", "file"}};
+    cJSON *fabric = json_member(document, "fabric");
     for (size_t i = 0; i < ATTACHED_COUNT; i++) {
         cJSON *name = json_string(arena, attachment_names[i]);
         if (name)
-            json_assign(json_member(topology, keys[i]), name);
+            json_assign(json_member(json_member(fabric, places[i].section), places[i].key), name);
     }
     cJSON_DetachItemFromObjectCaseSensitive(document, "expect");
     cJSON_DetachItemFromObjectCaseSensitive(document, "choices");

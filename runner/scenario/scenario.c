@@ -284,11 +284,7 @@ const struct cJSON *scenario_resolved(const struct scenario *scenario)
     return scenario->document->resolved;
 }
 
-const struct attachment *scenario_attachments(const struct scenario *scenario, size_t *count)
+const struct attachment *scenario_attachments(const struct scenario *scenario)
 {
-    const struct attachment *files = scenario->document->files;
-    *count = 0;
-    while (*count < ATTACHED_COUNT && files[*count].name)
-        (*count)++;
-    return files;
+    return scenario->document->files;
 }

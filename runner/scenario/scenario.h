@@ -43,8 +43,10 @@ struct attachment {
 enum {
     ATTACHED_TOPOLOGY,
     ATTACHED_TABLES,
+    ATTACHED_QOS,
     ATTACHED_COUNT,
 };
-const struct attachment *scenario_attachments(const struct scenario *scenario, size_t *count);
+/* ATTACHED_COUNT of them. One that the scenario lacks has no name. */
+const struct attachment *scenario_attachments(const struct scenario *scenario);
 
 #endif

@@ -10,6 +10,8 @@ static const struct finding_kind qos_off = {
     "qos_off", SEVERITY_NOTE,
     "To apply them, write qos TRUE in opensm.conf, or set fabric.qos.enabled to true."};
 
+static const char conf_name[] = "opensm.conf";
+
 struct qos_draft {
     struct qos qos;
     bool enabled;
@@ -28,8 +30,11 @@ static cJSON *read_conf_file(struct reader *reader, const struct key *key, const
     struct text_file file;
     if (text_file_read(&file, path, reader->arena, reader->error) &&
         opensm_conf_read(&draft->qos, &draft->enabled, file.text, &reader->scenario->findings,
-                         reader->error))
+                         reader->error)) {
+        reader->scenario->document->files[ATTACHED_QOS] =
+            (struct attachment){conf_name, file.bytes, file.size};
         return resolved;
+    }
     error_at(reader->error, "%s", path);
     return PASS_ON_ERROR(reader, item);
 }
@@ -138,6 +143,9 @@ cJSON *read_qos(struct reader *reader, const struct key *key, const struct item 
         findings_add(&reader->scenario->findings, &qos_off,
                      "QoS is off, so the SL-to-VL map and the arbitration tables do not apply.");
     cJSON *resolved = json_new(arena, cJSON_Object);
+    /* The keys after it override all of the file, but its findings must come again. */
+    if (draft->path)
+        json_append(resolved, "file", json_string(arena, conf_name));
     json_append(resolved, "enabled", json_new(arena, draft->enabled ? cJSON_True : cJSON_False));
     json_append(resolved, "sl2vl", map_json(arena, &draft->qos));
     json_append(resolved, "vlarb_high", table_json(arena, &draft->qos.high));

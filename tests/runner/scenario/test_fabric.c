@@ -55,9 +55,8 @@ static void a_topology_file_is_found_beside_the_scenario_and_attached(void)
     CHECK_TEXT(error.message, "");
     REQUIRE(scenario);
     CHECK_EQUAL(scenario->topology.host_count, 2);
-    size_t count = 0;
-    const struct attachment *attachment = scenario_attachments(scenario, &count);
-    REQUIRE(count == 1 && attachment->size == strlen(text));
+    const struct attachment *attachment = scenario_attachments(scenario);
+    REQUIRE(!attachment[ATTACHED_TABLES].name && attachment->size == strlen(text));
     CHECK(memcmp(attachment->bytes, text, attachment->size) == 0);
     const cJSON *fabric = cJSON_GetObjectItem(scenario_resolved(scenario), "fabric");
     const cJSON *path = cJSON_GetObjectItem(cJSON_GetObjectItem(fabric, "topology"), "path");
