@@ -239,14 +239,28 @@ static bool check_op(struct reader *reader, const struct item *item,
     return true;
 }
 
+static bool is_all_rc(const struct connection_draft *draft)
+{
+    for (uint32_t i = 0; draft->ends && i < draft->hosts.count; i++)
+        if (draft->ends[draft->hosts.hosts[i]].type != IBTWIN_QPT_RC)
+            return false;
+    return draft->usual.type == IBTWIN_QPT_RC;
+}
+
 cJSON *read_connection(struct reader *reader, const struct item *item, struct host_list hosts,
                        struct traffic_description *traffic)
 {
     struct connection_attributes *attributes = &traffic->connection;
-    struct connection_draft draft = {.usual = preset_end(reader->scenario, hosts, traffic->depth),
-                                     .hosts = hosts};
-    draft.usual.out_of_order_placement = reader->scenario->adaptive_routing;
+    const struct connection_draft preset = {
+        .usual = preset_end(reader->scenario, hosts, traffic->depth), .hosts = hosts};
+    struct connection_draft draft = preset;
     cJSON *resolved = read_section(reader, &connection_section, item, &draft);
+    /* This default depends on the type, which only a first reading tells. */
+    if (resolved && reader->scenario->adaptive_routing && is_all_rc(&draft)) {
+        draft = preset;
+        draft.usual.out_of_order_placement = true;
+        resolved = read_section(reader, &connection_section, item, &draft);
+    }
     if (!resolved)
         return NULL;
     for (uint32_t i = 0; i < hosts.count; i++) {
