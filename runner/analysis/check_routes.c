@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "fabric/routing/survey.h"
 #include "runner/analysis/check_cabling.h"
+#include "runner/world/routes.h"
 
 static const struct finding_kind unreachable_hosts = {
     "unreachable_hosts", SEVERITY_WARNING,
@@ -11,7 +11,7 @@ static const struct finding_kind unreachable_hosts = {
     "again; check --routing auto tells whether the cables suffice."};
 static const struct finding_kind credit_loop = {
     "credit_loop", SEVERITY_WARNING,
-    "Route with updn, or with dfsssp and a VL for each of its SLs."};
+    "Route with updn; or with dfsssp, a VL for each of its SLs, and no sl in any connection."};
 
 static void rank_link(struct route_health *health, const struct topology *topology,
                       struct cable_end from, uint64_t routes, struct arena *arena)
@@ -66,8 +66,7 @@ bool check_routes(struct route_health *health, const struct scenario *scenario,
 {
     const struct topology *topology = &scenario->topology;
     struct survey survey;
-    if (!survey_routes(&survey, routing, topology, scenario->qos ? scenario->qos->vl_of_sl : NULL,
-                       error))
+    if (!routes_survey(&survey, routing, scenario, error))
         return false;
     *health = (struct route_health){
         .engine = routing->engine,

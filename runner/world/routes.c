@@ -3,14 +3,41 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fabric/topology/tiers.h"
+
+static const struct finding_kind credit_loop_possible = {
+    "credit_loop_possible", SEVERITY_WARNING,
+    "Route with updn; or with dfsssp, a VL for each of its SLs, and no sl in any connection."};
+static const struct finding_kind adaptive_loop_possible = {
+    "adaptive_loop_possible", SEVERITY_WARNING,
+    "If the run stalls or packets expire, set fabric.adaptive_routing to false."};
 static const struct finding_kind vl_starved = {
     "vl_starved", SEVERITY_WARNING,
     "Give the VL a weight in vlarb_low or vlarb_high, or map the SL to a VL that has one."};
+
+static bool warn_of_adaptive_loops(const struct scenario *scenario, struct findings *findings)
+{
+    const struct topology *topology = &scenario->topology;
+    /* A cycle takes three switches. */
+    if (!scenario->adaptive_routing || topology->switch_count < 3)
+        return true;
+    struct arena arena = {0};
+    struct tiers tiers;
+    bool ok = tiers_find(&tiers, topology, &arena);
+    if (ok && !tiers.count)
+        findings_add(findings, &adaptive_loop_possible,
+                     "This fabric is no tree, so adaptive paths may close a credit loop that the "
+                     "forwarding tables avoid.");
+    arena_free(&arena);
+    return ok;
+}
 
 bool routes_create(struct routing *routing, const struct scenario *scenario,
                    struct findings *findings, struct error *error)
 {
     const struct topology *topology = &scenario->topology;
+    if (!warn_of_adaptive_loops(scenario, findings))
+        return error_out_of_memory(error);
     if (!scenario->tables)
         return routing_compute(routing, topology, scenario->routing, findings, error) ||
                error_at(error, "%s: fabric.routing", scenario->file_name);
@@ -28,23 +55,66 @@ const char *routes_origin(enum routing_engine engine)
     return engine == ROUTING_AUTO ? "file" : routing_engine_names[engine];
 }
 
-static uint32_t sls_of_end(const struct routing *routing, const struct connection_end *end)
+static uint32_t sls_of_end(uint32_t engine_sls, const struct connection_end *end)
 {
-    return end->sl == UNSET ? routing_sls_in_use(routing) : connection_end_sl_bit(end);
+    return end->sl == UNSET ? engine_sls : connection_end_sl_bit(end);
 }
 
-uint32_t routes_sls(const struct routing *routing, const struct scenario *scenario)
+static uint32_t scenario_sls(uint32_t engine_sls, const struct scenario *scenario)
 {
-    uint32_t sls = scenario->program_sls;
+    uint32_t sls = 0;
     for (uint32_t i = 0; i < 2 * scenario->connection_count; i++)
-        sls |= sls_of_end(routing, &scenario->connections[i / 2].sides[i % 2].attributes);
+        sls |= sls_of_end(engine_sls, &scenario->connections[i / 2].sides[i % 2].attributes);
     for (uint32_t i = 0; i < scenario->traffic_count; i++) {
         const struct connection_attributes *attributes = &scenario->traffic[i].connection;
         uint32_t distinct = attributes->by_host ? scenario->topology.host_count : 1;
         for (uint32_t host = 0; host < distinct; host++)
-            sls |= sls_of_end(routing, connection_end_at(attributes, host));
+            sls |= sls_of_end(engine_sls, connection_end_at(attributes, host));
     }
     return sls;
+}
+
+uint32_t routes_sls(const struct routing *routing, const struct scenario *scenario)
+{
+    return scenario->program_sls | scenario_sls(routing_sls_in_use(routing), scenario);
+}
+
+static bool has_layers(const struct routing *routing)
+{
+    return __builtin_popcount(routing_sls_in_use(routing)) > 1;
+}
+
+bool routes_survey(struct survey *survey, const struct routing *routing,
+                   const struct scenario *scenario, struct error *error)
+{
+    struct qos qos = scenario->qos ? *scenario->qos : qos_usual();
+    /* A connection that names its SL takes it on any path, whichever the engine meant for that. */
+    uint32_t named_sls = has_layers(routing) ? scenario_sls(0, scenario) : 0;
+    if (named_sls)
+        memset(qos.vl_of_sl, qos.vl_of_sl[__builtin_ctz(named_sls)], sizeof qos.vl_of_sl);
+    return survey_routes(survey, routing, &scenario->topology,
+                         scenario->qos || named_sls ? qos.vl_of_sl : NULL, error);
+}
+
+bool warn_of_hidden_loop(const struct routing *routing, const struct scenario *scenario,
+                         struct findings *findings, struct error *error)
+{
+    if (!scenario->tables && !(has_layers(routing) && (scenario->qos || scenario_sls(0, scenario))))
+        return true;
+    struct survey survey;
+    if (!routes_survey(&survey, routing, scenario, error))
+        return false;
+    if (survey.loop_length)
+        findings_add(findings, &credit_loop_possible,
+                     "%s can deadlock under load: %u links, starting with port %u of \"%s\", can "
+                     "each wait for the credits of the next.",
+                     scenario->tables
+                         ? "The imported tables"
+                         : "Routes that the engine gave different SLs share a VL, and so",
+                     survey.loop_length, survey.loop[0].port,
+                     scenario->topology.nodes[survey.loop[0].node].name);
+    survey_free(&survey);
+    return true;
 }
 
 void warn_of_starved_lanes(const struct qos *qos, uint32_t sls, struct findings *findings)

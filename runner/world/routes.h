@@ -2,6 +2,7 @@
 #ifndef IBTWIN_RUNNER_WORLD_ROUTES_H
 #define IBTWIN_RUNNER_WORLD_ROUTES_H
 
+#include "fabric/routing/survey.h"
 #include "runner/scenario/description.h"
 
 /* The scenario's own tables, which leave `engine` at ROUTING_AUTO, or else its engine's. */
@@ -13,6 +14,14 @@ const char *routes_origin(enum routing_engine engine);
 
 /* A bit for each SL that the scenario's connections, steps and traffic can come to use. */
 uint32_t routes_sls(const struct routing *routing, const struct scenario *scenario);
+
+/* Follows the routes on the VLs that the scenario's QoS and connections give them. */
+bool routes_survey(struct survey *survey, const struct routing *routing,
+                   const struct scenario *scenario, struct error *error);
+
+/* For a credit loop that no engine has seen: in imported tables, or where lanes are joined. */
+bool warn_of_hidden_loop(const struct routing *routing, const struct scenario *scenario,
+                         struct findings *findings, struct error *error);
 
 /* `sls` has a bit for each SL to look at. */
 void warn_of_starved_lanes(const struct qos *qos, uint32_t sls, struct findings *findings);

@@ -213,6 +213,8 @@ const struct results *world_run(struct world *world, const struct trace_hooks *h
 {
     warn_of_starved_lanes(world->scenario->qos, routes_sls(&world->routing, world->scenario),
                           &world->results.findings);
+    if (!warn_of_hidden_loop(&world->routing, world->scenario, &world->results.findings, error))
+        return NULL;
     if (hooks)
         world->hooks = *hooks;
     world_attach_inspector(world);

@@ -8,6 +8,7 @@
 #define CHANGE(change) "--set=fabric.changes=[" change "]"
 #define FROM_FILES                                                                                 \
     "--set=fabric.topology={\"kind\": \"file\", \"path\": \"net\", \"tables\": \"dumps\"}"
+#define ADAPTIVE "--set=fabric.adaptive_routing=true"
 #define FROM_CONF "--set=fabric.qos.file=opensm.conf"
 
 static void a_tree_s_tiers_and_weak_spots_are_found(void)
@@ -90,8 +91,9 @@ static void a_configuration_file_becomes_tables_in_the_result(void)
     scratch_write("opensm.conf", "qos TRUE\nqos_vlarb_high (null)\nqos_vlarb_low 1:0x40\n");
     CHECK_EQUAL(IBTWIN(&scratch, "run", "s.json", FROM_CONF, "--out=a").status, 0);
     IBTWIN(&scratch, "run", "s.json", "--set=fabric.qos.vlarb_low=[[1, 64]]", "--out=b");
-    CHECK_TEXT(scratch_read(&scratch, "a/scenario.json"),
-               scratch_read(&scratch, "b/scenario.json"));
+    const char *tables = strstr(scratch_read(&scratch, "b/scenario.json"), "\"enabled\"");
+    REQUIRE(tables);
+    CHECK_CONTAINS(scratch_read(&scratch, "a/scenario.json"), tables);
     scratch_write("opensm.conf", "qos FALSE\nqos_vlarb_high 1:4\n");
     struct outcome run = IBTWIN(&scratch, "run", "s.json", FROM_CONF, "--out=a");
     CHECK_EQUAL(run.status, 0);
@@ -101,10 +103,55 @@ static void a_configuration_file_becomes_tables_in_the_result(void)
     scratch_leave(&scratch);
 }
 
+static const char *summary_twice(struct scratch *scratch, const char *first, const char *second)
+{
+    const char *summary = IBTWIN(scratch, "run", "s.json", first, second, "--json", "--out=a").out;
+    CHECK_TEXT(IBTWIN(scratch, "run", "a/scenario.json", "--json", "--out=b").out, summary);
+    return summary;
+}
+
+static void the_resolved_scenario_repeats_the_run(void)
+{
+    struct scratch scratch = enter_with_scenario();
+    scratch_write("opensm.conf", "qos TRUE\nqos_ca_high_limit 6\n");
+    CHECK_CONTAINS(summary_twice(&scratch, FROM_CONF, TREE), "qos_setting_unused");
+    CHECK_CONTAINS(summary_twice(&scratch, ADAPTIVE, "--set=traffic.t.connection.type=uc"),
+                   "\"ok\"");
+    scratch_leave(&scratch);
+}
+
+static void loops_that_the_engine_cannot_see_are_foretold(void)
+{
+    struct scratch scratch = enter_with_scenario();
+    const char *ring = "--set=fabric={\"routing\": \"dfsssp\", \"topology\": {\"kind\": \"ring\", "
+                       "\"switches\": 7}}";
+    static const char *const spoilers[] = {"--set=fabric.qos.sl2vl=[0, 0]",
+                                           "--set=traffic.t.connection.sl=3"};
+    for (size_t i = 0; i < COUNT_OF(spoilers); i++) {
+        CHECK_CONTAINS(IBTWIN(&scratch, "check", "s.json", ring, spoilers[i]).out,
+                       "The routes let 7 links wait");
+        CHECK_CONTAINS(summary_twice(&scratch, ring, spoilers[i]), "credit_loop_possible");
+    }
+    CHECK_CONTAINS(summary_twice(&scratch, ring, "--set=fabric.qos.sl2vl=[4, 5]"),
+                   "\"findings\": []");
+
+    scratch_write("net", IBTWIN(&scratch, "show", "ibnetdiscover", "s.json", ring).out);
+    scratch_write("dumps", IBTWIN(&scratch, "show", "dump_fts", "s.json", ring).out);
+    CHECK_CONTAINS(summary_twice(&scratch, FROM_FILES, "--seed=1"), "credit_loop_possible");
+
+    CHECK_CONTAINS(summary_twice(&scratch, ring, ADAPTIVE), "adaptive_loop_possible");
+    CHECK_CONTAINS(IBTWIN(&scratch, "check", "s.json", ring, ADAPTIVE).out,
+                   "adaptive_loop_possible");
+    CHECK_CONTAINS(summary_twice(&scratch, TREE, ADAPTIVE), "\"findings\": []");
+    scratch_leave(&scratch);
+}
+
 int main(void)
 {
     return RUN_TESTS(
         TEST(a_tree_s_tiers_and_weak_spots_are_found), TEST(a_ring_has_a_loop_and_no_tiers),
         TEST(what_is_shown_is_read_back_and_followed), TEST(only_lanes_in_use_are_called_starved),
-        TEST(a_configuration_file_becomes_tables_in_the_result));
+        TEST(a_configuration_file_becomes_tables_in_the_result),
+        TEST(the_resolved_scenario_repeats_the_run),
+        TEST(loops_that_the_engine_cannot_see_are_foretold));
 }
