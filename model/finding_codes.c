@@ -45,6 +45,7 @@ const char *const finding_codes[] = {
     "peer_not_ready",
     "pkey_mismatch",
     "pkey_rejected",
+    "placement_mismatch",
     "polling_loop",
     "port_added",
     "program_error",

@@ -19,7 +19,8 @@ static const struct finding_kind address_mismatch = {
 static const struct finding_kind qkey_mismatch = {
     "qkey_mismatch", SEVERITY_WARNING,
     "Give both ends the same qkey, or give each send the receiver's."};
-
+static const struct finding_kind placement_mismatch = {
+    "placement_mismatch", SEVERITY_WARNING, "Give both ends the same out_of_order_placement."};
 static const struct finding_kind pkey_mismatch = {
     "pkey_mismatch", SEVERITY_WARNING,
     "Give both ends the same pkey, and make one of their hosts a full member of that partition."};
@@ -50,6 +51,12 @@ void warn_of_disagreement(struct findings *findings, const struct judged_directi
         (own->path_mtu > other->path_mtu || !direction->is_judged_both_ways))
         findings_add(findings, &mtu_mismatch, "%s: path_mtu is %u at %s but %u at %s.", name,
                      own->path_mtu, from, other->path_mtu, to);
+    if (own->out_of_order != other->out_of_order &&
+        (own->out_of_order || !direction->is_judged_both_ways))
+        findings_add(findings, &placement_mismatch,
+                     "%s: only %s has out_of_order_placement, so its packets may be routed "
+                     "adaptively, and %s takes an early one for a loss.",
+                     name, own->out_of_order ? from : to, own->out_of_order ? to : from);
     if (!direction->is_reliable)
         return;
     if (own->sq_psn != other->rq_psn)

@@ -146,6 +146,20 @@ static void loops_that_the_engine_cannot_see_are_foretold(void)
     scratch_leave(&scratch);
 }
 
+static void ends_that_differ_in_placement_draw_a_warning(void)
+{
+    struct scratch scratch = enter_with_scenario();
+    static const char *const ends[] = {
+        "--set=traffic.t.connection.at.h0.out_of_order_placement=false",
+        "--set=traffic.t.connection.at.h1.out_of_order_placement=false"};
+    for (size_t i = 0; i < COUNT_OF(ends); i++) {
+        const char *message = i ? "only h0 has out_of_order" : "only h1 has out_of_order";
+        CHECK_CONTAINS(summary_twice(&scratch, ADAPTIVE, ends[i]), message);
+        CHECK_CONTAINS(IBTWIN(&scratch, "check", "s.json", ADAPTIVE, ends[i]).out, message);
+    }
+    scratch_leave(&scratch);
+}
+
 int main(void)
 {
     return RUN_TESTS(
@@ -153,5 +167,6 @@ int main(void)
         TEST(what_is_shown_is_read_back_and_followed), TEST(only_lanes_in_use_are_called_starved),
         TEST(a_configuration_file_becomes_tables_in_the_result),
         TEST(the_resolved_scenario_repeats_the_run),
+        TEST(ends_that_differ_in_placement_draw_a_warning),
         TEST(loops_that_the_engine_cannot_see_are_foretold));
 }
