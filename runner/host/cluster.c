@@ -37,6 +37,7 @@ bool cluster_init(struct cluster *cluster, struct packet_pool *packets,
 
 void cluster_free(struct cluster *cluster)
 {
+    free(cluster->cm_ends);
     for (uint32_t i = 0; cluster->hosts && i < cluster->scenario->topology.host_count; i++) {
         verbs_device_free(&cluster->hosts[i].verbs);
         hca_free(&cluster->hosts[i].hca);

@@ -4,10 +4,12 @@
 #include "hca/services.h"
 #include "hca/verbs/objects.h"
 #include "ibtwin/verbs.h"
+#include "model/grow.h"
 #include "runner/host/manager.h"
 #include "runner/host/mismatches.h"
 #include "runner/host/path_records.h"
 #include "runner/host/program.h"
+#include "runner/host/traffic.h"
 
 enum {
     ACTIVE,
@@ -29,15 +31,17 @@ enum cm_state {
     CM_FAILED,
 };
 
-/* The ends of connection i are at 2i and 2i + 1, and an end's ID is its place plus 1. */
+/* The ends of one set-up are adjacent in the cluster's list. An end's ID is its place plus 1. */
 struct cm_end {
     struct alarm alarm;
     struct sweep_listener listener; /* the first end's serves all */
 
-    struct host *host; /* NULL if its connection is set up directly */
+    struct host *host;
+    struct traffic *traffic; /* that waits for it; NULL if its host's programs do */
     struct cm_end *other;
     const struct connection_end *wanted;
-    struct ibtwin_qp *qp;
+    struct hca_qp *qp;
+    struct ibtwin_qp *verbs_qp; /* NULL for traffic */
     struct ibtwin_qp_attr attr;
     enum cm_state state;
     uint32_t id, peer_id;
@@ -52,6 +56,10 @@ static void finish(struct cm_end *end, enum cm_state state)
     end->state = state;
     alarm_set(&end->alarm, cluster->kernel, TIME_NEVER);
     cluster->setups_under_way--;
+    if (end->traffic) {
+        traffic_end_setup(end->traffic);
+        return;
+    }
     if (--end->host->setups_under_way == 0)
         host_start_programs(end->host);
     cluster_finish_one(cluster);
@@ -61,7 +69,7 @@ static void abandon(struct cm_end *end)
 {
     if (end->state >= CM_ESTABLISHED)
         return;
-    hca_fail_qp(end->qp->hca_qp);
+    hca_fail_qp(end->qp);
     finish(end, CM_FAILED);
 }
 
@@ -72,20 +80,41 @@ static void fail(struct cm_end *end, const char *reason)
     cluster->has_failure = true;
     cluster->last_upset_ps = cluster->kernel->now_ps;
     findings_add(cluster->findings, &setup_failed,
-                 "%s: %s gave up connecting with %s at %s, because %s.", end->qp->hca_qp->name,
+                 "%s: %s gave up connecting with %s at %s, because %s.", end->qp->name,
                  host_name(end->host), host_name(end->other->host),
                  time_text(cluster->kernel->now_ps).text, reason);
     abandon(end);
     abandon(end->other);
 }
 
+static void move_traffic_qp(struct cm_end *end, enum ibtwin_qp_state to)
+{
+    const struct ibtwin_qp_attr *agreed = &end->attr;
+    struct qp_attributes attributes = end->qp->core.attributes;
+    attributes.dest_qp_num = agreed->dest_qp_num;
+    attributes.sq_psn = agreed->sq_psn;
+    attributes.path_mtu = (uint16_t)agreed->path_mtu;
+    attributes.timeout = agreed->timeout;
+    attributes.retry_cnt = agreed->retry_cnt;
+    attributes.rnr_retry = agreed->rnr_retry;
+    attributes.max_rd_atomic = agreed->max_rd_atomic;
+    attributes.max_dest_rd_atomic = agreed->max_dest_rd_atomic;
+    end->qp->address = (struct hca_address){agreed->ah_attr.dlid, agreed->ah_attr.sl};
+    hca_modify_qp(end->qp, &attributes, (enum qp_state)to);
+}
+
 static bool move_qp(struct cm_end *end, enum ibtwin_qp_state to)
 {
+    if (end->traffic) {
+        move_traffic_qp(end, to);
+        return true;
+    }
     struct verbs_call call = {.device = &end->host->verbs};
-    enum ibtwin_qp_state from = (enum ibtwin_qp_state)end->qp->hca_qp->core.state;
+    enum ibtwin_qp_state from = (enum ibtwin_qp_state)end->qp->core.state;
     end->attr.qp_state = to;
-    enum ibtwin_status status = verbs_modify_qp(
-        &call, end->qp, &end->attr, ibtwin_qp_required_mask(end->qp->init.qp_type, from, to));
+    enum ibtwin_status status =
+        verbs_modify_qp(&call, end->verbs_qp, &end->attr,
+                        ibtwin_qp_required_mask(end->verbs_qp->init.qp_type, from, to));
     if (status != IBTWIN_OK)
         fail(end, call.message);
     return status == IBTWIN_OK;
@@ -95,7 +124,8 @@ static void establish(struct cm_end *end)
 {
     if (!move_qp(end, IBTWIN_QPS_RTS))
         return;
-    warn_of_mismatches(end->qp->hca_qp, true);
+    if (!end->traffic)
+        warn_of_mismatches(end->qp, true);
     finish(end, CM_ESTABLISHED);
 }
 
@@ -140,7 +170,7 @@ static void begin_message(uint8_t mad[MAD_BYTES], const struct cm_end *end, uint
 
 static uint32_t service_type(const struct cm_end *end)
 {
-    return end->qp->init.qp_type - IBTWIN_QPT_RC;
+    return end->wanted->type - IBTWIN_QPT_RC;
 }
 
 static void write_request(struct cm_end *end, uint64_t own_lid)
@@ -150,7 +180,7 @@ static void write_request(struct cm_end *end, uint64_t own_lid)
     const uint64_t fields[][2] = {
         {REQ_SERVICE_ID, end->other->id},
         {REQ_GUID, guid},
-        {REQ_QPN, end->qp->hca_qp->core.number},
+        {REQ_QPN, end->qp->core.number},
         {REQ_RESPONDER_RESOURCES, attr->max_dest_rd_atomic},
         {REQ_INITIATOR_DEPTH, attr->max_rd_atomic},
         {REQ_REMOTE_CM_TIMEOUT, end->timeout},
@@ -159,11 +189,11 @@ static void write_request(struct cm_end *end, uint64_t own_lid)
         {REQ_PSN, attr->rq_psn},
         {REQ_LOCAL_CM_TIMEOUT, end->timeout},
         {REQ_RETRY_COUNT, attr->retry_cnt},
-        {REQ_PKEY, hca_pkey_of(end->qp->hca_qp)},
+        {REQ_PKEY, hca_pkey_of(end->qp)},
         {REQ_MTU, mad_mtu_code(attr->path_mtu)},
         {REQ_RNR_RETRY_COUNT, end->wanted->rnr_retry},
         {REQ_MAX_CM_RETRIES, end->max_retries},
-        {REQ_HAS_SRQ, end->qp->init.srq != NULL},
+        {REQ_HAS_SRQ, end->verbs_qp && end->verbs_qp->init.srq},
         {REQ_LOCAL_LID, own_lid},
         {REQ_REMOTE_LID, attr->ah_attr.dlid},
         {REQ_LOCAL_GID_PREFIX, WIRE_SUBNET_PREFIX},
@@ -182,13 +212,13 @@ static void write_request(struct cm_end *end, uint64_t own_lid)
 static void write_reply(struct cm_end *end)
 {
     begin_message(end->mad, end, CM_REP);
-    mad_put(end->mad, REP_QPN, end->qp->hca_qp->core.number);
+    mad_put(end->mad, REP_QPN, end->qp->core.number);
     mad_put(end->mad, REP_PSN, end->attr.rq_psn);
     mad_put(end->mad, REP_RESPONDER_RESOURCES, end->attr.max_dest_rd_atomic);
     mad_put(end->mad, REP_INITIATOR_DEPTH, end->attr.max_rd_atomic);
     mad_put(end->mad, REP_END_TO_END_CREDITS, end->wanted->end_to_end_credits);
     mad_put(end->mad, REP_RNR_RETRY_COUNT, end->wanted->rnr_retry);
-    mad_put(end->mad, REP_HAS_SRQ, end->qp->init.srq != NULL);
+    mad_put(end->mad, REP_HAS_SRQ, end->verbs_qp && end->verbs_qp->init.srq);
     mad_put(end->mad, REP_GUID, end->host->hca.guid);
 }
 
@@ -233,7 +263,7 @@ static uint32_t objection(const struct cm_end *end, const uint8_t *request)
         return REJECT_SERVICE_TYPE;
     if (mad_mtu_bytes(mad_get(request, REQ_MTU)) > end->wanted->path_mtu)
         return REJECT_PATH_MTU;
-    return wire_pkeys_match((uint16_t)mad_get(request, REQ_PKEY), hca_pkey_of(end->qp->hca_qp))
+    return wire_pkeys_match((uint16_t)mad_get(request, REQ_PKEY), hca_pkey_of(end->qp))
                ? 0
                : REJECT_BY_CONSUMER;
 }
@@ -300,8 +330,8 @@ static const char *rejection_text(uint64_t reason)
 static struct cm_end *find_end(const struct host *host, uint64_t id)
 {
     const struct cluster *cluster = host->cluster;
-    bool exists = id - 1 < 2 * (uint64_t)cluster->scenario->connection_count;
-    return exists && cluster->cm_ends[id - 1].host == host ? &cluster->cm_ends[id - 1] : NULL;
+    struct cm_end *end = id - 1 < cluster->cm_end_count ? cluster->cm_ends[id - 1] : NULL;
+    return end && end->host == host ? end : NULL;
 }
 
 static void handle(struct hca *hca, struct hca_address from, const uint8_t *mad)
@@ -342,7 +372,7 @@ static void ring(struct action *action)
     } else if (end->state == CM_IDLE) {
         path_write_query(end->mad, end->id, end->host, end->other->host, end->wanted);
         enter(end, CM_ASKING_FOR_PATH);
-    } else if (end->state == CM_SENT_REP && end->qp->hca_qp->core.responder.has_heard) {
+    } else if (end->state == CM_SENT_REP && end->qp->core.responder.has_heard) {
         establish(end);
     } else if (end->attempts > end->max_retries) {
         fail(end, silences[end->state]);
@@ -354,64 +384,94 @@ static void ring(struct action *action)
 static void ask_again(struct sweep_listener *listener, const struct sweep_result *sweep)
 {
     (void)sweep;
-    struct cm_end *end = CONTAINER_OF(listener, struct cm_end, listener);
-    const struct cluster *cluster = end->host->cluster;
-    for (; end < cluster->cm_ends + 2 * (size_t)cluster->scenario->connection_count; end++)
+    const struct cluster *cluster = CONTAINER_OF(listener, struct cm_end, listener)->host->cluster;
+    for (uint32_t i = 0; i < cluster->cm_end_count; i++) {
+        struct cm_end *end = cluster->cm_ends[i];
         if (end->state == CM_ASKING_FOR_PATH && end->attempts <= end->max_retries)
             alarm_hasten(&end->alarm, cluster->kernel, cluster->kernel->now_ps);
+    }
 }
 
 void cm_notify(const struct hca_qp *qp)
 {
     const struct cluster *cluster = host_of_qp(qp)->cluster;
-    uint32_t connection = qp->connection - cluster->scenario->traffic_count;
-    if (!cluster->cm_ends || connection >= cluster->scenario->connection_count)
-        return;
-    struct cm_end *end = &cluster->cm_ends[2 * connection + PASSIVE];
-    if (end->state == CM_SENT_REP)
-        alarm_hasten(&end->alarm, cluster->kernel, cluster->kernel->now_ps);
+    for (uint32_t i = PASSIVE; i < cluster->cm_end_count; i += 2) {
+        struct cm_end *end = cluster->cm_ends[i];
+        if (end->qp == qp && end->state == CM_SENT_REP)
+            alarm_hasten(&end->alarm, cluster->kernel, cluster->kernel->now_ps);
+    }
+}
+
+/* The active end comes first, and the passive one straight after. */
+static bool add_end(struct cluster *cluster, const struct cm_end *draft)
+{
+    static const struct action_type type = {.run = ring};
+    struct cm_end *end = arena_alloc(&cluster->kernel->arena, 1, sizeof *end);
+    if (!end || !GROW(cluster->cm_ends, cluster->cm_end_count, cluster->cm_end_capacity))
+        return false;
+    uint32_t place = cluster->cm_end_count++;
+    cluster->cm_ends[place] = end;
+    *end = *draft;
+    end->host = host_of_qp(end->qp);
+    end->id = place + 1;
+    end->listener.sweep_ended = ask_again;
+    if (place == 0)
+        manager_listen(cluster, &end->listener);
+    if (place % 2 == PASSIVE) {
+        end->other = cluster->cm_ends[place - 1];
+        end->other->other = end;
+    }
+    alarm_init(&end->alarm, cluster->kernel, PHASE_TIMER, &type);
+    cluster->setups_under_way++;
+    return general_agent_open(&end->host->hca, handle);
 }
 
 bool cm_add(struct cluster *cluster, uint32_t connection)
 {
-    static const struct action_type type = {.run = ring};
-    const struct scenario *scenario = cluster->scenario;
-    bool is_first = !cluster->cm_ends;
-    if (is_first)
-        cluster->cm_ends = arena_alloc(
-            &cluster->kernel->arena, 2 * (size_t)scenario->connection_count, sizeof(struct cm_end));
-    if (!cluster->cm_ends)
-        return false;
-    struct cm_end *ends = &cluster->cm_ends[2 * (size_t)connection];
+    const struct connection_description *description = &cluster->scenario->connections[connection];
     for (uint32_t i = 0; i < 2; i++) {
-        const struct connection_side *side = &scenario->connections[connection].sides[i];
-        ends[i] = (struct cm_end){
-            .host = &cluster->hosts[side->host],
-            .listener.sweep_ended = ask_again,
-            .other = &ends[!i],
+        const struct connection_side *side = &description->sides[i];
+        struct ibtwin_qp *qp = cluster->resources.connections[connection].qps[i];
+        struct cm_end draft = {
             .wanted = &side->attributes,
-            .qp = cluster->resources.connections[connection].qps[i],
+            .qp = qp->hca_qp,
+            .verbs_qp = qp,
             .attr = resources_qp_attr(cluster, connection, i, &side->attributes),
-            .id = 2 * connection + i + 1,
-            .timeout = scenario->connections[connection].cm_timeout,
-            .max_retries = scenario->connections[connection].max_cm_retries,
+            .timeout = description->cm_timeout,
+            .max_retries = description->max_cm_retries,
         };
-        alarm_init(&ends[i].alarm, cluster->kernel, PHASE_TIMER, &type);
-        ends[i].host->setups_under_way++;
-        cluster->setups_under_way++;
-        cluster->unfinished++;
-        if (!general_agent_open(&ends[i].host->hca, handle))
+        if (!add_end(cluster, &draft))
             return false;
+        cluster->hosts[side->host].setups_under_way++;
+        cluster->unfinished++;
     }
-    if (is_first)
-        manager_listen(cluster, &ends[ACTIVE].listener);
     return true;
+}
+
+bool cm_add_for_traffic(struct traffic *traffic, struct hca_qp *qp)
+{
+    const struct connection_attributes *connection = &traffic->description->connection;
+    const struct connection_end *wanted = connection_end_at(connection, host_of_qp(qp)->index);
+    struct cm_end draft = {
+        .traffic = traffic,
+        .wanted = wanted,
+        .qp = qp,
+        .attr = {.path_mtu = wanted->path_mtu,
+                 .rq_psn = qp->core.attributes.rq_psn,
+                 .ah_attr.is_global = wanted->is_global,
+                 .max_rd_atomic = (uint8_t)wanted->max_rd_atomic,
+                 .max_dest_rd_atomic = (uint8_t)wanted->max_dest_rd_atomic,
+                 .timeout = (uint8_t)wanted->timeout,
+                 .retry_cnt = (uint8_t)wanted->retry_cnt},
+        .timeout = connection->cm_timeout,
+        .max_retries = connection->max_cm_retries,
+    };
+    traffic->setups_under_way++;
+    return add_end(traffic->cluster, &draft);
 }
 
 void cm_start(struct cluster *cluster)
 {
-    for (size_t i = 0; cluster->cm_ends && i < cluster->scenario->connection_count; i++)
-        if (cluster->cm_ends[2 * i + ACTIVE].host)
-            alarm_set(&cluster->cm_ends[2 * i + ACTIVE].alarm, cluster->kernel,
-                      cluster->kernel->now_ps);
+    for (uint32_t i = ACTIVE; i < cluster->cm_end_count; i += 2)
+        alarm_set(&cluster->cm_ends[i]->alarm, cluster->kernel, cluster->kernel->now_ps);
 }

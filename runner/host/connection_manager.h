@@ -9,6 +9,8 @@
  * that end to be up or to have failed. False when memory is out.
  */
 bool cm_add(struct cluster *cluster, uint32_t connection);
+/* The same for one end of a traffic entry's connection: the requester, and then the responder. */
+bool cm_add_for_traffic(struct traffic *traffic, struct hca_qp *qp);
 /* Starts all that have been added. */
 void cm_start(struct cluster *cluster);
 

@@ -2,12 +2,18 @@
 
 #include "hca/services.h"
 #include "model/grow.h"
+#include "runner/host/connection_manager.h"
 #include "runner/host/failures.h"
 #include "runner/host/mismatches.h"
 
 static struct traffic *traffic_of(const struct hca_qp *qp)
 {
     return ((const struct channel *)qp->owner_context)->flow->traffic;
+}
+
+static bool needs_setup(const struct traffic *traffic)
+{
+    return traffic->description->connection.setup == SETUP_CM;
 }
 
 static void finish_if_done(struct traffic *traffic)
@@ -79,6 +85,10 @@ void flow_start(struct flow *flow, uint64_t message_count)
 {
     const struct traffic_description *description = flow->traffic->description;
     flow->unposted = message_count;
+    /* A failed set-up has been explained, and flushed messages would only repeat it. */
+    for (uint32_t i = 0; needs_setup(flow->traffic) && i < description->qps; i++)
+        flow->channels[i].has_failed = flow->channels[i].requester->core.state == QP_ERR &&
+                                       !host_of_qp(flow->channels[i].requester)->is_dead;
     for (uint64_t i = 0; i < (uint64_t)description->depth * description->qps; i++)
         if (!post_next(&flow->channels[i % description->qps]))
             break;
@@ -225,7 +235,8 @@ static void connect_end(struct hca_qp *qp, const struct connection_end *own,
     uint16_t lid = host->cluster->scenario->topology.nodes[peer_host].lid;
     qp->address = (struct hca_address){(uint16_t)(lid + own->path_bits),
                                        cluster_path_sl(host->cluster, own, host->index, peer_host)};
-    hca_modify_qp(qp, &attributes, host->is_dead ? QP_ERR : QP_RTS);
+    enum qp_state state = needs_setup(traffic_of(qp)) ? QP_INIT : QP_RTS;
+    hca_modify_qp(qp, &attributes, host->is_dead ? QP_ERR : state);
 }
 
 /* False when memory is out. */
@@ -248,7 +259,7 @@ static bool connect_channel(struct channel *channel, struct host_pair hosts)
                                           .delivered = delivered,
                                           .send_completed = send_completed,
                                           .receive_completed = receive_completed};
-    const struct traffic *traffic = channel->flow->traffic;
+    struct traffic *traffic = channel->flow->traffic;
     const struct connection_end *ends[2];
     struct hca_qp *qps[2];
     for (uint32_t i = 0; i < 2; i++) {
@@ -265,7 +276,8 @@ static bool connect_channel(struct channel *channel, struct host_pair hosts)
     for (uint32_t i = 0; i < 2; i++)
         connect_end(qps[i], ends[i], qps[!i], ends[!i]);
     channel->requester = qps[0];
-    return true;
+    return !needs_setup(traffic) ||
+           (cm_add_for_traffic(traffic, qps[0]) && cm_add_for_traffic(traffic, qps[1]));
 }
 
 struct flow *flow_open(struct traffic *traffic, struct host_pair hosts)
@@ -282,7 +294,8 @@ struct flow *flow_open(struct traffic *traffic, struct host_pair hosts)
         if (!connect_channel(&flow->channels[i], hosts))
             return NULL;
     }
-    warn_of_mismatches(flow->channels[0].requester,
-                       description->op == TRAFFIC_READ || description->op == TRAFFIC_FETCH_ADD);
+    if (!needs_setup(traffic))
+        warn_of_mismatches(flow->channels[0].requester,
+                           description->op == TRAFFIC_READ || description->op == TRAFFIC_FETCH_ADD);
     return flow;
 }

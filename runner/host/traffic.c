@@ -48,6 +48,8 @@ bool traffic_init(struct traffic *traffic, struct cluster *cluster, uint32_t ind
 
 void traffic_start(struct traffic *traffic)
 {
+    if (traffic->setups_under_way)
+        return;
     const struct traffic_description *description = traffic->description;
     struct kernel *kernel = traffic->cluster->kernel;
     uint64_t start_ps = kernel->now_ps + description->start_ps;
@@ -57,6 +59,12 @@ void traffic_start(struct traffic *traffic)
         uniform_start(traffic, start_ps);
     else
         alarm_set(&traffic->start, kernel, start_ps);
+}
+
+void traffic_end_setup(struct traffic *traffic)
+{
+    traffic->setups_under_way--;
+    traffic_start(traffic);
 }
 
 void traffic_free(struct traffic *traffic)

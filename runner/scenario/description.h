@@ -75,7 +75,14 @@ static inline uint32_t connection_end_sl_bit(const struct connection_end *end)
     return end->sl == UNSET ? 0 : UINT32_C(1) << end->sl;
 }
 
+enum connection_setup {
+    SETUP_DIRECT,
+    SETUP_CM,
+};
+
 struct connection_attributes {
+    enum connection_setup setup;
+    uint32_t cm_timeout, max_cm_retries;
     struct connection_end usual;
     const struct connection_end **by_host; /* NULL without `at`; else an entry for every host */
 };
@@ -123,11 +130,6 @@ struct srq_description {
     const char *name;
     uint32_t host, pd;
     uint32_t max_wr, max_sge;
-};
-
-enum connection_setup {
-    SETUP_DIRECT,
-    SETUP_CM,
 };
 
 struct connection_description {

@@ -19,6 +19,8 @@ struct connection_draft {
     struct host_list hosts;      /* that take part */
     struct connection_end *ends; /* for every host, once `at` has an entry */
     bool *takes_part;            /* likewise */
+    enum connection_setup setup;
+    uint32_t cm_timeout, max_cm_retries;
 };
 
 #define END(member) FIELD(struct connection_end, member)
@@ -122,9 +124,12 @@ static cJSON *read_at(struct reader *reader, const struct key *key, const struct
     return read_entries(reader, key, item, read_at_entry, target);
 }
 
+DEFINE_CHOICES(setup_name, setup_names)
+
 static const struct key connection_keys[] = {
     {"at", VALUE_MAP, .help = "for a host or a glob, the attributes that differ there",
      .section = &end_section, .read = read_at},
+    SETUP_KEYS(struct connection_draft),
 };
 const struct section connection_section = {KEYS(connection_keys), .base = &end_section};
 
@@ -247,6 +252,23 @@ static bool is_all_rc(const struct connection_draft *draft)
     return draft->usual.type == IBTWIN_QPT_RC;
 }
 
+static bool check_setup(struct reader *reader, const struct item *item,
+                        const struct traffic_description *traffic, const struct connection_end *end)
+{
+    struct item setup = item_member(item, "setup");
+    if (traffic->pattern == PATTERN_UNIFORM)
+        return REFUSE(
+            reader, &setup,
+            "uniform connects each pair at its first message; use direct, or another pattern");
+    if (end->type == IBTWIN_QPT_UD || end->rq_psn != UNSET)
+        return REFUSE(reader, &setup,
+                      "cm cannot honour the %s given; leave that out, or use direct",
+                      end->type == IBTWIN_QPT_UD ? "type" : "rq_psn");
+    /* Path records are asked for on SL 0. */
+    reader->scenario->program_sls |= ONLY(0);
+    return true;
+}
+
 cJSON *read_connection(struct reader *reader, const struct item *item, struct host_list hosts,
                        struct traffic_description *traffic)
 {
@@ -267,10 +289,14 @@ cJSON *read_connection(struct reader *reader, const struct item *item, struct ho
         uint32_t host = hosts.hosts[i];
         const struct connection_end *end = draft.ends ? &draft.ends[host] : &draft.usual;
         if (!check_end(reader, item, &draft.usual, end, host, traffic->depth) ||
-            !check_op(reader, item, traffic, end, host))
+            !check_op(reader, item, traffic, end, host) ||
+            (draft.setup == SETUP_CM && !check_setup(reader, item, traffic, end)))
             return NULL;
     }
     attributes->usual = draft.usual;
+    attributes->setup = draft.setup;
+    attributes->cm_timeout = draft.cm_timeout;
+    attributes->max_cm_retries = draft.max_cm_retries;
     if (!draft.ends)
         return resolved;
     uint32_t count = reader->scenario->topology.host_count;

@@ -128,20 +128,14 @@ static cJSON *read_at(struct reader *reader, const struct key *key, const struct
     return reader->arena->failed ? NULL : read_entries(reader, key, item, read_at_entry, target);
 }
 
-static const char *const setups[] = {[SETUP_DIRECT] = "direct", [SETUP_CM] = "cm"};
-DEFINE_CHOICES(setup_name, setups)
+DEFINE_CHOICES(setup_name, setup_names)
 
 static const struct key pair_keys[] = {
     EACH_KEY,
     {"between", VALUE_LIST, KEY_REQUIRED, .help = "its two hosts"},
     {"at", VALUE_MAP, .help = "for a host or a glob, the attributes that differ there",
      .section = &own_end_section, .read = read_at},
-    {"setup", VALUE_CHOICE, .help = "how its ends learn of each other", .fallback = "direct",
-     .choice = setup_name, FIELD(struct pair_draft, setup)},
-    {"cm_timeout", VALUE_INTEGER, .help = "the exponent of the wait for each answer in a set-up",
-     .fallback = "20", .max = 31, FIELD(struct pair_draft, cm_timeout)},
-    {"max_cm_retries", VALUE_INTEGER, .help = "the resends of each message in a set-up",
-     .fallback = "15", .max = 15, FIELD(struct pair_draft, max_cm_retries)},
+    SETUP_KEYS(struct pair_draft),
 };
 const struct section pair_section = {KEYS(pair_keys), .base = &own_end_section};
 

@@ -207,6 +207,8 @@ bool check_memberships(struct reader *reader, const struct item *item,
                   json_quote(name_of(reader, host)).text);
 }
 
+const char *const setup_names[] = {[SETUP_DIRECT] = "direct", [SETUP_CM] = "cm"};
+
 /* The key that stands in the way, or NULL. */
 static const char *key_against_setup(const struct connection_end *end,
                                      const struct connection_end *peer)

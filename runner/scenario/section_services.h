@@ -12,6 +12,19 @@ key_reader read_partitions, read_groups;
 /* Their fields are a struct given_gid, a pointer to a group, and a struct group_list. */
 key_reader read_gid, read_group_name, read_group_names;
 
+extern const char *const setup_names[SETUP_CM + 1];
+
+/* For a draft with members of these names, in a file that defines the choices `setup_name`. */
+/* clang-format off */
+#define SETUP_KEYS(draft)                                                                          \
+    {"setup", VALUE_CHOICE, .help = "how its ends learn of each other", .fallback = "direct",      \
+     .choice = setup_name, FIELD(draft, setup)},                                                   \
+    {"cm_timeout", VALUE_INTEGER, .help = "the exponent of the wait for each answer in a set-up",  \
+     .fallback = "20", .max = 31, FIELD(draft, cm_timeout)},                                       \
+    {"max_cm_retries", VALUE_INTEGER, .help = "the resends of each message in a set-up",           \
+     .fallback = "15", .max = 15, FIELD(draft, max_cm_retries)}
+/* clang-format on */
+
 /* Refuses a pkey that is not in the host's table, and groups at an end that is not UD. */
 bool check_memberships(struct reader *reader, const struct item *item,
                        const struct connection_end *end, uint32_t host);

@@ -5,6 +5,9 @@
     "{'fabric': {'topology': {'kind': 'star', 'hosts': 3}, " fabric "},"                           \
     "'connections': {'c': {'between': ['h0', 'h1'], " connection "}}}"
 
+#define TRAFFIC_WITH(keys)                                                                         \
+    "{'fabric': {'topology': {'kind': 'star', 'hosts': 3}}, 'traffic': {'t': {" keys "}}}"
+
 static void tables_follow_the_order_of_the_partitions(void)
 {
     struct scenario *scenario = accepted(
@@ -51,6 +54,10 @@ static void mistakes_are_refused(void)
         {WITH("", "'setup': 'cm', 'type': 'ud'"), "cannot honour the type"},
         {WITH("", "'setup': 'cm', 'at': {'h1': {'dlid': 1}}"), "the dlid given for \"h1\""},
         {WITH("", "'setup': 'cm', 'sq_psn': 1, 'rq_psn': 2"), "the rq_psn"},
+        {TRAFFIC_WITH("'pattern': 'uniform', 'load': 0.1, 'connection': {'setup': 'cm'}"),
+         "use direct, or another pattern"},
+        {TRAFFIC_WITH("'pattern': 'all_to_all', 'connection': {'setup': 'cm', 'rq_psn': 1}"),
+         "cannot honour the rq_psn"},
     };
     check_refusals(cases, COUNT_OF(cases));
 }

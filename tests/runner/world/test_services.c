@@ -54,6 +54,27 @@ static void s9_attributes_cross_and_depths_are_agreed(void)
     CHECK_EQUAL(host_counters(2).xmit_packets, 2);
 }
 
+#define READS(keys)                                                                                \
+    STAR TRAFFIC("'pattern':'pairs','pairs':[['h1','h2']],'op':'read','size':8,'count':20,'qps':"  \
+                 "2,'connection':{" keys "}")
+
+static void traffic_is_set_up_first_and_agrees_on_depths(void)
+{
+    uint64_t direct_packets = simulate(READS(""))->totals.packets;
+    const struct results *results =
+        simulate(READS("'setup':'cm','sq_psn':77,'at':{'h2':{'max_dest_rd_atomic':2}}"));
+    CHECK(results->verdict == VERDICT_OK && !results->findings.first);
+    /* For each of two connections: a query and its answer, REQ, REP and RTU. */
+    CHECK_EQUAL(results->totals.packets, direct_packets + 10);
+    const struct cluster *cluster = world_cluster(simulated_world());
+    for (struct hca_qp *qp = cluster_next_qp(cluster, NULL); qp; qp = cluster_next_qp(cluster, qp))
+        CHECK_EQUAL(qp->core.attributes.max_rd_atomic, host_of_qp(qp)->index == 1 ? 2 : 16);
+    results = simulate(READS("'setup':'cm'") ",'faults':[{'stop_sm':'h0'}]");
+    CHECK_EQUAL(results->verdict, VERDICT_ERROR);
+    CHECK_EQUAL(findings_count(&results->findings, "setup_failed"), 2);
+    CHECK_EQUAL(findings_count(&results->findings, "invalid_request"), 0);
+}
+
 #define DROP(host, nth) "{'drop':{'from':'" host "','opcode':'send_only','nth':" #nth "}}"
 
 static void s8_a_lost_message_costs_one_timeout(void)
@@ -276,11 +297,12 @@ int main(void)
 {
     return RUN_TESTS(
         TEST(s9_attributes_cross_and_depths_are_agreed), TEST(s8_a_lost_message_costs_one_timeout),
-        TEST(s8_data_stands_in_for_a_lost_rtu), TEST(a_failed_setup_names_its_cause),
-        TEST(a_setup_waits_for_a_cold_subnet), TEST(m5_a_limited_member_reaches_only_full_ones),
-        TEST(w3_a_grh_adds_40_bytes_each_way), TEST(a_wrong_dgid_is_dropped),
-        TEST(t2_a_grh_fills_the_head_of_a_receive), TEST(every_attached_qp_gets_one_copy),
-        TEST(the_tree_is_mended_whichever_spine_dies), TEST(a_slow_member_holds_up_the_sender),
+        TEST(traffic_is_set_up_first_and_agrees_on_depths), TEST(s8_data_stands_in_for_a_lost_rtu),
+        TEST(a_failed_setup_names_its_cause), TEST(a_setup_waits_for_a_cold_subnet),
+        TEST(m5_a_limited_member_reaches_only_full_ones), TEST(w3_a_grh_adds_40_bytes_each_way),
+        TEST(a_wrong_dgid_is_dropped), TEST(t2_a_grh_fills_the_head_of_a_receive),
+        TEST(every_attached_qp_gets_one_copy), TEST(the_tree_is_mended_whichever_spine_dies),
+        TEST(a_slow_member_holds_up_the_sender),
         TEST(only_ud_attaches_and_must_detach_before_it_goes),
         TEST(credits_outlive_copies_that_are_discarded));
 }
