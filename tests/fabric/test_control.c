@@ -37,7 +37,7 @@ static void flapping_cables_lose_no_credit(void)
     for (uint64_t seed = 1; seed <= test_seed_count(300); seed++) {
         uint64_t state = seed;
         struct rig rig;
-        build(&rig, 4, DELAY_PS << test_random(&state, 8),
+        build(&rig, 4, (uint64_t)DELAY_PS << test_random(&state, 8),
               UINT64_C(4160) << test_random(&state, 5));
         for (uint32_t host = 0; host < HOSTS; host++)
             offer(&rig, host, (uint32_t)test_random(&state, HOSTS), 30);
