@@ -1,5 +1,6 @@
 /* `fabric.adaptive_routing` and `fabric.congestion_control`: each is false, true or its settings.
  */
+#include <math.h>
 #include <strings.h>
 
 #include "runner/scenario/sections.h"
@@ -21,8 +22,8 @@ static const struct key congestion_keys[] = {
      SETTING(ccti_limit)},
     {"ccti_min", VALUE_INTEGER, .help = "the lowest index that the timer goes back to",
      .fallback = "0", .max = UINT8_MAX, SETTING(ccti_min)},
-    {"ccti_timer", VALUE_INTEGER, .help = "the time between steps down, in 1.024 us",
-     .fallback = "12", .min = 1, .max = UINT16_MAX, SETTING(ccti_timer)},
+    {"ccti_timer", VALUE_INTEGER, KEY_PRESET, .help = "the time between steps down, in 1.024 us",
+     .min = 1, .max = UINT16_MAX, SETTING(ccti_timer)},
 };
 
 static bool check_congestion(struct reader *reader, const struct item *item, void *target)
@@ -64,10 +65,27 @@ cJSON *read_adaptive_routing(struct reader *reader, const struct key *key, const
     return read_feature(reader, key, item, reader->scenario, &reader->scenario->adaptive_routing);
 }
 
+/* Marks come no faster than packets, so a slow link needs a slow timer to be controlled at all. */
+static uint32_t usual_ccti_timer(const struct topology *topology)
+{
+    enum {
+        EDR_GBPS = 100,
+        EDR_TIMER = 12
+    };
+    double gbps = EDR_GBPS;
+    for (const struct cable *cable = topology->cables;
+         cable < topology->cables + topology->cable_count; cable++)
+        if (topology_is_host(topology, cable->ends[0].node) ||
+            topology_is_host(topology, cable->ends[1].node))
+            gbps = fmin(gbps, link_speed_gbps(cable->settings.speed));
+    return (uint32_t)lround(EDR_TIMER * EDR_GBPS / gbps);
+}
+
 cJSON *read_congestion_control(struct reader *reader, const struct key *key,
                                const struct item *item, void *target)
 {
     (void)target;
+    reader->scenario->congestion.ccti_timer = usual_ccti_timer(&reader->scenario->topology);
     return read_feature(reader, key, item, &reader->scenario->congestion,
                         &reader->scenario->congestion_control);
 }

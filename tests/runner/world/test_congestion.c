@@ -5,7 +5,8 @@
 
 /* Three hosts send to h5, and h0 to h4. All cross a trunk that has room for both receivers. */
 #define BYSTANDER                                                                                  \
-    "'fabric':{'congestion_control':%s,'link':{'efficiency':1},'topology':{'kind':'custom',"       \
+    "'fabric':{'congestion_control':%s,'link':{'efficiency':1,'speed':'%s'},'topology':{'kind':'"  \
+    "custom',"                                                                                     \
     "'hosts':['h0','h1','h2','h3','h4','h5'],'switches':['w','e'],'links':["                       \
     "{'between':['h0','w']},{'between':['h1','w']},{'between':['h2','w']},{'between':['h3','w']}," \
     "{'between':['h4','e']},{'between':['h5','e']},{'between':['w','e'],'speed':'4xNDR'}]}},"      \
@@ -21,20 +22,30 @@ static double gbps_of(const struct results *results, size_t entry)
 /* C1 */
 static void marking_frees_the_bystander(void)
 {
-    CHECK_NEAR(gbps_of(simulate(BYSTANDER, "false"), 1), PAYLOAD_GBPS / 3, 0.1);
-    CHECK_NEAR(gbps_of(simulate(BYSTANDER, "{'threshold':0}"), 1), PAYLOAD_GBPS / 3, 0.1);
-    CHECK_NEAR(gbps_of(simulate(BYSTANDER, "{'packet_size':66}"), 1), PAYLOAD_GBPS / 3, 0.1);
-    const struct results *results = simulate(BYSTANDER, "true");
+    CHECK_NEAR(gbps_of(simulate(BYSTANDER, "false", "4xEDR"), 1), PAYLOAD_GBPS / 3, 0.1);
+    CHECK_NEAR(gbps_of(simulate(BYSTANDER, "{'threshold':0}", "4xEDR"), 1), PAYLOAD_GBPS / 3, 0.1);
+    CHECK_NEAR(gbps_of(simulate(BYSTANDER, "{'packet_size':66}", "4xEDR"), 1), PAYLOAD_GBPS / 3,
+               0.1);
+    const struct results *results = simulate(BYSTANDER, "true", "4xEDR");
     CHECK_BETWEEN(gbps_of(results, 0), 0.8 * PAYLOAD_GBPS, PAYLOAD_GBPS);
     CHECK_BETWEEN(gbps_of(results, 1), 0.9 * PAYLOAD_GBPS, PAYLOAD_GBPS);
     CHECK_EQUAL(results->totals.dropped, 0);
+}
+
+static void the_default_timer_suits_slow_links(void)
+{
+    double payload_gbps = PAYLOAD_GBPS * 0.32;
+    CHECK_BETWEEN(gbps_of(simulate(BYSTANDER, "true", "4xQDR"), 1), 0.8 * payload_gbps,
+                  payload_gbps);
+    CHECK_EQUAL(simulate(BYSTANDER, "true", "4xSDR")->scenario->congestion.ccti_timer,
+                12 * 100 / 8);
 }
 
 /* C2. Entry 32 is 32 x 32 / 32 eighths, so a gap of four packets follows each packet. */
 static void the_index_sets_the_gap(void)
 {
     const struct results *results =
-        simulate(BYSTANDER, "{'ccti_increase':32,'ccti_limit':32,'ccti_min':32}");
+        simulate(BYSTANDER, "{'ccti_increase':32,'ccti_limit':32,'ccti_min':32}", "4xEDR");
     CHECK_NEAR(gbps_of(results, 0), 3 * PAYLOAD_GBPS / 5, 0.02);
 }
 
@@ -84,8 +95,8 @@ static void every_operation_survives_any_order_and_loss(void)
 
 int main(void)
 {
-    return RUN_TESTS(TEST(marking_frees_the_bystander), TEST(the_index_sets_the_gap),
-                     TEST(a_lone_flow_is_never_slowed),
+    return RUN_TESTS(TEST(marking_frees_the_bystander), TEST(the_default_timer_suits_slow_links),
+                     TEST(the_index_sets_the_gap), TEST(a_lone_flow_is_never_slowed),
                      TEST(adaptive_routing_spreads_flows_that_take_any_order),
                      TEST(every_operation_survives_any_order_and_loss));
 }
