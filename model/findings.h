@@ -17,6 +17,10 @@ struct finding_kind {
     const char *remedy; /* one or two sentences */
 };
 
+/* Defines a kind of error whose name in C is its code. */
+#define ERROR_FINDING(code, remedy)                                                                \
+    static const struct finding_kind code = {#code, SEVERITY_ERROR, remedy}
+
 struct finding {
     struct finding *next;
     const struct finding_kind *kind;

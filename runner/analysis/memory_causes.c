@@ -2,27 +2,33 @@
 
 #include <stdio.h>
 
-#define KIND(code, remedy) static const struct finding_kind code = {#code, SEVERITY_ERROR, remedy}
-
-KIND(write_passed_read,
-     "Set fence on the later request, or poll the earlier one's completion before posting it.");
-KIND(relaxed_ordering, "Keep the flag in a region without relaxed_ordering, or signal with "
-                       "immediate data or an atomic.");
-KIND(out_of_order_placement,
-     "Signal with immediate data, a Send or an atomic, which wait for all before them. Or set "
-     "out_of_order_placement to false on this connection.");
-KIND(unordered_qps, "Post both on one QP. Or, before the second, complete a Read on the QP of the "
-                    "first: a Write's own completion does not mean that it is in memory.");
-KIND(order_within_message,
-     "Send the flag as a Write of its own after the data, or wait for a receive's completion.");
-KIND(torn_read, "Put a version in each cache line, or a checksum in the block, and read again on a "
-                "mismatch. Or take a lock.");
-KIND(overwritten_source,
-     "Poll the request's completion before reusing its buffer, or send inline.");
-KIND(write_in_flight, "Wait for a sign at the host that gets the bytes: the completion of the "
-                      "receive or Read, or a flag written after them on the same QP.");
-KIND(atomic_lost_store,
-     "Change the word only by atomics through one adapter, even from the host that owns it.");
+ERROR_FINDING(
+    write_passed_read,
+    "Set fence on the later request, or poll the earlier one's completion before posting it.");
+ERROR_FINDING(relaxed_ordering,
+              "Keep the flag in a region without relaxed_ordering, or signal with "
+              "immediate data or an atomic.");
+ERROR_FINDING(
+    out_of_order_placement,
+    "Signal with immediate data, a Send or an atomic, which wait for all before them. Or set "
+    "out_of_order_placement to false on this connection.");
+ERROR_FINDING(unordered_qps,
+              "Post both on one QP. Or, before the second, complete a Read on the QP of the "
+              "first: a Write's own completion does not mean that it is in memory.");
+ERROR_FINDING(
+    order_within_message,
+    "Send the flag as a Write of its own after the data, or wait for a receive's completion.");
+ERROR_FINDING(torn_read,
+              "Put a version in each cache line, or a checksum in the block, and read again on a "
+              "mismatch. Or take a lock.");
+ERROR_FINDING(overwritten_source,
+              "Poll the request's completion before reusing its buffer, or send inline.");
+ERROR_FINDING(write_in_flight,
+              "Wait for a sign at the host that gets the bytes: the completion of the "
+              "receive or Read, or a flag written after them on the same QP.");
+ERROR_FINDING(
+    atomic_lost_store,
+    "Change the word only by atomics through one adapter, even from the host that owns it.");
 
 PRINTF_LIKE(2, 3)
 static struct memory_cause blame(const struct finding_kind *kind, const char *format, ...)

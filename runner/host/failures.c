@@ -8,28 +8,33 @@
 #include "hca/verbs/objects.h"
 #include "runner/host/program.h"
 
-#define KIND(code, remedy) static const struct finding_kind code = {#code, SEVERITY_ERROR, remedy}
-
-KIND(no_route, "Check the dlid, and that live switches join the two hosts.");
-KIND(peer_gone, "Keep the peer's QP alive until the last request has completed, or expect this "
-                "error when it is torn down.");
-KIND(peer_not_ready, "Bring the peer to RTR before the first send: have it say when it is ready.");
-KIND(wrong_peer, "Make each end's type, dlid, dgid and dest_qp_num those of the other.");
-KIND(pkey_rejected, "Give both ends the same pkey, and make one of their hosts a full member.");
-KIND(psn_rejected, "Make each end's rq_psn the other's sq_psn.");
-KIND(timeout_too_short, "Raise timeout above the round trip under load; 14 (67 ms) is usual.");
-KIND(retry_exceeded, "Mend the lossy link, or raise retry_cnt and timeout to outlast it.");
-KIND(rnr_retry_exceeded,
-     "Post receives before the peer sends, or raise rnr_retry or the peer's min_rnr_timer.");
-KIND(remote_access, "Send the peer a key that is current, covers the range and has the right.");
-KIND(local_protection,
-     "Use the L_Key of a registered region that covers the buffer and allows the access.");
-KIND(read_depth_exceeded, "Keep max_rd_atomic at or below the peer's max_dest_rd_atomic.");
-KIND(mtu_rejected, "Give both ends the smaller path_mtu.");
-KIND(receive_too_short, "Post receives as long as the longest message.");
-KIND(invalid_request, "Correct the request, or the attributes of the QP that refused it.");
-KIND(window_refused, "Mind the rules for windows in the manual's protocol page.");
-KIND(host_killed, "Expect the verdict error when a host with unfinished traffic is killed.");
+ERROR_FINDING(no_route, "Check the dlid, and that live switches join the two hosts.");
+ERROR_FINDING(peer_gone,
+              "Keep the peer's QP alive until the last request has completed, or expect this "
+              "error when it is torn down.");
+ERROR_FINDING(peer_not_ready,
+              "Bring the peer to RTR before the first send: have it say when it is ready.");
+ERROR_FINDING(wrong_peer, "Make each end's type, dlid, dgid and dest_qp_num those of the other.");
+ERROR_FINDING(pkey_rejected,
+              "Give both ends the same pkey, and make one of their hosts a full member.");
+ERROR_FINDING(psn_rejected, "Make each end's rq_psn the other's sq_psn.");
+ERROR_FINDING(timeout_too_short,
+              "Raise timeout above the round trip under load; 14 (67 ms) is usual.");
+ERROR_FINDING(retry_exceeded, "Mend the lossy link, or raise retry_cnt and timeout to outlast it.");
+ERROR_FINDING(
+    rnr_retry_exceeded,
+    "Post receives before the peer sends, or raise rnr_retry or the peer's min_rnr_timer.");
+ERROR_FINDING(remote_access,
+              "Send the peer a key that is current, covers the range and has the right.");
+ERROR_FINDING(local_protection,
+              "Use the L_Key of a registered region that covers the buffer and allows the access.");
+ERROR_FINDING(read_depth_exceeded, "Keep max_rd_atomic at or below the peer's max_dest_rd_atomic.");
+ERROR_FINDING(mtu_rejected, "Give both ends the smaller path_mtu.");
+ERROR_FINDING(receive_too_short, "Post receives as long as the longest message.");
+ERROR_FINDING(invalid_request, "Correct the request, or the attributes of the QP that refused it.");
+ERROR_FINDING(window_refused, "Mind the rules for windows in the manual's protocol page.");
+ERROR_FINDING(host_killed,
+              "Expect the verdict error when a host with unfinished traffic is killed.");
 
 static const struct finding_kind silent_drop = {
     "silent_drop", SEVERITY_WARNING,
