@@ -198,8 +198,8 @@ void network_go_cold(struct network *network)
             network_switch(network, node)->lid_limit = 0;
     }
     for (uint32_t i = 0; i < 2 * topology->cable_count; i++) {
-        network_set_port_state(network, topology->cables[i / 2].ends[i % 2], PORT_INIT);
-        network_set_qos(network, topology->cables[i / 2].ends[i % 2], &usual);
+        network_set_port_state(network, topology_cabled_port(topology, i), PORT_INIT);
+        network_set_qos(network, topology_cabled_port(topology, i), &usual);
     }
 }
 

@@ -142,17 +142,11 @@ bool network_is_dead(const struct network *network, uint32_t node)
                                                      : network_switch(network, node)->is_dead;
 }
 
-/* Cabled ports are numbered from 0 to twice the cables. */
-static struct cable_end cabled_port(const struct network *network, uint32_t index)
-{
-    return network->topology->cables[index / 2].ends[index % 2];
-}
-
 struct network_totals network_totals(const struct network *network)
 {
     struct network_totals totals = {.dropped = network->dropped_management};
     for (uint32_t i = 0; i < 2 * network->topology->cable_count; i++) {
-        struct cable_end end = cabled_port(network, i);
+        struct cable_end end = topology_cabled_port(network->topology, i);
         const struct link_port *port = network_link_port(network, end);
         if (topology_is_host(network->topology, end.node))
             totals.packets += port->sent_packets + port->xmit_discards;
@@ -177,7 +171,8 @@ const struct packet *network_first_waiting(const struct network *network, struct
 bool network_credits_are_whole(const struct network *network)
 {
     for (uint32_t i = 0; i < 2 * network->topology->cable_count; i++) {
-        const struct link_port *port = network_link_port(network, cabled_port(network, i));
+        const struct link_port *port =
+            network_link_port(network, topology_cabled_port(network->topology, i));
         for (const struct link_lane *lane = port->lanes; lane < port->lanes + port->lane_count;
              lane++) {
             if (credits_total(&lane->buffer) != lane->capacity_blocks)

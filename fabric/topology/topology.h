@@ -67,6 +67,12 @@ static inline bool topology_is_host(const struct topology *topology, uint32_t no
     return node < topology->host_count;
 }
 
+/* Cabled ports are numbered from 0 to twice the cables. */
+static inline struct cable_end topology_cabled_port(const struct topology *topology, uint32_t index)
+{
+    return topology->cables[index / 2].ends[index % 2];
+}
+
 /* The rate at which the cable carries packets. */
 static inline double cable_gbps(const struct cable_settings *cable)
 {

@@ -122,7 +122,7 @@ static void add_lanes(struct graph *graph)
 {
     const struct network *network = graph->standstill->network;
     for (uint32_t i = 0; i < 2 * network->topology->cable_count; i++) {
-        struct cable_end port = network->topology->cables[i / 2].ends[i % 2];
+        struct cable_end port = topology_cabled_port(network->topology, i);
         for (uint32_t lane = 0; lane < network->lane_count; lane++) {
             const struct link_lane *link_lane = lane_at(graph, port, lane);
             struct party *party = link_lane->wanted_blocks

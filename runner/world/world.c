@@ -93,7 +93,7 @@ static void warn_of_expiry(struct world *world)
         "check, or for a host that has stopped draining."};
     const struct topology *topology = &world->scenario->topology;
     for (uint32_t i = 0; i < 2 * topology->cable_count; i++) {
-        struct cable_end end = topology->cables[i / 2].ends[i % 2];
+        struct cable_end end = topology_cabled_port(topology, i);
         uint64_t count = network_link_port(world->network, end)->expired_packets;
         if (count)
             findings_add(&world->results.findings, &packets_expired,
