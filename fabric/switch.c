@@ -10,13 +10,19 @@ static struct ib_switch *switch_of(const struct packet *packet)
     return CONTAINER_OF(packet->receiver, struct ib_switch, receiver);
 }
 
-/* The hottest path of all: the link's calls are worth inlining. */
-__attribute__((flatten)) static void forward(struct switch_port *output, struct packet *packet)
+/* The input has had its turn, and gets its room back when the packet's tail has left. */
+static inline void leave_input(struct switch_port *output, struct packet *packet)
 {
     struct kernel *kernel = output->link.kernel;
     output->lanes[packet->lane].last_input = packet->entry_port;
     link_release(packet, kernel,
                  kernel->now_ps + pace_duration_ps(output->link.pace, packet->length_bytes));
+}
+
+/* The hottest path of all: the link's calls are worth inlining. */
+__attribute__((flatten)) static void forward(struct switch_port *output, struct packet *packet)
+{
+    leave_input(output, packet);
     link_send(&output->link, packet);
 }
 
@@ -72,14 +78,11 @@ static bool should_mark(const struct switch_port *output, const struct packet *p
 
 static void forward_specially(struct switch_port *output, struct packet *packet)
 {
-    struct kernel *kernel = output->link.kernel;
     if (should_mark(output, packet)) {
         packet->wire.fecn = true;
         output->link.marked_packets++;
     }
-    output->lanes[packet->lane].last_input = packet->entry_port;
-    link_release(packet, kernel,
-                 kernel->now_ps + pace_duration_ps(output->link.pace, packet->length_bytes));
+    leave_input(output, packet);
     link_send_specially(&output->link, packet);
 }
 
