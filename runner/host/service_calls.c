@@ -73,15 +73,12 @@ enum ibtwin_status ibtwin_query_pkey(struct ibtwin_program *self, uint32_t index
 static enum ibtwin_status find_group(struct ibtwin_program *self, const char *name,
                                      union ibtwin_gid *gid, uint16_t *lid)
 {
-    const struct scenario *scenario = self->cluster->scenario;
-    for (uint32_t i = 0; i < scenario->group_count; i++) {
-        if (strcmp(scenario->groups[i].name, name) == 0) {
-            *gid = scenario->groups[i].mgid.gid;
-            *lid = (uint16_t)scenario->groups[i].mlid;
-            return IBTWIN_OK;
-        }
-    }
-    return verbs_refuse(&self->call, IBTWIN_ENOENT, "the scenario has no group \"%s\"", name);
+    const struct group_description *group = scenario_group(self->cluster->scenario, name);
+    if (!group)
+        return verbs_refuse(&self->call, IBTWIN_ENOENT, "the scenario has no group \"%s\"", name);
+    *gid = group->mgid.gid;
+    *lid = (uint16_t)group->mlid;
+    return IBTWIN_OK;
 }
 
 enum ibtwin_status ibtwin_find_group(struct ibtwin_program *self, const char *group,

@@ -51,12 +51,6 @@ static const struct key variant_keys[] = {
 };
 const struct section variant_section = {KEYS(variant_keys), .overrides = true};
 
-static cJSON *check_variant(struct reader *reader, const struct key *key, const struct item *item,
-                            void *target)
-{
-    return read_section(reader, key->section, item, target);
-}
-
 /* Returns what follows the path. */
 static const char *add_change(struct editor *editor, const char *text, char stop,
                               struct change **added)
@@ -103,7 +97,7 @@ static bool take_variants(struct editor *editor, const char *chosen)
     struct item variants = item_member(&editor->root, "variants");
     if (variants.json) {
         const struct key *key = section_find_key(editor->reader, &scenario_section, &variants);
-        if (!read_entries(editor->reader, key, &variants, check_variant, NULL))
+        if (!read_entries(editor->reader, key, &variants, read_entry_as_section, NULL))
             return false;
         cJSON_DetachItemFromObjectCaseSensitive(editor->document, variants.name);
     }

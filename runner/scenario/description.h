@@ -298,4 +298,7 @@ struct scenario {
     struct scenario_document *document; /* the reader's own */
 };
 
+/* The multicast group of that name, or NULL. */
+const struct group_description *scenario_group(const struct scenario *scenario, const char *name);
+
 #endif

@@ -174,6 +174,12 @@ static cJSON *keep_entry(struct reader *reader, const struct key *key, const str
     return json_copy(reader->arena, item->json);
 }
 
+cJSON *read_entry_as_section(struct reader *reader, const struct key *key, const struct item *item,
+                             void *target)
+{
+    return read_section(reader, key->section, item, target);
+}
+
 cJSON *read_by_type(struct reader *reader, const struct key *key, const struct item *item,
                     void *target)
 {

@@ -102,6 +102,10 @@ void section_overlay(const struct section *section, const cJSON *object, const v
 cJSON *read_entries(struct reader *reader, const struct key *key, const struct item *item,
                     key_reader *read_entry, void *target);
 
+/* For read_entries: each entry is read by the key's section into the one `target`. */
+cJSON *read_entry_as_section(struct reader *reader, const struct key *key, const struct item *item,
+                             void *target);
+
 /* What a key without `read` does. */
 cJSON *read_by_type(struct reader *reader, const struct key *key, const struct item *item,
                     void *target);

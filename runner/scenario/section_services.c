@@ -75,12 +75,6 @@ static const struct key partition_keys[] = {
 };
 const struct section partition_section = {KEYS(partition_keys)};
 
-static cJSON *read_partition(struct reader *reader, const struct key *key, const struct item *item,
-                             void *target)
-{
-    return read_section(reader, key->section, item, target);
-}
-
 cJSON *read_partitions(struct reader *reader, const struct key *key, const struct item *item,
                        void *target)
 {
@@ -98,7 +92,7 @@ cJSON *read_partitions(struct reader *reader, const struct key *key, const struc
         draft.keys[host * draft.room] = WIRE_DEFAULT_PKEY;
         scenario->pkey_tables[host] = (struct pkey_table){&draft.keys[host * draft.room], 1};
     }
-    return read_entries(reader, key, item, read_partition, &draft);
+    return read_entries(reader, key, item, read_entry_as_section, &draft);
 }
 
 cJSON *read_gid(struct reader *reader, const struct key *key, const struct item *item, void *target)
@@ -153,17 +147,21 @@ cJSON *read_groups(struct reader *reader, const struct key *key, const struct it
     return scenario->groups ? read_entries(reader, key, item, read_group, scenario) : NULL;
 }
 
+const struct group_description *scenario_group(const struct scenario *scenario, const char *name)
+{
+    for (uint32_t i = 0; i < scenario->group_count; i++)
+        if (strcmp(scenario->groups[i].name, name) == 0)
+            return &scenario->groups[i];
+    return NULL;
+}
+
 static cJSON *find_group(struct reader *reader, const struct item *item,
                          const struct group_description **found)
 {
-    const struct scenario *scenario = reader->scenario;
-    for (uint32_t i = 0; cJSON_IsString(item->json) && i < scenario->group_count; i++) {
-        if (strcmp(scenario->groups[i].name, item->json->valuestring) == 0) {
-            *found = &scenario->groups[i];
-            return json_copy(reader->arena, item->json);
-        }
-    }
-    return REFUSE_VALUE(reader, item, "the name of a group in fabric.multicast");
+    *found = cJSON_IsString(item->json) ? scenario_group(reader->scenario, item->json->valuestring)
+                                        : NULL;
+    return *found ? json_copy(reader->arena, item->json)
+                  : REFUSE_VALUE(reader, item, "the name of a group in fabric.multicast");
 }
 
 cJSON *read_group_name(struct reader *reader, const struct key *key, const struct item *item,
