@@ -4,11 +4,12 @@
 
 #include "hca/core_device.h"
 #include "hca/ordering.h"
+#include "hca/profiles/costs.h"
 #include "hca/reorder.h"
 #include "hca/services.h"
 #include "model/grow.h"
 
-_Static_assert(sizeof(struct hca_qp) <= 512, "a 1,024-host all-to-all has two million QPs");
+_Static_assert(sizeof(struct hca_qp) <= 528, "a 1,024-host all-to-all has two million QPs");
 _Static_assert(TRANSPORT_NEVER == TIME_NEVER, "the core's deadline goes straight to an alarm");
 
 static struct receive_request *take_receive_completion(struct hca_qp *qp)
@@ -73,6 +74,12 @@ void hca_settle(struct hca_qp *qp)
     hca_time_holds(qp);
     alarm_set(&qp->timer, qp->hca->kernel, qp_deadline_ps(&qp->core));
     transmit_offer(qp);
+}
+
+void hca_post_send(struct hca_qp *qp, struct hca_send *request, uint32_t chain_length)
+{
+    request->seen_ps = qp->hca->kernel->now_ps + doorbell_delay_ps(qp->hca->profile, chain_length);
+    qp_post_send(&qp->core, &request->core);
 }
 
 static void expire(struct action *action)

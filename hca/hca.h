@@ -8,6 +8,7 @@
 #include "hca/transmit.h"
 #include "model/congestion_settings.h"
 #include "model/port.h"
+#include "model/waits.h"
 
 /* QP0 and QP1 are for management. */
 enum {
@@ -54,6 +55,9 @@ struct hca_send {
     struct hca_address address; /* UD */
     const struct wire_grh *grh; /* UD; NULL for that of the QP */
     struct origin origin;
+    bool is_inline;   /* its payload comes with it, and need not be fetched */
+    uint8_t awaited;  /* an enum wait_reason: what kept software from posting it sooner */
+    uint64_t seen_ps; /* the adapter's own: when it learns of the request */
 };
 
 /* The software behind a QP. Only the last three may post, or change the state of a QP. */
@@ -102,8 +106,10 @@ struct hca_qp {
     struct qp_turns turns;
     struct qp_ordering *ordering; /* NULL unless it asks for choices */
     struct qp_extras *extras;     /* NULL until it needs them */
+    struct waits *waits;          /* its owner's account for the flow, at both ends; may be NULL */
     struct hca_address address;
-    uint8_t life; /* counts resets */
+    bool is_relaxed; /* counted payload is placed with relaxed ordering */
+    uint8_t life;    /* counts resets */
     bool is_settling, needs_settling;
     uint8_t hold; /* an enum timed_wait */
 
@@ -162,6 +168,9 @@ struct qp_attributes hca_granted_attributes(const struct hca_profile *profile,
 void hca_modify_qp(struct hca_qp *qp, const struct qp_attributes *attributes, enum qp_state state);
 void hca_fail_qp(struct hca_qp *qp);
 struct qp_leftovers hca_reset_qp(struct hca_qp *qp);
+
+/* Posts one request of a call that posts `chain_length`. Settle after the last. */
+void hca_post_send(struct hca_qp *qp, struct hca_send *request, uint32_t chain_length);
 
 /* After any call to the core: hands out its completions, sets its timer and queues its packets. */
 void hca_settle(struct hca_qp *qp);

@@ -10,11 +10,18 @@ static double unsettled_busy_ps(const struct cores *cores)
     return (double)(cores->kernel->now_ps - cores->settled_ps) * busy_cores(cores);
 }
 
+static double unsettled_spinning_ps(const struct cores *cores)
+{
+    return (double)(cores->kernel->now_ps - cores->settled_ps) *
+           (double)min_u64(cores->spinners, cores->count - busy_cores(cores));
+}
+
 /* Gives each job its share of the time since the last change. */
 static void settle(struct cores *cores)
 {
     uint64_t elapsed_ps = cores->kernel->now_ps - cores->settled_ps;
     cores->busy_ps += unsettled_busy_ps(cores);
+    cores->spinning_ps += unsettled_spinning_ps(cores);
     cores->settled_ps = cores->kernel->now_ps;
     if (!cores->jobs)
         return;
@@ -110,8 +117,24 @@ void cores_start(struct cores *cores, struct core_job *job, uint64_t work_ps)
     plan(cores);
 }
 
-double cores_busy_share(const struct cores *cores)
+void cores_count_spinner(struct cores *cores, bool spins)
+{
+    settle(cores);
+    cores->spinners = spins ? cores->spinners + 1 : cores->spinners - 1;
+}
+
+static double share_of_all(const struct cores *cores, double used_ps)
 {
     double all_ps = (double)cores->kernel->now_ps * cores->count;
-    return all_ps > 0 ? (cores->busy_ps + unsettled_busy_ps(cores)) / all_ps : 0;
+    return all_ps > 0 ? used_ps / all_ps : 0;
+}
+
+double cores_busy_share(const struct cores *cores)
+{
+    return share_of_all(cores, cores->busy_ps + unsettled_busy_ps(cores));
+}
+
+double cores_spinning_share(const struct cores *cores)
+{
+    return share_of_all(cores, cores->spinning_ps + unsettled_spinning_ps(cores));
 }

@@ -17,10 +17,11 @@ struct cores {
     struct alarm alarm;
     uint32_t count;
     uint32_t job_count;
-    struct core_job *jobs; /* in the order in which they started */
-    uint64_t spare_ps;     /* core time too little to give each job one more picosecond */
-    uint64_t settled_ps;   /* the time up to which jobs and busy_ps are accounted */
-    double busy_ps;        /* summed over the cores */
+    struct core_job *jobs;       /* in the order in which they started */
+    uint64_t spare_ps;           /* core time too little to give each job one more picosecond */
+    uint64_t settled_ps;         /* the time up to which jobs and busy_ps are accounted */
+    uint32_t spinners;           /* threads that poll in vain. They give way to jobs */
+    double busy_ps, spinning_ps; /* summed over the cores */
 };
 
 void cores_init(struct cores *cores, struct kernel *kernel, uint32_t count);
@@ -28,7 +29,11 @@ void cores_start(struct cores *cores, struct core_job *job, uint64_t work_ps);
 /* For a job that has not finished. It is not told. */
 void cores_cancel(struct cores *cores, struct core_job *job);
 
-/* The share of all the cores' time, from 0 until now, that was in use. */
+/* A thread starts to spin, or stops. */
+void cores_count_spinner(struct cores *cores, bool spins);
+
+/* The shares of all the cores' time, from 0 until now, that went to jobs and to spinning. */
 double cores_busy_share(const struct cores *cores);
+double cores_spinning_share(const struct cores *cores);
 
 #endif

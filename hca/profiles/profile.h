@@ -11,6 +11,12 @@ enum depth_zero {
     DEPTH_ZERO_AS_ONE,
 };
 
+/* Whether the software and its memory are on the adapter's socket. */
+enum numa_placement {
+    NUMA_LOCAL,
+    NUMA_REMOTE,
+};
+
 struct hca_profile {
     const char *name;
     uint32_t ack_every;           /* every so many request packets, at the latest, has AckReq */
@@ -24,8 +30,40 @@ struct hca_profile {
     uint32_t
         advertise_credits_every; /* so many posted receives draw an unsolicited ACK; 0 never (K5) */
     uint64_t buffer_bytes;       /* what its port advertises for each VL */
-    uint64_t dma_read_latency_ps;  /* from asking for payload to having it */
-    uint64_t dma_write_latency_ps; /* from accepting payload to its being in memory */
+    uint32_t max_qp, max_qp_wr, max_sge, max_cqe;
+
+    /* Processor time. */
+    uint64_t doorbell_cost_ps; /* for each call that posts sends */
+    uint64_t post_cost_ps;     /* for each request in that call, and for each receive */
+    uint64_t inline_cost_ps;   /* for each 64 bytes of inline data */
+    uint64_t poll_cost_ps;     /* for each completion */
+    uint64_t event_cost_ps;    /* for each wake-up by a completion channel */
+    uint64_t register_cost_ps, register_page_cost_ps;
+    uint64_t create_qp_cost_ps;
+
+    /* Delays, which hold nothing else up. */
+    uint64_t doorbell_latency_ps;   /* from the post until the adapter acts on it */
+    uint64_t receive_latency_ps;    /* from a packet's tail until the transport has it */
+    uint64_t dma_read_latency_ps;   /* from asking for payload to having it */
+    uint64_t dma_write_latency_ps;  /* from accepting payload to its being in memory */
+    uint64_t completion_latency_ps; /* to make a completion entry */
+    uint64_t event_latency_ps;      /* from that entry until a sleeping thread runs */
+    double copy_gbps; /* at which each packet's payload is stored and forwarded; 0 for at once */
+
+    /* The bus. */
+    uint32_t pcie_generation; /* 0 for a bus without a limit */
+    uint32_t pcie_width;
+    uint64_t pcie_payload_bytes;
+    uint64_t ordered_write_time_ps; /* the least for each PCIe write without relaxed ordering */
+    uint32_t numa;                  /* an enum numa_placement */
+    uint64_t numa_latency_ps;
+    double numa_gbps; /* 0 for no limit */
+
+    /* The processing units. A rate is in a second, and 0 is no limit. */
+    uint64_t message_rate;
+    uint64_t atomic_rate, atomic_address_rate;
+    uint32_t qp_cache; /* the QPs whose state it holds; 0 for all */
+    uint64_t qp_miss_time_ps;
 };
 
 extern const struct hca_profile hca_profiles[];

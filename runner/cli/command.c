@@ -4,8 +4,9 @@
 
 #include "runner/scenario/names.h"
 
-const struct command *const commands[] = {&run_command,     &check_command,   &show_command,
-                                          &explore_command, &example_command, &help_command};
+const struct command *const commands[] = {&run_command,       &check_command,   &show_command,
+                                          &explore_command,   &sweep_command,   &estimate_command,
+                                          &calibrate_command, &example_command, &help_command};
 const size_t command_count = COUNT_OF(commands);
 
 static const struct option_description {
@@ -18,6 +19,16 @@ static const struct option_description {
     [OPTION_VARY] = {"--vary", NULL, "PATH=V1,V2", true,
                      "do it all for each of these values; may be repeated"},
     [OPTION_JOBS] = {"--jobs", NULL, "N", false, "how many processes to use (default: one a core)"},
+    [OPTION_SEEDS] = {"--seeds", NULL, "N", false, "run each case with so many seeds (default: 1)"},
+    [OPTION_SHARD] = {"--shard", NULL, "K/N", false,
+                      "run only part K of N, from 0; auto asks Slurm or MPI"},
+    [OPTION_REQUIRE] = {"--require", NULL, "'PATH<VALUE'", true,
+                        "what a case must meet, with <, > or =; may be repeated"},
+    [OPTION_BASE] = {"--base", NULL, "PROFILE", false,
+                     "the adapter to start from (default: that of the speed)"},
+    [OPTION_SPEED] = {"--speed", NULL, "SPEED", false, "the links of the measurement, as in 4xEDR"},
+    [OPTION_SWITCHES] = {"--switches", NULL, "N", false,
+                         "the switches between the two hosts (default: 1)"},
     [OPTION_SET] = {"--set", NULL, "PATH=VALUE", true,
                     "change one value of the scenario; may be repeated"},
     [OPTION_VARIANT] = {"--variant", NULL, "NAME", false, "apply one of the scenario's variants"},
@@ -141,7 +152,9 @@ static bool parse_operand(struct parser *parser, const char *word, struct error 
         return true;
     }
     const char *first = parser->arguments->operand;
-    if (first)
+    struct word_list *all = &parser->arguments->operands;
+    all->words[all->count++] = word;
+    if (first && !parser->command->operand_repeats)
         return error_input(error, "%s takes one %s, but got \"%s\" and \"%s\"; keep one",
                            parser->command->name, parser->command->operand, first, word);
     parser->arguments->operand = word;
@@ -151,10 +164,11 @@ static bool parse_operand(struct parser *parser, const char *word, struct error 
 bool arguments_parse(struct arguments *arguments, const struct command *command, char *const *words,
                      size_t word_count, struct arena *arena, struct error *error)
 {
-    *arguments = (struct arguments){0};
+    *arguments =
+        (struct arguments){.operands.words = arena_alloc(arena, word_count, sizeof(const char *))};
     for (uint32_t i = 0; i < OPTION_COUNT; i++) {
         arguments->options[i].words = arena_alloc(arena, word_count, sizeof(const char *));
-        if (!arguments->options[i].words)
+        if (!arguments->options[i].words || !arguments->operands.words)
             return error_out_of_memory(error);
     }
     struct parser parser = {command, words, words + word_count, arguments};

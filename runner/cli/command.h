@@ -19,6 +19,12 @@ enum option {
     OPTION_RUNS,
     OPTION_VARY,
     OPTION_JOBS,
+    OPTION_SEEDS,
+    OPTION_SHARD,
+    OPTION_REQUIRE,
+    OPTION_BASE,
+    OPTION_SPEED,
+    OPTION_SWITCHES,
     OPTION_SET,
     OPTION_VARIANT,
     OPTION_EXPECT,
@@ -43,13 +49,14 @@ struct word_list {
 struct arguments {
     const char *first_operand; /* of two */
     const char *operand;
+    struct word_list operands;              /* all of them, where the operand repeats */
     struct word_list options[OPTION_COUNT]; /* a word for each time that the option was given */
 };
 
 struct command {
     const char *name;
     const char *operand; /* as the usage line shows it */
-    bool operand_optional, has_two_operands;
+    bool operand_optional, has_two_operands, operand_repeats;
     const char *summary; /* one line */
     const char *details; /* the end of its help */
     uint32_t options;    /* OPTION_BITs; every command also takes --help */
@@ -59,7 +66,7 @@ struct command {
 };
 
 extern const struct command run_command, check_command, show_command, explore_command,
-    example_command, help_command;
+    sweep_command, estimate_command, calibrate_command, example_command, help_command;
 
 extern const struct command *const commands[];
 extern const size_t command_count;

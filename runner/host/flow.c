@@ -287,7 +287,8 @@ struct flow *flow_open(struct traffic *traffic, struct host_pair hosts)
                                     sizeof *flow + description->qps * sizeof *flow->channels);
     if (!flow || !add_to_results(traffic, flow))
         return NULL;
-    flow->result = (struct flow_result){hosts.from, hosts.to, {.first_post_ps = TIME_NEVER}};
+    flow->result =
+        (struct flow_result){.from = hosts.from, .to = hosts.to, .tally.first_post_ps = TIME_NEVER};
     flow->traffic = traffic;
     for (uint32_t i = 0; i < description->qps; i++) {
         flow->channels[i].flow = flow;

@@ -4,6 +4,7 @@
 
 #include "model/series.h"
 #include "model/time.h"
+#include "model/waits.h"
 
 /* Successful messages and their payload, from the first post to the last such completion. */
 struct tally {
@@ -22,6 +23,11 @@ static inline double tally_gbps(const struct tally *tally)
 struct flow_result {
     uint32_t from, to; /* the requester and the responder */
     struct tally tally;
+    struct waits waits;
+    /* Where most of its payload goes, and the SL and LID that it travels on. */
+    uint32_t source, sink;
+    uint16_t sink_lid, source_lid;
+    uint8_t sl;
 };
 
 struct traffic_results {
@@ -32,6 +38,9 @@ struct traffic_results {
     struct series series;
     struct flow_result **flows;
     size_t flow_count;
+    /* What the entry reports. For perftest they are that tool's figures. */
+    double gbps;
+    double bus_gbps; /* of a collective; else 0 */
 };
 
 #endif

@@ -6,92 +6,11 @@
 #include "fabric/routing/routing.h"
 #include "fabric/topology/topology.h"
 #include "hca/profiles/profile.h"
-#include "ibtwin/verbs_types.h"
 #include "model/choices.h"
 #include "model/congestion_settings.h"
 #include "model/findings.h"
 #include "model/wire/global.h"
-
-/* An optional number that the scenario leaves open. */
-#define UNSET UINT32_MAX
-
-/* Hosts as node numbers, with none twice. */
-struct host_list {
-    uint32_t *hosts;
-    uint32_t count;
-};
-
-struct host_pair {
-    uint32_t from, to;
-};
-
-struct given_gid {
-    bool is_given;
-    union ibtwin_gid gid;
-};
-
-struct group_description {
-    const char *name;
-    uint32_t mlid;
-    struct given_gid mgid; /* which is filled in either way */
-};
-
-struct group_list {
-    const struct group_description **groups;
-    uint32_t count;
-};
-
-/* The attributes of one end of a connection, under their verbs names. */
-struct connection_end {
-    uint32_t path_mtu;
-    uint32_t sl; /* UNSET for the routing engine's choice */
-    uint32_t sq_psn;
-    uint32_t rq_psn; /* UNSET for the peer's sq_psn */
-    uint32_t timeout, retry_cnt;
-    uint32_t max_rd_atomic, max_dest_rd_atomic;
-    uint32_t max_send_wr, max_recv_wr;
-    uint32_t type; /* an enum ibtwin_qp_type */
-    uint32_t rnr_retry, min_rnr_timer;
-    bool end_to_end_credits;
-    bool out_of_order_placement;
-    uint32_t path_bits;
-    uint32_t pkey; /* its partition; the host's table says which kind of member it is */
-    bool is_global;
-
-    /* The rest is not for traffic. */
-    bool sq_sig_all;
-    uint32_t state;             /* an enum ibtwin_qp_state, other than SQE */
-    uint32_t dlid, dest_qp_num; /* UNSET for the peer's */
-    uint32_t qkey;              /* what a UD end accepts */
-    uint32_t access;            /* the remote ones of enum ibtwin_access_flags */
-    uint32_t max_inline_data, max_send_sge, max_recv_sge;
-    struct given_gid dgid;
-    struct group_list groups;
-};
-
-/* A bit for the SL that the end names, if it names one. */
-static inline uint32_t connection_end_sl_bit(const struct connection_end *end)
-{
-    return end->sl == UNSET ? 0 : UINT32_C(1) << end->sl;
-}
-
-enum connection_setup {
-    SETUP_DIRECT,
-    SETUP_CM,
-};
-
-struct connection_attributes {
-    enum connection_setup setup;
-    uint32_t cm_timeout, max_cm_retries;
-    struct connection_end usual;
-    const struct connection_end **by_host; /* NULL without `at`; else an entry for every host */
-};
-
-static inline const struct connection_end *
-connection_end_at(const struct connection_attributes *attributes, uint32_t host)
-{
-    return attributes->by_host ? attributes->by_host[host] : &attributes->usual;
-}
+#include "runner/scenario/traffic_description.h"
 
 /* What programs work with. An entry with `each` is here once for each, as "NAME[k]". */
 
@@ -151,42 +70,6 @@ struct program_description {
     bool background, allow_errors;
     const struct program_code *code; /* see runner/scenario/steps.h */
     int64_t each_index;
-};
-
-enum traffic_pattern {
-    PATTERN_PAIRS,
-    PATTERN_PERMUTATION,
-    PATTERN_SHIFT,
-    PATTERN_INCAST,
-    PATTERN_OUTCAST,
-    PATTERN_ALL_TO_ALL,
-    PATTERN_UNIFORM,
-};
-
-enum traffic_op {
-    TRAFFIC_WRITE,
-    TRAFFIC_READ,
-    TRAFFIC_SEND,
-    TRAFFIC_FETCH_ADD,
-};
-
-struct traffic_description {
-    const char *name;
-    enum traffic_pattern pattern;
-    struct host_list hosts; /* every pattern but pairs; without `hub` for incast and outcast */
-    struct host_pair *pairs;
-    uint32_t pair_count;
-    uint32_t shift_by; /* from 1 to hosts.count - 1 */
-    uint32_t hub;      /* incast's `to`, or outcast's `from` */
-    double load;       /* uniform */
-    enum traffic_op op;
-    uint64_t size_bytes;
-    uint64_t count;       /* for each flow, or for each sender of uniform; 0 with a duration */
-    uint64_t duration_ps; /* 0 with a count */
-    uint64_t start_ps;
-    uint32_t depth, qps;
-    bool background;
-    struct connection_attributes connection;
 };
 
 /* Packets as adapters send them. A field that is UNSET matches any. */

@@ -1,4 +1,4 @@
-/* Holds docs/scenario.md against the tables of keys. */
+/* Holds the reference pages against the tables of keys. */
 #include <string.h>
 
 #include "runner/scenario/step_keys.h"
@@ -10,6 +10,13 @@ static char *read_page(struct arena *arena, const char *path)
     struct text_file page;
     REQUIRE(text_file_read(&page, path, arena, &(struct error){0}));
     return page.text;
+}
+
+static char *read_reference(struct arena *arena)
+{
+    return arena_format(arena, "%s%s%s", read_page(arena, "docs/scenario.md"),
+                        read_page(arena, "docs/adapters.md"),
+                        read_page(arena, "docs/workloads.md"));
 }
 
 static void check_mentions(const char *page, const char *text)
@@ -38,7 +45,7 @@ static void check_section(const char *page, const struct section *section, struc
 static void every_key_has_a_row_with_its_default(void)
 {
     struct arena arena = {0};
-    check_section(read_page(&arena, "docs/scenario.md"), &scenario_section, &arena);
+    check_section(read_reference(&arena), &scenario_section, &arena);
     const char *page = read_page(&arena, "docs/programs.md");
     for (size_t kind = 0; kind < STEP_KIND_COUNT; kind++)
         for (size_t i = 0; i < step_sections[kind]->key_count; i++)
@@ -51,7 +58,7 @@ static void every_example_is_accepted(void)
     static const char opening[] = "```json\n";
     struct arena arena = {0};
     size_t count = 0;
-    for (char *at = arena_format(&arena, "%s%s", read_page(&arena, "docs/scenario.md"),
+    for (char *at = arena_format(&arena, "%s%s", read_reference(&arena),
                                  read_page(&arena, "docs/programs.md"));
          (at = strstr(at, opening)) != NULL; count++) {
         char *end = strstr(at + 1, "```");

@@ -1,0 +1,41 @@
+/* What verbs calls cost a host's processor, and how soon software sees their results. */
+#ifndef IBTWIN_HCA_PROFILES_COSTS_H
+#define IBTWIN_HCA_PROFILES_COSTS_H
+
+#include "hca/profiles/profile.h"
+
+/* What each crossing of the bus takes on top, when memory is on the other socket. */
+static inline uint64_t numa_penalty_ps(const struct hca_profile *profile)
+{
+    return profile->numa == NUMA_REMOTE ? profile->numa_latency_ps : 0;
+}
+
+/* One ibv_post_send() of a chain of requests, each with so many bytes of inline data. */
+static inline uint64_t post_send_cost_ps(const struct hca_profile *profile, uint32_t requests,
+                                         uint32_t inline_bytes)
+{
+    uint64_t copy_ps = profile->inline_cost_ps * inline_bytes / CACHE_LINE_BYTES;
+    return profile->doorbell_cost_ps + requests * (profile->post_cost_ps + copy_ps);
+}
+
+/* A lone request goes to the adapter with its doorbell. Those of a chain have to be fetched. */
+static inline uint64_t doorbell_delay_ps(const struct hca_profile *profile, uint32_t requests)
+{
+    uint64_t fetch_ps = profile->dma_read_latency_ps + numa_penalty_ps(profile);
+    return profile->doorbell_latency_ps + numa_penalty_ps(profile) + (requests > 1 ? fetch_ps : 0);
+}
+
+enum completion_kind {
+    COMPLETION_AFTER_DATA, /* of a receive, a Read or an atomic: it follows their payload */
+    COMPLETION_ALONE,      /* of a Send or a Write */
+};
+
+/* From the adapter's making a completion until the entry is in memory. */
+static inline uint64_t completion_delay_ps(const struct hca_profile *profile,
+                                           enum completion_kind kind)
+{
+    uint64_t crossing_ps = profile->dma_write_latency_ps + numa_penalty_ps(profile);
+    return profile->completion_latency_ps + (kind == COMPLETION_ALONE ? crossing_ps : 0);
+}
+
+#endif
