@@ -11,6 +11,7 @@
 struct link_lane;
 struct link_receiver;
 struct hca_qp;
+struct waits;
 
 /* The work request or processor store behind a packet or a change to memory. */
 struct origin {
@@ -43,8 +44,13 @@ struct packet {
     uint32_t connection; /* the sender's label, for traces and fault filters */
     uint8_t sender_life; /* which of that QP's lives between resets made it */
     bool resent;
-    bool is_placed;    /* it came early, and its payload is in memory already */
-    uint64_t delay_ps; /* the fabric's, for a packet that is delayed or duplicated */
+    bool is_placed; /* it came early, and its payload is in memory already */
+    /* The adapter's own until the packet leaves, as tail_ps is. */
+    uint8_t awaited, queued_for; /* each an enum wait_reason */
+    uint64_t ready_ps;
+
+    uint64_t delay_ps;   /* the fabric's, for a packet that is delayed or duplicated */
+    struct waits *waits; /* the account of its flow, or NULL */
 };
 
 struct packet_pool {
