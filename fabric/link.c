@@ -3,6 +3,7 @@
 #include <gsl/gsl_randist.h>
 #include <math.h>
 
+#include "fabric/holdups.h"
 #include "model/random.h"
 #include "model/trace.h"
 
@@ -36,6 +37,10 @@ bool link_connect(struct link_port *port, struct link_receiver *receiver, uint8_
         lane->port = port;
         lane->delay_ps = cable->delay_ps;
         lane->buffer.free_blocks = lane->capacity_blocks = blocks;
+        lane->fill_ps =
+            pace_duration_ps(port->pace, (uint32_t)min_u64(blocks, LINK_MAX_ADVERTISED_BLOCKS) *
+                                             WIRE_CREDIT_BLOCK_BYTES);
+        lane->backlog_cause = cause_at(cause_link(port->busy_cause), CAUSE_ROUND_TRIP);
         if (blocks <= LINK_MAX_ADVERTISED_BLOCKS)
             continue;
         lane->advertised = arena_alloc(&port->kernel->arena, 1, sizeof *lane->advertised);
@@ -57,6 +62,8 @@ static void wake_when_credited(struct link_port *port, const struct link_lane *l
 
 void link_await_credits(struct link_port *port, uint32_t lane, uint32_t blocks)
 {
+    if (!port->lanes[lane].wanted_blocks)
+        port->lanes[lane].stalled_since_ps = port->kernel->now_ps;
     port->lanes[lane].wanted_blocks = blocks;
     port->starved_since_ps = min_u64(port->starved_since_ps, port->kernel->now_ps);
     wake_when_credited(port, &port->lanes[lane]);
@@ -81,6 +88,8 @@ static inline void occupy(struct link_port *port, const struct packet *packet)
     uint64_t duration_ps = pace_duration_ps(port->pace, packet->length_bytes);
     port->busy_until_ps = now_ps + duration_ps;
     port->busy_ps += duration_ps;
+    if (port->label_busy_ps)
+        port->label_busy_ps[min_u64(packet->connection, port->ledger->last_label)] += duration_ps;
     port->sent_packets++;
     port->sent_words += packet->length_bytes / 4; /* which leaves out the VCRC */
     port->next_lane = (uint8_t)(packet->lane + 1 == port->lane_count ? 0 : packet->lane + 1);
@@ -95,7 +104,7 @@ static inline void spend_advertised(struct link_lane *lane, uint32_t blocks, uin
     credits_return(lane->advertised, lane->port->kernel, counted_ps + lane->delay_ps, blocks);
 }
 
-void link_send(struct link_port *port, struct packet *packet)
+void link_forward(struct link_port *port, struct packet *packet)
 {
     occupy(port, packet);
     struct link_lane *lane = &port->lanes[packet->lane];
@@ -106,10 +115,26 @@ void link_send(struct link_port *port, struct packet *packet)
     packet->tail_ps = port->busy_until_ps + lane->delay_ps;
     packet->arrival.type = receiver->arrival;
     spend_advertised(lane, packet->credit_blocks, packet->tail_ps);
-    uint64_t seen_ps =
-        receiver->acts_on_tail ? packet->tail_ps : port->kernel->now_ps + lane->delay_ps;
+    uint64_t seen_ps = port->kernel->now_ps + lane->delay_ps;
+    if (receiver->acts_on_tail) {
+        seen_ps = packet->tail_ps;
+        holdups_leave_switches(port, packet);
+    }
     kernel_schedule(port->kernel, seen_ps + receiver->latency_ps, link_arrival_rank(packet),
                     &packet->arrival);
+}
+
+static inline void enter_fabric(struct link_port *port, struct packet *packet)
+{
+    packet->queued_ps = packet->longest_wait_ps = 0;
+    if (packet->waits)
+        holdups_leave_host(port, packet);
+}
+
+void link_send(struct link_port *port, struct packet *packet)
+{
+    enter_fabric(port, packet);
+    link_forward(port, packet);
 }
 
 /*
@@ -128,12 +153,19 @@ void link_send_and_lose(struct link_port *port, const struct packet *packet)
     credits_return(&lane->buffer, port->kernel, counted_ps + lane->delay_ps, packet->credit_blocks);
 }
 
-void link_release(const struct packet *packet, struct kernel *kernel, uint64_t time_ps)
+void link_return_credits(const struct packet *packet, struct kernel *kernel, uint64_t time_ps)
 {
     struct link_lane *lane = packet->creditor;
     credits_return(&lane->buffer, kernel, time_ps + lane->delay_ps, packet->credit_blocks);
     if (lane->wanted_blocks)
         wake_when_credited(lane->port, lane);
+}
+
+void link_release(const struct packet *packet, struct kernel *kernel, uint64_t time_ps)
+{
+    if (time_ps > packet->tail_ps && packet->receiver->acts_on_tail)
+        holdups_leave_adapter(packet, time_ps);
+    link_return_credits(packet, kernel, time_ps);
 }
 
 static void forget(struct packet_ledger *ledger, struct packet *packet)
@@ -184,14 +216,20 @@ static bool has_bit_error(struct link_port *port, const struct packet *packet)
     return true;
 }
 
-void link_send_specially(struct link_port *port, struct packet *packet)
+void link_forward_specially(struct link_port *port, struct packet *packet)
 {
     if (!has_bit_error(port, packet)) {
-        link_send(port, packet);
+        link_forward(port, packet);
         return;
     }
     link_send_and_lose(port, packet);
     forget(port->ledger, packet);
+}
+
+void link_send_specially(struct link_port *port, struct packet *packet)
+{
+    enter_fabric(port, packet);
+    link_forward_specially(port, packet);
 }
 
 void link_send_management(struct link_port *port, struct packet *packet)

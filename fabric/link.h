@@ -34,6 +34,10 @@ struct packet_ledger {
     const struct action_type *management_arrival;
     /* Optional: hears of each packet that the fabric loses or discards. */
     void (*lost)(const struct packet *packet);
+    /* Optional, by the label that packets carry: see holdups.h, and `label_busy_ps` of a port. */
+    struct wait_bands **wait_bands;
+    uint32_t banded_labels;
+    uint32_t last_label; /* higher ones are counted with it */
 };
 
 /* The sending side of one VL. Returning credits to it touches no other cache line but its ring. */
@@ -48,6 +52,12 @@ struct link_lane {
     uint64_t delay_ps;
     uint32_t wanted_blocks; /* what its next packet costs, while it lacks them; else 0 */
     uint32_t capacity_blocks;
+
+    /* For holdups.h: what lately held packets in the receiver's buffer, and what held this lane. */
+    uint64_t backlog_until_ps;
+    uint32_t backlog_cause, stall_cause;
+    uint64_t stalled_since_ps, stall_counts_until_ps;
+    uint64_t fill_ps; /* how long it takes to send all that the receiver can advertise */
 };
 
 /* How a device takes packets, on all its ports. */
@@ -76,6 +86,8 @@ struct link_port {
     uint8_t state; /* an enum port_state */
     /* Something below may apply, so its packets take the slow way. Once set, it stays. */
     bool is_special;
+    uint32_t busy_cause;     /* its own CAUSE_BUSY */
+    uint64_t *label_busy_ps; /* `busy_ps` by the label that packets carry; may be NULL */
 
     uint64_t credit_wait_ps;
     uint64_t lost_packets, lost_words;
@@ -121,6 +133,9 @@ static inline uint32_t link_credit_blocks(struct link_port *port, uint32_t lane_
 void link_await_credits(struct link_port *port, uint32_t lane, uint32_t blocks);
 
 /* Starts a packet on a port that is free and has its credits. Its tail leaves at busy_until_ps. */
+void link_forward(struct link_port *port, struct packet *packet);
+
+/* The same at a host, where the packet enters the fabric. */
 void link_send(struct link_port *port, struct packet *packet);
 
 /* The same, but the packet never arrives, and stays the caller's. */
@@ -132,6 +147,9 @@ static inline uint32_t link_arrival_rank(const struct packet *packet)
 }
 
 /* The packet's room in the buffer that it came into is free from `time_ps` on. */
+void link_return_credits(const struct packet *packet, struct kernel *kernel, uint64_t time_ps);
+
+/* The same for any buffer. If it is an adapter's, the time since the tail came counts as a wait. */
 void link_release(const struct packet *packet, struct kernel *kernel, uint64_t time_ps);
 
 /* Counts the packet against the cable that it came by, and frees it. Its credits are not touched.
@@ -160,6 +178,7 @@ bool link_add_bit_errors(struct link_port *port, double rate, uint64_t random_ke
 /* As link_send(), for a special port and a packet that the ledger counts: bit errors may take it.
  */
 void link_send_specially(struct link_port *port, struct packet *packet);
+void link_forward_specially(struct link_port *port, struct packet *packet);
 
 static inline struct packet *link_take_management(struct link_port *port)
 {

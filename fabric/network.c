@@ -1,10 +1,15 @@
 #include "fabric/network.h"
 
 #include "fabric/control.h"
+#include "fabric/holdups.h"
 
 /* A smaller fabric's hot state fits in a megabyte of cache. */
 enum {
     PREFETCH_FROM_CABLES = 512
+};
+
+enum {
+    MOST_LABEL_COUNTERS = 1 << 22
 };
 
 void network_map_sls(const struct network *network, const struct qos *qos, uint8_t *lane_of_sl)
@@ -71,6 +76,7 @@ static bool connect_direction(struct network *network, const struct network_sett
                                          ? &network->hosts[to.node].receiver
                                          : &network_switch(network, to.node)->receiver;
     struct link_port *link = network_link_port(network, from);
+    link->busy_cause = cause_at(index, CAUSE_BUSY);
     double error_rate = cable->settings.bit_error_rate;
     return link_connect(link, receiver, to.port, &cable->settings) &&
            (!settings->qos || network_set_qos(network, from, settings->qos)) &&
@@ -134,6 +140,19 @@ struct network *network_create(struct kernel *kernel, const struct topology *top
         if (!connect_direction(network, settings, i))
             return NULL;
     return network;
+}
+
+bool network_count_labels(struct network *network, uint32_t label_count)
+{
+    uint32_t link_count = 2 * network->topology->cable_count;
+    uint32_t columns = (uint32_t)min_u64(label_count + 1, MOST_LABEL_COUNTERS / link_count + 1);
+    uint64_t *counters =
+        arena_alloc(&network->kernel->arena, (size_t)link_count * columns, sizeof *counters);
+    network->ledger.last_label = columns - 1;
+    for (uint32_t i = 0; counters && i < link_count; i++)
+        network_link_port(network, topology_cabled_port(network->topology, i))->label_busy_ps =
+            &counters[(size_t)i * columns];
+    return counters != NULL;
 }
 
 bool network_is_dead(const struct network *network, uint32_t node)

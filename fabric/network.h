@@ -65,6 +65,12 @@ extern const struct action_type network_management_arrival;
 struct link_port *network_link_port(const struct network *network, struct cable_end end);
 struct port_counters network_port_counters(const struct network *network, struct cable_end end);
 
+/*
+ * Has each link count its busy time for so many labels, or as many as there is room for, and for
+ * all others together. False when memory is out.
+ */
+bool network_count_labels(struct network *network, uint32_t label_count);
+
 /* Whether any packet is on a cable, queued in a switch or held back at a host's port. */
 static inline bool network_has_packets(const struct network *network)
 {

@@ -2,6 +2,7 @@
 
 #include "fabric/adaptive.h"
 #include "fabric/arbiter.h"
+#include "fabric/holdups.h"
 #include "fabric/lifetime.h"
 #include "fabric/multicast.h"
 
@@ -15,15 +16,15 @@ static inline void leave_input(struct switch_port *output, struct packet *packet
 {
     struct kernel *kernel = output->link.kernel;
     output->lanes[packet->lane].last_input = packet->entry_port;
-    link_release(packet, kernel,
-                 kernel->now_ps + pace_duration_ps(output->link.pace, packet->length_bytes));
+    link_return_credits(packet, kernel,
+                        kernel->now_ps + pace_duration_ps(output->link.pace, packet->length_bytes));
 }
 
 /* The hottest path of all: the link's calls are worth inlining. */
 __attribute__((flatten)) static void forward(struct switch_port *output, struct packet *packet)
 {
     leave_input(output, packet);
-    link_send(&output->link, packet);
+    link_forward(&output->link, packet);
 }
 
 /* The first input with a packet after the one served last, going round. */
@@ -83,7 +84,7 @@ static void forward_specially(struct switch_port *output, struct packet *packet)
         output->link.marked_packets++;
     }
     leave_input(output, packet);
-    link_send_specially(&output->link, packet);
+    link_forward_specially(&output->link, packet);
 }
 
 static inline uint32_t serve_lane(struct link_port *link, uint32_t lane_index)
@@ -101,6 +102,7 @@ static inline uint32_t serve_lane(struct link_port *link, uint32_t lane_index)
     }
     struct packet *packet = take_waiting(output, lane_index, input);
     uint32_t bytes = packet->length_bytes;
+    holdups_leave_queue(link, packet);
     if (link->is_special)
         forward_specially(output, packet);
     else
@@ -141,6 +143,7 @@ static void enqueue(struct switch_port *output, struct packet *packet)
     }
     uint32_t input = packet->entry_port;
     bool heads_its_queue = !lane->queues[input].last;
+    packet->enqueued_ps = kernel->now_ps;
     packet_queue_push(&lane->queues[input], packet);
     lane->waiting_inputs[input / 64] |= UINT64_C(1) << input % 64;
     lane->waiting_blocks += packet->credit_blocks;
@@ -245,6 +248,7 @@ static bool prefetch_arrival(const struct action *action, uint32_t step)
         if (packet->wire.dlid < device->lid_limit)
             __builtin_prefetch(&device->table[packet->wire.dlid]);
         __builtin_prefetch(packet->creditor);
+        __builtin_prefetch(&packet->enqueued_ps);
         return true;
     }
     uint32_t exit = exit_for(device, packet);
@@ -290,6 +294,7 @@ static bool prefetch_arbitration(const struct action *action, uint32_t step)
     switch (step) {
     case 1:
         credits_prefetch(credits, credits->first);
+        __builtin_prefetch(&output->link.lanes[output->link.next_lane].stall_cause);
         __builtin_prefetch(queue);
         return true;
     case 2:
@@ -298,7 +303,8 @@ static bool prefetch_arbitration(const struct action *action, uint32_t step)
     case 3:
         /* All packets of one queue came by the same link and lane. */
         __builtin_prefetch(queue->last->next);
-        __builtin_prefetch(queue->last->creditor);
+        __builtin_prefetch(&queue->last->next->enqueued_ps);
+        prefetch_bytes(queue->last->creditor, sizeof(struct link_lane));
         return true;
     default:
         link_prefetch_release(queue->last);

@@ -51,6 +51,9 @@ struct packet {
 
     uint64_t delay_ps;   /* the fabric's, for a packet that is delayed or duplicated */
     struct waits *waits; /* the account of its flow, or NULL */
+    /* The fabric's: since when it is in a switch's queue, all such waits, and the longest. */
+    uint64_t enqueued_ps, queued_ps, longest_wait_ps;
+    uint32_t longest_cause;
 };
 
 struct packet_pool {

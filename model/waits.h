@@ -2,7 +2,7 @@
 #ifndef IBTWIN_MODEL_WAITS_H
 #define IBTWIN_MODEL_WAITS_H
 
-#include "model/base.h"
+#include "model/blame.h"
 
 enum wait_reason {
     WAIT_WINDOW,       /* software had nothing to post until an answer came */
@@ -25,6 +25,13 @@ enum wait_reason {
 struct waits {
     uint64_t since_ps; /* what came before is accounted for */
     uint64_t ps[WAIT_REASON_COUNT];
+
+    /* The fabric's half. */
+    uint64_t blamed_port_ps; /* how much of ps[WAIT_PORT] is in `at_port` */
+    struct {
+        uint64_t packets, queued_ps;
+    } ways[2]; /* of all its packets, ACKs too, towards the lower LID and the higher */
+    struct blame at_port, in_queues;
 };
 
 /* Gives the time up to `until_ps`, if any is left, to the reason. */
