@@ -102,7 +102,7 @@ static bool collect(void *context, uint64_t task, const void *result, struct err
 static bool make_runs(struct search *search)
 {
     struct task_set tasks = {
-        search->task_count, sizeof(struct run_outcome), search, perform, collect, may_go_on};
+        search->task_count, sizeof(struct run_outcome), search, perform, collect, may_go_on, NULL};
     uint64_t failed = UINT64_MAX;
     if (workers_run(&tasks, (uint32_t)search->jobs, &failed, search->arena, search->error))
         return true;

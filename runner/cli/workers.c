@@ -14,10 +14,14 @@ enum {
     POLL_INTERVAL_MS = 50
 };
 
-/* Worker k of n takes the tasks k, k + n... and answers each with an error and a result. */
+/*
+ * Worker k of n takes the tasks k, k + n... and answers each with an error and a result. Where
+ * tasks are isolated it takes one, and a new worker then takes its place and the first task left.
+ */
 struct crew {
     const struct task_set *tasks;
     uint32_t size, started;
+    uint64_t stride, first_task_left;
     pid_t ids[MAX_WORKERS]; /* 0 once waited for */
     uint64_t next_tasks[MAX_WORKERS];
     struct pollfd pipes[MAX_WORKERS];
@@ -47,13 +51,13 @@ static bool transfer(int descriptor, void *data, size_t bytes, bool is_writing)
     return true;
 }
 
-static _Noreturn void work(const struct crew *crew, int output, pid_t parent)
+static _Noreturn void work(const struct crew *crew, uint64_t task, int output, pid_t parent)
 {
     /* Even a parent that is killed outright takes its workers with it. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     const struct task_set *tasks = crew->tasks;
     bool goes_on = getppid() == parent;
-    for (uint64_t task = crew->started; goes_on && task < tasks->count; task += crew->size) {
+    for (; goes_on && task < tasks->count; task += crew->stride) {
         struct error error = {0};
         bool is_done = tasks->perform(tasks->context, task, crew->result, &error);
         goes_on = transfer(output, &error, sizeof error, true) && is_done &&
@@ -62,21 +66,20 @@ static _Noreturn void work(const struct crew *crew, int output, pid_t parent)
     _exit(0);
 }
 
-static bool start_worker(struct crew *crew, struct error *error)
+static bool start_worker(struct crew *crew, uint32_t worker, struct error *error)
 {
     int ends[2] = {-1, -1};
     pid_t parent = getpid();
     pid_t id = pipe(ends) == 0 ? fork() : -1;
     if (id == 0)
-        work(crew, ends[1], parent);
+        work(crew, crew->first_task_left, ends[1], parent);
     if (id < 0)
         error_machine(error, "cannot start a worker: %s; ask for fewer with --jobs",
                       strerror(errno));
     if (ends[1] >= 0)
         close(ends[1]);
-    uint32_t worker = crew->started++;
     crew->ids[worker] = id < 0 ? 0 : id;
-    crew->next_tasks[worker] = worker;
+    crew->next_tasks[worker] = crew->first_task_left++;
     crew->pipes[worker] = (struct pollfd){.fd = ends[0], .events = POLLIN};
     return id > 0;
 }
@@ -110,6 +113,30 @@ static bool receive(struct crew *crew, uint32_t worker, struct error *error)
                          WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited");
 }
 
+static bool take_answer(struct crew *crew, uint32_t worker, struct error *error)
+{
+    const struct task_set *tasks = crew->tasks;
+    uint64_t task = crew->next_tasks[worker];
+    struct error failure = {0};
+    if (receive(crew, worker, &failure))
+        return tasks->collect(tasks->context, task, crew->result, error);
+    if (tasks->collect_death && !crew->ids[worker])
+        return tasks->collect_death(tasks->context, task, &failure, error);
+    *error = failure;
+    return false;
+}
+
+static bool move_on(struct crew *crew, uint32_t worker, struct error *error)
+{
+    const struct task_set *tasks = crew->tasks;
+    crew->next_tasks[worker] += crew->stride;
+    if (crew->next_tasks[worker] < tasks->count)
+        return true;
+    end_worker(crew, worker);
+    return !tasks->collect_death || crew->first_task_left == tasks->count ||
+           start_worker(crew, worker, error);
+}
+
 static bool gather(struct crew *crew, uint64_t *failed_task, struct error *error)
 {
     const struct task_set *tasks = crew->tasks;
@@ -123,15 +150,13 @@ static bool gather(struct crew *crew, uint64_t *failed_task, struct error *error
             uint64_t task = crew->next_tasks[worker];
             if (!crew->pipes[worker].revents)
                 continue;
-            if (!receive(crew, worker, error) ||
-                !tasks->collect(tasks->context, task, crew->result, error)) {
+            if (!take_answer(crew, worker, error)) {
                 *failed_task = task;
                 return false;
             }
             done++;
-            crew->next_tasks[worker] += crew->size;
-            if (crew->next_tasks[worker] >= tasks->count)
-                end_worker(crew, worker);
+            if (!move_on(crew, worker, error))
+                return false;
         }
     }
     return true;
@@ -143,11 +168,12 @@ bool workers_run(const struct task_set *tasks, uint32_t worker_count, uint64_t *
     struct crew crew = {.tasks = tasks,
                         .size = (uint32_t)min_u64(min_u64(worker_count, MAX_WORKERS), tasks->count),
                         .result = arena_alloc(arena, 1, tasks->result_bytes)};
+    crew.stride = tasks->collect_death ? tasks->count : crew.size;
     /* If this were ignored, as it can be by inheritance, a dead worker's id could be reused. */
     signal(SIGCHLD, SIG_DFL);
     bool ok = crew.result || error_out_of_memory(error);
     while (ok && crew.started < crew.size)
-        ok = start_worker(&crew, error);
+        ok = start_worker(&crew, crew.started++, error);
     ok = ok && gather(&crew, failed_task, error);
     for (uint32_t worker = 0; worker < crew.started; worker++)
         end_worker(&crew, worker);

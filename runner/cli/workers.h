@@ -18,6 +18,12 @@ struct task_set {
     /* These two in the parent. Results come in any order. */
     bool (*collect)(void *context, uint64_t task, const void *result, struct error *error);
     bool (*may_go_on)(void *context); /* false abandons the work, with no error */
+    /*
+     * Optional, in the parent. It isolates the tasks: each gets a new process as soon as a worker
+     * is free, and if that dies, this is called in place of `collect`.
+     */
+    bool (*collect_death)(void *context, uint64_t task, const struct error *cause,
+                          struct error *error);
 };
 
 /* How many processors this process may use. */

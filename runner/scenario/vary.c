@@ -2,7 +2,9 @@
 
 #include <string.h>
 
-#include "runner/scenario/json.h"
+#include "runner/scenario/edit.h"
+#include "runner/scenario/json_parse.h"
+#include "runner/scenario/sections.h"
 
 /* The first `wanted` outside brackets and quotes, or else the end. NULL if those do not pair up. */
 static char *find_outside(char *text, char wanted)
@@ -78,8 +80,35 @@ const char *vary_value(const struct vary_axis *axis, size_t combination)
     return axis->values[combination / axis->stride % axis->value_count];
 }
 
-static bool add_values(struct scenario_changes *changes, const struct vary_grid *grid,
-                       size_t combination, struct arena *arena, struct error *error)
+bool vary_check_paths(const struct vary_grid *grid, struct arena *arena, struct error *error)
+{
+    struct reader reader = {.arena = arena, .error = error, .file_name = "--vary"};
+    for (const struct vary_axis *axis = grid->axes; axis < grid->axes + grid->axis_count; axis++) {
+        struct path path;
+        bool is_path = path_parse(&path, axis->path, '\0', arena) != NULL;
+        if (is_path && edit_check_path(&reader, &scenario_section, &(struct item){0}, &path))
+            continue;
+        if (arena->failed)
+            return error_out_of_memory(error);
+        return !is_path && refuse(axis->path, "use " PATH_SYNTAX, error);
+    }
+    return true;
+}
+
+cJSON *vary_settings(const struct vary_grid *grid, size_t combination, struct arena *arena)
+{
+    cJSON *settings = json_new(arena, cJSON_Object);
+    for (const struct vary_axis *axis = grid->axes; axis < grid->axes + grid->axis_count; axis++) {
+        struct reader reader = {.arena = arena, .error = &(struct error){0}, .file_name = ""};
+        const char *text = vary_value(axis, combination);
+        cJSON *value = json_parse(&reader, text);
+        json_append(settings, axis->path, value ? value : json_string(arena, text));
+    }
+    return settings;
+}
+
+bool vary_add_values(struct scenario_changes *changes, const struct vary_grid *grid,
+                     size_t combination, struct arena *arena, struct error *error)
 {
     const char **sets = arena_alloc(arena, changes->set_count + grid->axis_count, sizeof *sets);
     if (!sets)
@@ -102,7 +131,7 @@ struct scenario *vary_load(const struct vary_grid *grid, size_t combination, con
     struct arena arena = {0};
     struct scenario_changes all = *changes;
     struct scenario *scenario = NULL;
-    if (add_values(&all, grid, combination, &arena, error)) {
+    if (vary_add_values(&all, grid, combination, &arena, error)) {
         scenario = scenario_load(path, &all, error);
         if (!scenario && grid->axis_count)
             error_at(error, "combination %zu of --vary", combination + 1);

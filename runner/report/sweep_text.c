@@ -1,0 +1,283 @@
+/* A sweep's table on the terminal. */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "runner/report/plain_text.h"
+#include "runner/report/sweep_table.h"
+
+enum {
+    HEADING_LINES = 2, /* whose value it is, and which */
+    GAP = 2,
+    WIDEST_SETTING = 40, /* a longer value pushes only its own row aside */
+};
+
+struct text_column {
+    const char **lines;
+    size_t width;
+    bool is_numeric, is_shown;
+};
+
+struct layout {
+    const struct sweep_table *table;
+    struct arena *arena;
+    struct text_column *columns;
+    size_t count, width;
+};
+
+struct unit {
+    const char *name;
+    double scale;
+};
+
+static struct text_column *add_column(struct layout *layout, const char *owner, const char *name)
+{
+    struct text_column *column = &layout->columns[layout->count++];
+    column->lines =
+        arena_alloc(layout->arena, HEADING_LINES + layout->table->row_count, sizeof *column->lines);
+    if (!column->lines)
+        return NULL;
+    column->lines[0] = owner;
+    column->lines[1] = name;
+    return column;
+}
+
+static void measure(const struct layout *layout, struct text_column *column)
+{
+    for (size_t i = 0; !layout->arena->failed && i < HEADING_LINES + layout->table->row_count; i++)
+        column->width =
+            max_u64(column->width, min_u64(plain_text_width(column->lines[i]), WIDEST_SETTING));
+}
+
+static void show(struct layout *layout, struct text_column *column)
+{
+    column->is_shown = true;
+    layout->width += column->width + GAP;
+}
+
+static void add_setting(struct layout *layout, const struct vary_axis *axis)
+{
+    struct path path;
+    if (!path_parse(&path, axis->path, '\0', layout->arena))
+        return;
+    struct text_column *column = add_column(
+        layout, path.count > 1 ? path.names[path.count - 2] : "", path.names[path.count - 1]);
+    if (!column)
+        return;
+    for (size_t i = 0; i < layout->table->row_count; i++)
+        column->lines[HEADING_LINES + i] = vary_value(axis, layout->table->rows[i].combination);
+    measure(layout, column);
+    show(layout, column);
+}
+
+/* One unit for a whole column of times, so that its rows can be compared at a glance. */
+static struct unit unit_of(const struct sweep_table *table, size_t column)
+{
+    static const struct unit times[] = {{" ns", 1}, {" us", 1e3}, {" ms", 1e6}, {" s", 1e9}};
+    const char *path = table->columns[column].path_text;
+    const char *suffix = strstr(path, "_ns");
+    if (!suffix || (suffix[3] && suffix[3] != '.'))
+        return (struct unit){"", 1};
+    double least_ns = INFINITY;
+    for (size_t i = 0; i < table->row_count; i++)
+        if (table->rows[i].cells[column].max > 0)
+            least_ns = fmin(least_ns, table->rows[i].cells[column].max);
+    size_t unit = 0;
+    while (unit + 1 < COUNT_OF(times) && isfinite(least_ns) && least_ns >= times[unit + 1].scale)
+        unit++;
+    return times[unit];
+}
+
+static struct json_text number_text(double number)
+{
+    struct json_text result;
+    snprintf(result.text, sizeof result.text, fabs(number) < 1000 ? "%.4g" : "%.0f", number);
+    return result;
+}
+
+static const char *cell_text(const struct sweep_cell *cell, double scale, struct arena *arena)
+{
+    if (!cell->count)
+        return cell->words ? cell->words : "-";
+    struct json_text min = number_text(cell->min / scale);
+    struct json_text max = number_text(cell->max / scale);
+    if (strcmp(min.text, max.text) == 0)
+        return arena_copy_text(arena, min.text);
+    return arena_format(arena, "%s (%s..%s)", number_text(cell->mean / scale).text, min.text,
+                        max.text);
+}
+
+static void add_figure(struct layout *layout, size_t index)
+{
+    const struct sweep_table *table = layout->table;
+    const struct path *path = &table->columns[index].path;
+    const char *name = path->names[path->count - 1];
+    struct unit unit = unit_of(table, index);
+    size_t length = strlen(name);
+    if (*unit.name && length > 3 && strcmp(name + length - 3, "_ns") == 0)
+        length -= 3;
+    bool is_flow_figure = path->count == 4 && strcmp(path->names[2], "latency_ns") != 0;
+    struct text_column *column =
+        add_column(layout, path->count > 2 ? path->names[1] : "",
+                   arena_format(layout->arena, "%s%s%.*s%s", is_flow_figure ? path->names[2] : "",
+                                is_flow_figure ? "." : "", (int)length, name, unit.name));
+    if (!column)
+        return;
+    for (size_t i = 0; i < table->row_count; i++) {
+        const struct sweep_cell *cell = &table->rows[i].cells[index];
+        column->lines[HEADING_LINES + i] = cell_text(cell, unit.scale, layout->arena);
+        column->is_numeric |= cell->count > 0;
+    }
+    measure(layout, column);
+    if (table->columns[index].prominence == PROMINENCE_ESSENTIAL)
+        show(layout, column);
+}
+
+static const char *outcome_text(const struct sweep_table *table, const struct sweep_row *row,
+                                struct arena *arena)
+{
+    if (sweep_row_passes(row))
+        return row == table->cheapest              ? "pass *"
+               : table->results->requirement_count ? "pass"
+                                                   : "ok";
+    const char *word = row->error_count ? "not run" : row->verdicts ? row->verdicts : "fail";
+    if (!row->pass_count)
+        return word;
+    return arena_format(arena, "%s %zu/%zu", word, row->case_count - row->pass_count,
+                        row->case_count);
+}
+
+static void add_outcomes(struct layout *layout)
+{
+    const struct sweep_table *table = layout->table;
+    struct text_column *column = add_column(layout, "", "result");
+    if (!column)
+        return;
+    for (size_t i = 0; i < table->row_count; i++)
+        column->lines[HEADING_LINES + i] = outcome_text(table, &table->rows[i], layout->arena);
+    measure(layout, column);
+    show(layout, column);
+}
+
+static void print_line(FILE *stream, const struct layout *layout, size_t line)
+{
+    size_t spaces = 0;
+    bool has_begun = false;
+    for (const struct text_column *at = layout->columns; at < layout->columns + layout->count;
+         at++) {
+        if (!at->is_shown)
+            continue;
+        const char *text = at->lines[line];
+        size_t padding = at->width - min_u64(at->width, plain_text_width(text));
+        spaces += at->is_numeric ? padding : 0;
+        if (*text) {
+            fprintf(stream, "%*s", (int)spaces, "");
+            plain_text_print(stream, text);
+            spaces = 0;
+            has_begun = true;
+        }
+        spaces += GAP + (at->is_numeric ? 0 : padding);
+    }
+    if (has_begun)
+        fputc('\n', stream);
+}
+
+static void print_settings(FILE *stream, const struct vary_grid *grid, size_t combination)
+{
+    if (!grid->axis_count)
+        fputs("the scenario", stream);
+    for (size_t i = 0; i < grid->axis_count; i++) {
+        fputs(i ? " " : "", stream);
+        plain_text_print(stream, grid->axes[i].path);
+        fputc('=', stream);
+        plain_text_print(stream, vary_value(&grid->axes[i], combination));
+    }
+}
+
+void sweep_print_errors(FILE *stream, const struct sweep_table *table)
+{
+    for (const struct sweep_row *row = table->rows; row < table->rows + table->row_count; row++) {
+        const char *told = "";
+        for (const struct sweep_case *one = row->cases; one < row->cases + row->case_count; one++) {
+            if (one->summary || strcmp(one->error, told) == 0)
+                continue;
+            told = one->error;
+            fputs("Not run: ", stream);
+            print_settings(stream, &table->results->grid, row->combination);
+            if (row->error_count < row->case_count)
+                fprintf(stream, ", seed %" PRIu64, one->seed);
+            fputs("\n  ", stream);
+            plain_text_print(stream, one->error);
+            fputc('\n', stream);
+        }
+    }
+}
+
+static void print_answer(FILE *stream, const struct sweep_table *table)
+{
+    const struct sweep_results *results = table->results;
+    fprintf(stream, "%zu of %zu meet ", table->passing_row_count, table->row_count);
+    for (size_t i = 0; i < results->requirement_count; i++) {
+        fputs(i ? " and " : "", stream);
+        plain_text_print(stream, results->requirements[i].text);
+    }
+    fputc('\n', stream);
+    const struct sweep_row *best = table->cheapest;
+    if (!best)
+        return;
+    fprintf(stream, "* The cheapest, with %.0f switch%s and %.0f cable%s: ", best->switches,
+            plural((uint64_t)best->switches, "es"), best->cables,
+            plural((uint64_t)best->cables, "s"));
+    print_settings(stream, &results->grid, best->combination);
+    fputc('\n', stream);
+}
+
+/* Limits come before other headlines, as they say what to change. Gives how many did not fit. */
+static size_t show_what_fits(struct layout *layout, size_t width)
+{
+    size_t hidden = 0;
+    for (size_t turn = 0; turn < 2; turn++) {
+        for (struct text_column *at = layout->columns; at < layout->columns + layout->count; at++) {
+            if (at->is_shown || at->is_numeric != (turn == 1))
+                continue;
+            if (layout->width + at->width <= width)
+                show(layout, at);
+            else
+                hidden++;
+        }
+    }
+    return hidden;
+}
+
+bool sweep_print(FILE *stream, const struct sweep_table *table, size_t width, struct arena *arena)
+{
+    const struct sweep_results *results = table->results;
+    size_t most = results->grid.axis_count + table->column_count + 1;
+    struct layout layout = {.table = table,
+                            .arena = arena,
+                            .columns = arena_alloc(arena, most, sizeof *layout.columns)};
+    if (!layout.columns)
+        return false;
+    for (size_t i = 0; i < results->grid.axis_count; i++)
+        add_setting(&layout, &results->grid.axes[i]);
+    for (size_t i = 0; i < table->column_count; i++)
+        if (table->columns[i].prominence != PROMINENCE_DETAIL)
+            add_figure(&layout, i);
+    add_outcomes(&layout);
+    if (arena->failed)
+        return false;
+    size_t hidden = show_what_fits(&layout, width);
+    for (size_t line = 0; line < HEADING_LINES + table->row_count; line++)
+        print_line(stream, &layout, line);
+    fputc('\n', stream);
+    if (results->case_count > table->row_count)
+        fprintf(stream, "Over %zu seeds: mean (least..most), or one figure where they agree\n",
+                table->rows->case_count);
+    if (hidden)
+        fprintf(stream, "No room for %zu more column%s; sweep.csv has all\n", hidden,
+                plural(hidden, "s"));
+    sweep_print_errors(stream, table);
+    if (results->requirement_count)
+        print_answer(stream, table);
+    return true;
+}
