@@ -12,6 +12,17 @@ enum {
     MAX_CASES = 1000000
 };
 
+/* The reader takes every change for a --set, and a refused case is listed with its values anyway.
+ */
+static void drop_blame(const struct scenario_changes *changes, size_t first_varied,
+                       struct error *error)
+{
+    char *blame = strstr(error->message, " (after --set ");
+    for (size_t i = first_varied; blame && i < changes->set_count; i++)
+        if (strstr(blame, json_quote(changes->sets[i]).text))
+            *blame = '\0';
+}
+
 /* With a NULL seed, the combination has the one that the scenario or the command line gives. */
 static struct scenario *load(const struct sweep_plan *plan, size_t combination,
                              const uint64_t *seed, struct error *error)
@@ -24,6 +35,8 @@ static struct scenario *load(const struct sweep_plan *plan, size_t combination,
         if (seed && plan->seeds > 1)
             changes.seed = seed_text.text;
         scenario = scenario_parse(plan->text, plan->arguments->operand, &changes, error);
+        if (!scenario)
+            drop_blame(&changes, plan->arguments->options[OPTION_SET].count, error);
     }
     arena_free(&scratch);
     return scenario;

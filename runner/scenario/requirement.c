@@ -22,6 +22,14 @@ static bool refuse(const struct requirement *requirement, const char *remedy, st
     return error_input(error, "--require: got %s; %s", json_quote(requirement->text).text, remedy);
 }
 
+/* Only a check refuses this, since a misspelt path also hides the unit, and is the likelier slip.
+ */
+static bool orders_words(const struct requirement *requirement)
+{
+    return !cJSON_IsNumber(requirement->value) &&
+           (requirement->allows_less || requirement->allows_more);
+}
+
 /* Reads the path up to the first sign outside quotes, and returns that sign's address. */
 static const char *take_path(struct requirement *requirement, struct arena *arena)
 {
@@ -54,12 +62,7 @@ static bool read_value(struct requirement *requirement, char *text, struct arena
     if (!resolved)
         return false;
     requirement->value = resolved->child;
-    return cJSON_IsNumber(requirement->value) ||
-           !(requirement->allows_less || requirement->allows_more) ||
-           refuse(requirement,
-                  "compare with a number, or a quantity in the path's kind of unit, such as 20us "
-                  "for _ns, 90Gb/s for gbps or 4MiB for bytes",
-                  error);
+    return true;
 }
 
 bool requirement_parse(struct requirement *requirement, const char *text, struct arena *arena,
@@ -86,7 +89,7 @@ bool requirement_holds(const struct requirement *requirement, const cJSON *summa
 {
     const cJSON *got = expect_look_up(summary, requirement->path_text, arena);
     const cJSON *want = requirement->value;
-    if (!got)
+    if (!got || orders_words(requirement))
         return false;
     if (cJSON_IsString(want))
         return strcasecmp(cJSON_IsString(got) ? got->valuestring : json_describe(got).text,
@@ -128,12 +131,16 @@ bool requirement_check(const struct requirement *requirement, const cJSON *summa
         return error_input(error, "--require: %s: this is no single value; go on with %s",
                            requirement->path_text,
                            next.count ? suggestion_list(&next).text : "a name or index inside it");
-    if (cJSON_IsNull(got) || cJSON_IsNumber(got) == cJSON_IsNumber(requirement->value))
-        return true;
-    return error_input(error, "--require: got %s, but that path has values such as %s; use %s",
-                       json_quote(requirement->text).text, json_describe(got).text,
-                       cJSON_IsNumber(got) ? "a number, or a quantity in its kind of unit"
-                                           : "= and a word");
+    bool wants_number = cJSON_IsNumber(requirement->value);
+    if (cJSON_IsString(got) && (wants_number || orders_words(requirement)))
+        return error_input(error, "--require: %s: this is a word, such as %s; compare it with =",
+                           requirement->path_text, json_describe(got).text);
+    if (orders_words(requirement) || (cJSON_IsNumber(got) && !wants_number))
+        return refuse(requirement,
+                      "use a number, or a quantity in the path's kind of unit, such as 20us "
+                      "for _ns, 90Gb/s for gbps or 4MiB for bytes",
+                      error);
+    return true;
 }
 
 bool requirement_check_early(const struct requirement *requirement, const cJSON *summary,
@@ -144,7 +151,7 @@ bool requirement_check_early(const struct requirement *requirement, const cJSON 
     size_t depth = follow(path, summary, &next);
     bool in_traffic = strcmp(path->names[0], "traffic") == 0;
     bool is_slip = next.nearest && next.distance <= SLIP_DISTANCE;
-    bool is_certain = depth == path->count;
+    bool is_certain = depth == path->count || orders_words(requirement);
     if (depth == 0)
         is_certain = strcmp(next.wanted, "stall") != 0;
     else if (in_traffic && depth == 1)
