@@ -136,9 +136,9 @@ static enum prominence prominence_of(const struct sweep_table *table, size_t ind
 
 static const char *add_word(const char *words, const char *word, struct arena *arena)
 {
+    if (!words || !word)
+        return words ? words : word;
     size_t length = strlen(word);
-    if (!words)
-        return word;
     for (const char *at = strstr(words, word); at && length; at = strstr(at + 1, word))
         if ((at == words || at[-1] == '/') && (!at[length] || at[length] == '/'))
             return words;
