@@ -53,6 +53,7 @@ const struct port_group *adaptive_group(struct ib_switch *device, uint16_t dlid)
             return NULL;
         cache->lid_limit = device->lid_limit;
         cache->epoch = network->epoch;
+        cache->groups = device->adaptive ? device->adaptive->groups : NULL;
         device->adaptive = cache;
     }
     if (cache->epoch != network->epoch)
@@ -96,4 +97,12 @@ uint32_t adaptive_exit(struct ib_switch *device, const struct packet *packet, ui
         }
     }
     return best;
+}
+
+bool adaptive_had_choice(const struct ib_switch *device)
+{
+    const struct port_group *group = device->adaptive ? device->adaptive->groups : NULL;
+    while (group && group->count == 1)
+        group = group->next;
+    return group != NULL;
 }

@@ -17,4 +17,7 @@ const struct port_group *adaptive_group(struct ib_switch *device, uint16_t dlid)
 
 uint32_t adaptive_exit(struct ib_switch *device, const struct packet *packet, uint32_t table_exit);
 
+/* Whether it has had more than one port to choose from, for any destination so far. */
+bool adaptive_had_choice(const struct ib_switch *device);
+
 #endif

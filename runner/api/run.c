@@ -4,7 +4,9 @@
 #include <strings.h>
 
 #include "runner/analysis/analysis.h"
+#include "runner/analysis/answers.h"
 #include "runner/analysis/explore_notes.h"
+#include "runner/analysis/idle_settings.h"
 #include "runner/analysis/slowness.h"
 #include "runner/report/report.h"
 #include "runner/report/summary.h"
@@ -41,14 +43,20 @@ bool run_prepare(struct run *run, const struct program_spec *programs, size_t pr
 {
     run->has_programs = program_count > 0 || run->scenario->program_count > 0;
     run->world = world_create_with(run->scenario, programs, program_count, error);
-    return run->world && (analysis_attach(run->world) || error_out_of_memory(error));
+    return run->world && ((analysis_attach(run->world) && answers_attach(run->world)) || error_out_of_memory(error));
+}
+
+/* False when memory is out. */
+static bool explain(struct world *world, const struct results *results)
+{
+    return slowness_explain(world, results) && answers_find(world) && idle_settings_warn(world);
 }
 
 static bool simulate(struct run *run, const struct trace_hooks *hooks, struct error *error)
 {
     run->results = world_run(run->world, hooks, error);
     if (run->results && explore_note_choices(run->world, error) &&
-        (slowness_explain(run->world, run->results) || error_out_of_memory(error)))
+        (explain(run->world, run->results) || error_out_of_memory(error)))
         run->summary = summary_create(run->results, error);
     return run->summary && expect_evaluate(run->scenario, run->summary, &run->arena, &run->outcomes,
                                            &run->outcome_count, error);

@@ -16,4 +16,12 @@ static inline struct figure_text figure_text(double value)
     return result;
 }
 
+/* Four digits, and no exponent for the total of a large fabric. */
+static inline struct figure_text rate_text(double gbps)
+{
+    struct figure_text result;
+    snprintf(result.text, sizeof result.text, gbps < 1000 ? "%.4g" : "%.0f", gbps);
+    return result;
+}
+
 #endif

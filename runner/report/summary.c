@@ -1,90 +1,35 @@
 #include "runner/report/summary.h"
 
 #include <cJSON.h>
-#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "runner/report/figure.h"
+#include "runner/report/answers_summary.h"
 #include "runner/world/routes.h"
 
 enum {
     SUMMARY_VERSION = 1
 };
 
-#define LARGEST_EXACT_INTEGER (UINT64_C(1) << 53)
-
-/* A place in the tree. After a failed allocation its node is NULL, and adding to it is harmless. */
-struct branch {
-    cJSON *node;
-    bool *failed;
-};
-
-/* `key` is NULL in a list. */
-static struct branch add(struct branch parent, const char *key, cJSON *value)
-{
-    if (!(key ? cJSON_AddItemToObject(parent.node, key, value)
-              : cJSON_AddItemToArray(parent.node, value))) {
-        cJSON_Delete(value);
-        value = NULL;
-        *parent.failed = true;
-    }
-    return (struct branch){value, parent.failed};
-}
-
-static struct branch add_object(struct branch parent, const char *key)
-{
-    return add(parent, key, cJSON_CreateObject());
-}
-
-static void add_text(struct branch parent, const char *key, const char *text)
-{
-    add(parent, key, cJSON_CreateString(text));
-}
-
-static cJSON *integer(bool is_negative, uint64_t magnitude)
-{
-    if (magnitude <= LARGEST_EXACT_INTEGER)
-        return cJSON_CreateNumber(is_negative ? -(double)magnitude : (double)magnitude);
-    char digits[24];
-    snprintf(digits, sizeof digits, "%s%" PRIu64, is_negative ? "-" : "", magnitude);
-    return cJSON_CreateString(digits);
-}
-
-static void add_integer(struct branch parent, const char *key, uint64_t value)
-{
-    add(parent, key, integer(false, value));
-}
-
-static cJSON *figure(double value)
-{
-    return cJSON_CreateNumber(strtod(figure_text(value).text, NULL));
-}
-
-static cJSON *nanoseconds(uint64_t time_ps)
-{
-    return cJSON_CreateNumber((double)time_ps / PS_PER_NS);
-}
-
 static void add_finding(struct branch item, const struct finding *finding)
 {
-    add_text(item, "code", finding->kind->code);
-    add_text(item, "severity", severity_name(finding->kind->severity));
-    add_text(item, "message", finding->message);
-    add_text(item, "remedy", finding->kind->remedy);
+    branch_text(item, "code", finding->kind->code);
+    branch_text(item, "severity", severity_name(finding->kind->severity));
+    branch_text(item, "message", finding->message);
+    branch_text(item, "remedy", finding->kind->remedy);
 }
 
 static void add_findings(struct branch root, const struct findings *findings)
 {
-    struct branch list = add(root, "findings", cJSON_CreateArray());
+    struct branch list = branch_list(root, "findings");
     for (enum severity severity = SEVERITY_ERROR; severity <= SEVERITY_NOTE; severity++)
         for (const struct finding *finding = findings->first; finding; finding = finding->next)
             if (finding->kind->severity == severity)
-                add_finding(add_object(list, NULL), finding);
-    struct branch counts = add_object(root, "finding_counts");
+                add_finding(branch_object(list, NULL), finding);
+    struct branch counts = branch_object(root, "finding_counts");
     for (const struct finding_count *count = findings->counts; count; count = count->next)
-        add_integer(counts, count->code, count->count);
+        branch_integer(counts, count->code, count->count);
 }
 
 const struct stall *reported_stall(const struct results *results)
@@ -95,42 +40,42 @@ const struct stall *reported_stall(const struct results *results)
 
 static void add_stall(struct branch object, const struct stall *stall)
 {
-    struct branch waiters = add(object, "waiters", cJSON_CreateArray());
+    struct branch waiters = branch_list(object, "waiters");
     for (uint32_t i = 0; i < stall->waiter_count; i++) {
-        struct branch item = add_object(waiters, NULL);
-        add_text(item, "who", stall->waiters[i].who);
-        add_text(item, "waits_for", stall->waiters[i].waits_for);
+        struct branch item = branch_object(waiters, NULL);
+        branch_text(item, "who", stall->waiters[i].who);
+        branch_text(item, "waits_for", stall->waiters[i].waits_for);
     }
-    struct branch cycle = add(object, "cycle", cJSON_CreateArray());
+    struct branch cycle = branch_list(object, "cycle");
     for (uint32_t i = 0; i < stall->cycle_length; i++)
-        add_text(cycle, NULL, stall->waiters[i].who);
+        branch_text(cycle, NULL, stall->waiters[i].who);
     if (stall->unlisted_waiters)
-        add_integer(object, "unlisted_waiters", stall->unlisted_waiters);
+        branch_integer(object, "unlisted_waiters", stall->unlisted_waiters);
 }
 
 static void add_sizes(struct branch fabric, const struct topology *topology)
 {
-    add_integer(fabric, "hosts", topology->host_count);
-    add_integer(fabric, "switches", topology->switch_count);
-    add_integer(fabric, "cables", topology->cable_count);
+    branch_integer(fabric, "hosts", topology->host_count);
+    branch_integer(fabric, "switches", topology->switch_count);
+    branch_integer(fabric, "cables", topology->cable_count);
 }
 
 static void add_fabric(struct branch fabric, const struct results *results)
 {
     const struct topology *topology = &results->scenario->topology;
     add_sizes(fabric, topology);
-    add_text(fabric, "routing", routes_origin(results->routing));
+    branch_text(fabric, "routing", routes_origin(results->routing));
     if (topology->oversubscription > 0)
-        add(fabric, "oversubscription", figure(topology->oversubscription));
+        branch_figure(fabric, "oversubscription", topology->oversubscription);
 }
 
 static void add_totals(struct branch object, const struct totals *totals)
 {
-    add_integer(object, "packets", totals->packets);
-    add_integer(object, "hops", totals->hops);
-    add_integer(object, "retransmitted", totals->retransmitted);
-    add_integer(object, "dropped", totals->dropped);
-    add_integer(object, "events", totals->events);
+    branch_integer(object, "packets", totals->packets);
+    branch_integer(object, "hops", totals->hops);
+    branch_integer(object, "retransmitted", totals->retransmitted);
+    branch_integer(object, "dropped", totals->dropped);
+    branch_integer(object, "events", totals->events);
 }
 
 static void add_latency(struct branch object, const struct histogram *latency)
@@ -138,7 +83,7 @@ static void add_latency(struct branch object, const struct histogram *latency)
     static const char *const keys[] = {"min", "mean", "p50", "p99", "p999", "max"};
     if (!latency->count) {
         for (size_t i = 0; i < COUNT_OF(keys); i++)
-            add(object, keys[i], cJSON_CreateNull());
+            branch_add(object, keys[i], cJSON_CreateNull());
         return;
     }
     const uint64_t values_ps[COUNT_OF(keys)] = {
@@ -150,7 +95,7 @@ static void add_latency(struct branch object, const struct histogram *latency)
         latency->max,
     };
     for (size_t i = 0; i < COUNT_OF(keys); i++)
-        add(object, keys[i], nanoseconds(values_ps[i]));
+        branch_time(object, keys[i], values_ps[i]);
 }
 
 struct flow_spread flow_spread(const struct traffic_results *traffic)
@@ -174,16 +119,21 @@ struct flow_spread flow_spread(const struct traffic_results *traffic)
 
 static void add_traffic(struct branch entry, const struct traffic_results *traffic)
 {
-    add_integer(entry, "messages", traffic->tally.messages);
-    add_integer(entry, "failed_messages", traffic->failed_messages);
-    add_integer(entry, "bytes", traffic->tally.bytes);
-    add(entry, "gbps", figure(tally_gbps(&traffic->tally)));
+    branch_integer(entry, "messages", traffic->tally.messages);
+    branch_integer(entry, "failed_messages", traffic->failed_messages);
+    branch_integer(entry, "bytes", traffic->tally.bytes);
+    branch_figure(entry, "gbps", tally_gbps(&traffic->tally));
     struct flow_spread spread = flow_spread(traffic);
-    struct branch flows = add_object(entry, "flow_gbps");
-    add(flows, "min", spread.count ? figure(spread.min_gbps) : cJSON_CreateNull());
-    add(flows, "mean", spread.count ? figure(spread.mean_gbps) : cJSON_CreateNull());
-    add(flows, "max", spread.count ? figure(spread.max_gbps) : cJSON_CreateNull());
-    add_latency(add_object(entry, "latency_ns"), &traffic->latency_ps);
+    struct branch flows = branch_object(entry, "flow_gbps");
+    static const char *const keys[] = {"min", "mean", "max"};
+    const double rates_gbps[COUNT_OF(keys)] = {spread.min_gbps, spread.mean_gbps, spread.max_gbps};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (spread.count)
+            branch_figure(flows, keys[i], rates_gbps[i]);
+        else
+            branch_add(flows, keys[i], cJSON_CreateNull());
+    }
+    add_latency(branch_object(entry, "latency_ns"), &traffic->latency_ps);
 }
 
 double measure_per_second(const struct measure_result *measure)
@@ -197,33 +147,36 @@ double measure_per_second(const struct measure_result *measure)
 static void add_measures(struct branch object, const struct measure_result *measure)
 {
     for (; measure; measure = measure->next) {
-        struct branch entry = add_object(object, measure->name);
-        add_integer(entry, "count", measure->latency_ps.count);
-        add(entry, "per_second", figure(measure_per_second(measure)));
-        add_latency(add_object(entry, "latency_ns"), &measure->latency_ps);
+        struct branch entry = branch_object(object, measure->name);
+        branch_integer(entry, "count", measure->latency_ps.count);
+        branch_figure(entry, "per_second", measure_per_second(measure));
+        add_latency(branch_object(entry, "latency_ns"), &measure->latency_ps);
     }
 }
 
 static void add_variables(struct branch object, const struct variable_result *variable)
 {
-    for (; variable; variable = variable->next) {
-        uint64_t bits = (uint64_t)variable->value;
-        add(object, variable->name,
-            integer(variable->value < 0, variable->value < 0 ? -bits : bits));
-    }
+    for (; variable; variable = variable->next)
+        branch_signed(object, variable->name, variable->value);
 }
 
 static void add_hosts(struct branch root, const struct results *results)
 {
     const struct topology *topology = &results->scenario->topology;
-    struct branch variables = add_object(root, "variables");
-    struct branch hosts = add_object(root, "hosts");
+    struct branch variables = branch_object(root, "variables");
+    struct branch hosts = branch_object(root, "hosts");
     for (uint32_t i = 0; i < topology->host_count; i++) {
         const struct host_result *host = &results->software->hosts[i];
         if (host->variables)
-            add_variables(add_object(variables, topology->nodes[i].name), host->variables);
+            add_variables(branch_object(variables, topology->nodes[i].name), host->variables);
+        double spinning = results->cpu_spinning ? results->cpu_spinning[i] : 0;
+        if (host->cpu_busy <= 0 && spinning <= 0)
+            continue;
+        struct branch use = branch_object(hosts, topology->nodes[i].name);
         if (host->cpu_busy > 0)
-            add(add_object(hosts, topology->nodes[i].name), "cpu_busy", figure(host->cpu_busy));
+            branch_figure(use, "cpu_busy", host->cpu_busy);
+        if (spinning > 0)
+            branch_figure(use, "cpu_spinning", spinning);
     }
 }
 
@@ -282,11 +235,11 @@ static void add_queue_pairs(struct branch object, const struct results *results)
     for (size_t i = 0; list && i < count; i++) {
         const struct qp_result *qp = list[i].qp;
         if (list[i].position == list[i].connection_position)
-            connection = add_object(object, qp->connection);
+            connection = branch_object(object, qp->connection);
         struct branch end =
-            add_object(connection, results->scenario->topology.nodes[qp->host].name);
-        add_text(end, "state", ibtwin_qp_state_str(qp->state));
-        add(end, "first_error",
+            branch_object(connection, results->scenario->topology.nodes[qp->host].name);
+        branch_text(end, "state", ibtwin_qp_state_str(qp->state));
+        branch_add(end, "first_error",
             qp->first_error == IBTWIN_WC_SUCCESS
                 ? cJSON_CreateNull()
                 : cJSON_CreateString(ibtwin_wc_status_str(qp->first_error)));
@@ -297,124 +250,119 @@ static void add_queue_pairs(struct branch object, const struct results *results)
 static void add_events(struct branch list, const struct results *results)
 {
     for (const struct event_result *event = results->software->events; event; event = event->next) {
-        struct branch item = add_object(list, NULL);
-        add(item, "time_ns", nanoseconds(event->time_ps));
-        add_text(item, "host", results->scenario->topology.nodes[event->host].name);
-        add_text(item, "event", ibtwin_event_type_str(event->event));
+        struct branch item = branch_object(list, NULL);
+        branch_time(item, "time_ns", event->time_ps);
+        branch_text(item, "host", results->scenario->topology.nodes[event->host].name);
+        branch_text(item, "event", ibtwin_event_type_str(event->event));
     }
 }
 
 static void add_sweeps(struct branch sm, const struct results *results)
 {
-    struct branch list = add(sm, "sweeps", cJSON_CreateArray());
+    struct branch list = branch_list(sm, "sweeps");
     for (const struct sweep_result *sweep = results->sweeps; sweep; sweep = sweep->next) {
-        struct branch item = add_object(list, NULL);
-        add_text(item, "master", results->scenario->topology.nodes[sweep->master].name);
-        add(item, "start_ns", nanoseconds(sweep->start_ps));
-        add(item, "end_ns", nanoseconds(sweep->end_ps));
-        add_integer(item, "mads", sweep->mads);
-        add_integer(item, "routes_changed", sweep->routes_changed);
+        struct branch item = branch_object(list, NULL);
+        branch_text(item, "master", results->scenario->topology.nodes[sweep->master].name);
+        branch_time(item, "start_ns", sweep->start_ps);
+        branch_time(item, "end_ns", sweep->end_ps);
+        branch_integer(item, "mads", sweep->mads);
+        branch_integer(item, "routes_changed", sweep->routes_changed);
     }
-}
-
-static cJSON *finish(struct branch root, struct error *error)
-{
-    if (!*root.failed)
-        return root.node;
-    cJSON_Delete(root.node);
-    error_out_of_memory(error);
-    return NULL;
 }
 
 cJSON *summary_create(const struct results *results, struct error *error)
 {
     bool failed = false;
     struct branch root = {cJSON_CreateObject(), &failed};
-    add_integer(root, "version", SUMMARY_VERSION);
-    add_text(root, "verdict", verdict_name(results->verdict));
-    add(root, "end_ns", nanoseconds(results->end_ps));
-    add_integer(root, "seed", results->scenario->seed);
+    branch_integer(root, "version", SUMMARY_VERSION);
+    branch_text(root, "verdict", verdict_name(results->verdict));
+    branch_time(root, "end_ns", results->end_ps);
+    branch_integer(root, "seed", results->scenario->seed);
     add_findings(root, &results->findings);
     if (reported_stall(results))
-        add_stall(add_object(root, "stall"), &results->stall);
-    add_fabric(add_object(root, "fabric"), results);
-    add_totals(add_object(root, "totals"), &results->totals);
-    struct branch traffic = add_object(root, "traffic");
-    for (uint32_t i = 0; i < results->scenario->traffic_count; i++)
-        add_traffic(add_object(traffic, results->traffic[i]->name), results->traffic[i]);
-    add_measures(add_object(root, "measures"), results->software->measures);
+        add_stall(branch_object(root, "stall"), &results->stall);
+    add_fabric(branch_object(root, "fabric"), results);
+    add_totals(branch_object(root, "totals"), &results->totals);
+    struct branch traffic = branch_object(root, "traffic");
+    for (uint32_t i = 0; i < results->scenario->traffic_count; i++) {
+        struct branch entry = branch_object(traffic, results->traffic[i]->name);
+        add_traffic(entry, results->traffic[i]);
+        summary_add_limit(entry, results, i);
+    }
+    summary_add_links(root, results);
+    add_measures(branch_object(root, "measures"), results->software->measures);
     add_hosts(root, results);
-    add_queue_pairs(add_object(root, "queue_pairs"), results);
-    add_events(add(root, "async_events", cJSON_CreateArray()), results);
-    add_sweeps(add_object(root, "sm"), results);
-    return finish(root, error);
+    add_queue_pairs(branch_object(root, "queue_pairs"), results);
+    add_events(branch_list(root, "async_events"), results);
+    add_sweeps(branch_object(root, "sm"), results);
+    return branch_finish(root, error);
 }
 
 static void add_tiers(struct branch list, const struct cabling_health *cabling)
 {
     for (uint32_t i = 0; i < cabling->tier_count; i++) {
         const struct tier_health *tier = &cabling->tiers[i];
-        struct branch item = add_object(list, NULL);
-        add_integer(item, "switches", tier->switches);
-        add_integer(item, "downlinks", tier->downlinks);
-        add_integer(item, "uplinks", tier->uplinks);
+        struct branch item = branch_object(list, NULL);
+        branch_integer(item, "switches", tier->switches);
+        branch_integer(item, "downlinks", tier->downlinks);
+        branch_integer(item, "uplinks", tier->uplinks);
         if (!tier->uplinks)
             continue;
-        add(item, "oversubscription", figure(tier->oversubscription));
-        add(item, "worst_oversubscription", figure(tier->worst_oversubscription));
+        branch_figure(item, "oversubscription", tier->oversubscription);
+        branch_figure(item, "worst_oversubscription", tier->worst_oversubscription);
     }
 }
 
 static void add_weak_spots(struct branch root, const struct cabling_health *cabling,
                            const struct topology *topology)
 {
-    struct branch leaves = add(root, "short_leaves", cJSON_CreateArray());
+    struct branch leaves = branch_list(root, "short_leaves");
     for (uint32_t i = 0; i < cabling->short_leaf_count; i++) {
-        struct branch item = add_object(leaves, NULL);
-        add_text(item, "switch", topology->nodes[cabling->short_leaves[i].node].name);
-        add_integer(item, "uplinks", cabling->short_leaves[i].uplinks);
-        add_integer(item, "usual", cabling->short_leaves[i].usual_uplinks);
+        struct branch item = branch_object(leaves, NULL);
+        branch_text(item, "switch", topology->nodes[cabling->short_leaves[i].node].name);
+        branch_integer(item, "uplinks", cabling->short_leaves[i].uplinks);
+        branch_integer(item, "usual", cabling->short_leaves[i].usual_uplinks);
     }
-    struct branch links = add(root, "slow_links", cJSON_CreateArray());
+    struct branch links = branch_list(root, "slow_links");
     for (uint32_t i = 0; i < cabling->slow_link_count; i++) {
-        struct branch item = add_object(links, NULL);
-        add_text(item, "link", cabling->slow_links[i].name);
-        add_text(item, "speed", link_speed_text(cabling->slow_links[i].speed).text);
-        add_text(item, "usual", link_speed_text(cabling->slow_links[i].usual_speed).text);
+        struct branch item = branch_object(links, NULL);
+        branch_text(item, "link", cabling->slow_links[i].name);
+        branch_text(item, "speed", link_speed_text(cabling->slow_links[i].speed).text);
+        branch_text(item, "usual", link_speed_text(cabling->slow_links[i].usual_speed).text);
     }
 }
 
 static void add_routes(struct branch routing, const struct route_health *routes)
 {
-    add_text(routing, "engine", routes_origin(routes->engine));
-    add_integer(routing, "unreachable_pairs", routes->unreachable_pairs);
-    add_integer(routing, "longest_path", routes->longest_path);
-    add(routing, "mean_path", figure(routes->mean_path));
-    add_integer(routing, "sls", routes->sl_count);
-    add_integer(routing, "max_routes_per_link", routes->busiest[0].routes);
-    add(routing, "mean_routes_per_link", figure(routes->mean_routes_per_link));
-    struct branch busiest = add(routing, "busiest_links", cJSON_CreateArray());
+    branch_text(routing, "engine", routes_origin(routes->engine));
+    branch_integer(routing, "unreachable_pairs", routes->unreachable_pairs);
+    branch_integer(routing, "longest_path", routes->longest_path);
+    branch_figure(routing, "mean_path", routes->mean_path);
+    branch_integer(routing, "sls", routes->sl_count);
+    branch_integer(routing, "max_routes_per_link", routes->busiest[0].routes);
+    branch_figure(routing, "mean_routes_per_link", routes->mean_routes_per_link);
+    struct branch busiest = branch_list(routing, "busiest_links");
     for (uint32_t i = 0; i < routes->busiest_count; i++) {
-        struct branch item = add_object(busiest, NULL);
-        add_text(item, "link", routes->busiest[i].name);
-        add_integer(item, "routes", routes->busiest[i].routes);
+        struct branch item = branch_object(busiest, NULL);
+        branch_text(item, "link", routes->busiest[i].name);
+        branch_integer(item, "routes", routes->busiest[i].routes);
     }
-    struct branch loop = add(routing, "credit_loop", cJSON_CreateArray());
+    struct branch loop = branch_list(routing, "credit_loop");
     for (uint32_t i = 0; i < routes->credit_loop_length; i++)
-        add_text(loop, NULL, routes->credit_loop[i]);
+        branch_text(loop, NULL, routes->credit_loop[i]);
 }
 
 cJSON *summary_of_check(const struct check_results *results, struct error *error)
 {
     bool failed = false;
     struct branch root = {cJSON_CreateObject(), &failed};
-    add_integer(root, "version", SUMMARY_VERSION);
+    branch_integer(root, "version", SUMMARY_VERSION);
     add_sizes(root, &results->scenario->topology);
     add_findings(root, &results->findings);
-    add_tiers(add(root, "tiers", cJSON_CreateArray()), &results->cabling);
+    add_tiers(branch_list(root, "tiers"), &results->cabling);
     add_weak_spots(root, &results->cabling, &results->scenario->topology);
-    add_routes(add_object(root, "routing"), &results->routes);
-    return finish(root, error);
+    add_routes(branch_object(root, "routing"), &results->routes);
+    return branch_finish(root, error);
 }
 
 void summary_free(cJSON *summary)

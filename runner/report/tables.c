@@ -1,5 +1,7 @@
 #include "runner/report/tables.h"
 
+#include "runner/analysis/answers.h"
+
 typedef void write_interval_cells(struct csv *csv, const struct series_interval *interval,
                                   uint64_t width_ps);
 
@@ -72,11 +74,24 @@ void write_throughput_table(struct result_file *file, const struct finished_run 
     write_series(file, run->results, "time_ns,traffic,gbps,bytes", write_throughput_cells);
 }
 
+static void write_limit_cells(struct csv *csv, const struct answers *answers, uint32_t entry,
+                              size_t flow)
+{
+    const struct flow_answer *answer = answers ? &answers->entries[entry].flows[flow] : NULL;
+    bool is_known = answer && answer->at.limit != LIMIT_NONE;
+    csv_text(csv, is_known ? limit_names[answer->at.limit] : "");
+    csv_text(csv, is_known ? answers->place_names[answer->at.place] : "");
+    if (is_known)
+        csv_figure(csv, (double)answer->share);
+    else
+        csv_empty(csv);
+}
+
 void write_flow_table(struct result_file *file, const struct finished_run *run)
 {
     const struct scenario *scenario = run->results->scenario;
     struct csv csv;
-    csv_begin(&csv, file, "traffic,from,to,bytes,gbps,messages,start_ns,end_ns");
+    csv_begin(&csv, file, "traffic,from,to,bytes,gbps,messages,start_ns,end_ns,limit,limit_at,limit_share");
     for (uint32_t entry = 0; entry < scenario->traffic_count; entry++) {
         const struct traffic_results *traffic = run->results->traffic[entry];
         for (size_t i = 0; i < traffic->flow_count; i++) {
@@ -90,6 +105,7 @@ void write_flow_table(struct result_file *file, const struct finished_run *run)
             csv_integer(&csv, tally->messages);
             write_optional_time(&csv, tally->first_post_ps != TIME_NEVER, tally->first_post_ps);
             write_optional_time(&csv, tally->messages > 0, tally->last_completion_ps);
+            write_limit_cells(&csv, run->results->answers, entry, i);
             csv_end_row(&csv);
         }
     }

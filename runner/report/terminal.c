@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "runner/report/answers_text.h"
 #include "runner/report/diagnosis.h"
 #include "runner/report/figure.h"
 #include "runner/report/health_text.h"
@@ -75,14 +76,6 @@ static void print_sweeps(FILE *stream, const struct results *results)
     fprintf(stream, "Sweeps:  %u; the last ran from %s to %s, and changed %" PRIu64 " routes\n",
             count, time_text(last->start_ps).text, time_text(last->end_ps).text,
             last->routes_changed);
-}
-
-/* Four digits, and no exponent for the total of a large fabric. */
-static struct figure_text rate_text(double gbps)
-{
-    struct figure_text result;
-    snprintf(result.text, sizeof result.text, gbps < 1000 ? "%.4g" : "%.0f", gbps);
-    return result;
 }
 
 static uint64_t delivered_bytes(const struct series *series)
@@ -267,6 +260,7 @@ void terminal_print_results(FILE *stream, const struct results *results)
     print_sweeps(stream, results);
     print_work(stream, results->software);
     print_traffic(stream, results);
+    answers_print(stream, results);
     print_measures(stream, results->software->measures);
     print_broken_qps(stream, results);
     print_events(stream, results);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "runner/scenario/departures.h"
 #include "runner/scenario/scalar.h"
 
 /* An object as it is being read. */
@@ -97,6 +98,7 @@ static bool read_key(struct reader *reader, struct object *object, const struct 
         return REFUSE(reader, &item,
                       "got %s, and also %s %s; keep one of the two (--set PATH=null removes a key)",
                       json_describe(item.json).text, key->excludes, json_describe(rival).text);
+    const cJSON *usual = item.json ? departure_usual(reader, key, &item, object->target) : NULL;
     if (!item.json) {
         if (key->flags & KEY_REQUIRED && key->read && !key->max && key->type == VALUE_INTEGER)
             return REFUSE(reader, &item, "missing; add a whole number: %s", key->help);
@@ -113,6 +115,7 @@ static bool read_key(struct reader *reader, struct object *object, const struct 
     }
     cJSON *resolved = (key->read ? key->read : read_by_type)(reader, key, &item, object->target);
     return json_append(object->resolved, key->name, resolved) &&
+           departure_note(reader, &item, usual, resolved) &&
            (!(key->flags & KEY_SELECTS) || apply_selector(reader, object, key));
 }
 

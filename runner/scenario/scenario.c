@@ -288,3 +288,8 @@ const struct attachment *scenario_attachments(const struct scenario *scenario)
 {
     return scenario->document->files;
 }
+
+const struct departure *scenario_departures(const struct scenario *scenario)
+{
+    return scenario->document->first_departure;
+}

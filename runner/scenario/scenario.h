@@ -49,4 +49,14 @@ enum {
 /* ATTACHED_COUNT of them. One that the scenario lacks has no name. */
 const struct attachment *scenario_attachments(const struct scenario *scenario);
 
+/* A number or a word in `fabric`, `hca`, `hosts` or `traffic` that differs from its default. */
+struct departure {
+    struct departure *next;
+    const char *path;
+    const char *top, *entry; /* the first two names of the path */
+    const char *owner, *key; /* the last two */
+    double usual;            /* the default, if the resolved file would have it as a number */
+};
+const struct departure *scenario_departures(const struct scenario *scenario);
+
 #endif

@@ -18,6 +18,7 @@
 struct scenario_document {
     cJSON *resolved;
     struct attachment files[ATTACHED_COUNT]; /* one that is absent has no name */
+    struct departure *first_departure, *last_departure;
     bool skips_tables;
     struct hca_profile hca; /* of the hosts that `hosts` does not name */
     struct name_index traffic_names;

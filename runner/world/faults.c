@@ -4,10 +4,15 @@
 
 #include "fabric/control.h"
 #include "runner/host/manager.h"
+#include "runner/world/world.h"
 
 static const struct finding_kind fault_unused = {
     "fault_unused", SEVERITY_WARNING,
     "Run with --trace packets to see which opcodes and PSNs are sent, and by whom."};
+
+const struct finding_kind no_effect = {
+    "no_effect", SEVERITY_WARNING,
+    "The results would be the same without it. Remove it, or change what keeps it from mattering."};
 
 static bool is_timed(const struct fault_description *fault)
 {
@@ -30,6 +35,7 @@ static void strike(struct action *action)
     struct faults *faults = state->faults;
     const struct fault_description *fault = &faults->scenario->faults[state - faults->states];
     faults->timed_to_come--;
+    state->matches++;
     if (fault->kind != FAULT_THROTTLE)
         faults->cluster->last_upset_ps = faults->cluster->kernel->now_ps;
     switch (fault->kind) {
@@ -152,8 +158,13 @@ enum packet_fate faults_decide(struct faults *faults, uint32_t host, const struc
 void faults_warn_of_unused(const struct faults *faults, struct findings *findings)
 {
     for (uint32_t i = 0; i < faults->scenario->fault_count; i++) {
-        if (is_timed(&faults->scenario->faults[i]))
+        if (is_timed(&faults->scenario->faults[i])) {
+            if (!faults->states[i].matches)
+                findings_add(findings, &no_effect,
+                             "faults.%u had no effect: the run ended at %s, before its time.", i,
+                             time_text(faults->cluster->kernel->now_ps).text);
             continue;
+        }
         uint64_t nth = faults->scenario->faults[i].filter.nth;
         uint64_t count = faults->states[i].matches;
         if (count == 0)

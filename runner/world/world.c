@@ -119,8 +119,15 @@ static bool gather_results(struct world *world, enum kernel_halt halt)
                                       .hops = totals.hops,
                                       .dropped = totals.dropped,
                                       .events = world->kernel->event_count};
-    for (uint32_t host = 0; host < world->scenario->topology.host_count; host++)
+    uint32_t host_count = world->scenario->topology.host_count;
+    double *spinning = arena_alloc(&world->kernel->arena, host_count, sizeof *spinning);
+    if (!spinning)
+        return false;
+    results->cpu_spinning = spinning;
+    for (uint32_t host = 0; host < host_count; host++) {
         results->totals.retransmitted += world->cluster.hosts[host].hca.resent_packets;
+        spinning[host] = cores_spinning_share(&world->cluster.hosts[host].cores);
+    }
     warn_of_expiry(world);
     faults_warn_of_unused(&world->faults, &results->findings);
     /* Even a run that ends at once has its hundred intervals. */
@@ -232,6 +239,11 @@ const struct results *world_run(struct world *world, const struct trace_hooks *h
     if (world->stage == OUT_OF_MEMORY)
         error_out_of_memory(error);
     return world->stage == ENDED ? &world->results : NULL;
+}
+
+struct results *world_results(struct world *world)
+{
+    return &world->results;
 }
 
 struct cluster *world_cluster(struct world *world)

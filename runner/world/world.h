@@ -43,7 +43,12 @@ struct results {
     struct stall stall;                 /* for a deadlock or a livelock */
     const struct taken_choice *choices; /* the unusual ones, in the order of time */
     size_t choice_count;
+    const double *cpu_spinning;    /* for each host: the share of its cores' time spent polling */
+    const struct answers *answers; /* NULL unless analysis has found them */
 };
+
+/* For a setting that a run gave nothing to act on. */
+extern const struct finding_kind no_effect;
 
 struct world;
 struct network;
@@ -63,6 +68,7 @@ const struct results *world_run(struct world *world, const struct trace_hooks *h
                                 struct error *error);
 
 /* For analysis, which looks at a world from inside. */
+struct results *world_results(struct world *world);
 struct cluster *world_cluster(struct world *world);
 const struct network *world_network(const struct world *world);
 

@@ -1,0 +1,210 @@
+/*
+ * Payload needs resources: links, the buses at its two ends and, where its route is not fixed, all
+ * the links together by which it can leave its first switch and reach its last.
+ */
+#include "runner/analysis/bounds.h"
+
+#include <math.h>
+
+#include "runner/analysis/sums.h"
+#include "runner/analysis/unloaded.h"
+#include "runner/host/demand.h"
+
+struct survey_of_demand {
+    const struct flow_paths *paths;
+    const struct scenario *scenario;
+    const struct traffic_description *traffic;
+    const struct traffic_results *results;
+    bool has_fixed_routes, has_one_size;
+    double *trunk_gbps;    /* for each node: of its cables to switches */
+    struct sums busy_ps;   /* what the demand asks of each resource */
+    struct sums most_gbps; /* of payload, through each resource that is some flow's worst */
+    double bytes;
+
+    /* Of the demand in hand. */
+    double payload_bytes;
+    bool is_choosing;
+    uint32_t worst;
+    double worst_gbps;
+};
+
+enum side {
+    SIDE_OUT,
+    SIDE_IN,
+};
+
+/* A host's bus, or a switch's trunks. They are numbered after the links. */
+static uint32_t resource_of_node(const struct topology *topology, uint32_t node, enum side side)
+{
+    return 2 * (topology->cable_count + node) + side;
+}
+
+static void use(struct survey_of_demand *survey, uint32_t resource, double payload_gbps)
+{
+    if (!(payload_gbps > 0 && isfinite(payload_gbps)))
+        return;
+    const double *busy_ps = survey->busy_ps.by_key;
+    if (!survey->is_choosing) {
+        sums_add(&survey->busy_ps, resource, survey->payload_bytes * 8000 / payload_gbps);
+    } else if (survey->worst_gbps == 0 || busy_ps[resource] > busy_ps[survey->worst]) {
+        survey->worst = resource;
+        survey->worst_gbps = payload_gbps;
+    }
+}
+
+/* The share of payload in what a link carries. Where sizes vary, it is the most that it can be. */
+static double payload_share(const struct survey_of_demand *survey, const struct demand *demand)
+{
+    const struct traffic_description *traffic = survey->traffic;
+    uint32_t mtu_bytes = connection_end_at(&traffic->connection, demand->source)->path_mtu;
+    if (!survey->has_one_size)
+        return mtu_bytes / (double)(mtu_bytes + WIRE_BARE_BYTES);
+    return (double)traffic->size_bytes /
+           (double)message_wire_bytes(traffic->op, traffic->size_bytes, mtu_bytes);
+}
+
+static void use_link(struct survey_of_demand *survey, uint32_t link, double share)
+{
+    use(survey, link, share * cable_gbps(&survey->scenario->topology.cables[link / 2].settings));
+}
+
+static void use_any_route(struct survey_of_demand *survey, const struct demand *demand,
+                          double share)
+{
+    const struct topology *topology = &survey->scenario->topology;
+    const struct node_port *ends[] = {[SIDE_OUT] = &topology->nodes[demand->source].ports[1],
+                                      [SIDE_IN] = &topology->nodes[demand->sink].ports[1]};
+    for (enum side side = SIDE_OUT; side <= SIDE_IN; side++) {
+        uint32_t node = ends[side]->peer.node;
+        uint32_t link = 2 * ends[side]->cable;
+        use_link(survey, link + ((link_sender(topology, link) == node) == (side == SIDE_OUT)),
+                 share);
+        if (!topology_is_host(topology, node) && node != ends[!side]->peer.node)
+            use(survey, resource_of_node(topology, node, side), share * survey->trunk_gbps[node]);
+    }
+}
+
+static double bus_gbps(const struct hca_profile *profile)
+{
+    (void)profile;
+    return 0; //BUS
+}
+
+static bool visit_demand(void *context, const struct demand *demand)
+{
+    struct survey_of_demand *survey = context;
+    const struct scenario *scenario = survey->scenario;
+    const struct topology *topology = &scenario->topology;
+    double share = payload_share(survey, demand);
+    survey->payload_bytes =
+        demand->message_bytes * (isfinite(demand->messages) ? demand->messages : 1);
+    survey->bytes += survey->is_choosing ? 0 : survey->payload_bytes;
+    survey->worst_gbps = 0;
+    if (survey->has_fixed_routes) {
+        uint32_t lid = topology->nodes[demand->sink].lid +
+                       connection_end_at(&survey->traffic->connection, demand->source)->path_bits;
+        for (struct walk walk = {survey->paths->network, NULL, demand->source, (uint16_t)lid, 0, 0};
+             walk_on(&walk);)
+            use_link(survey, walk.link, share);
+    } else {
+        use_any_route(survey, demand, share);
+    }
+    use(survey, resource_of_node(topology, demand->source, SIDE_OUT),
+        bus_gbps(scenario->hosts[demand->source].hca));
+    use(survey, resource_of_node(topology, demand->sink, SIDE_IN),
+        bus_gbps(scenario->hosts[demand->sink].hca));
+    sums_add(&survey->most_gbps, survey->worst,
+             survey->worst_gbps - survey->most_gbps.by_key[survey->worst]);
+    return true;
+}
+
+/* Uniform traffic could go anywhere, so the flows that it did open stand for its demand. */
+static bool visit_all(struct survey_of_demand *survey)
+{
+    if (survey->traffic->pattern != PATTERN_UNIFORM)
+        return demand_visit(survey->scenario, survey->traffic, visit_demand, survey);
+    for (size_t i = 0; i < survey->results->flow_count; i++) {
+        const struct flow_result *flow = survey->results->flows[i];
+        visit_demand(survey, &(struct demand){.source = flow->source,
+                                              .sink = flow->sink,
+                                              .message_bytes = (double)flow->tally.bytes,
+                                              .messages = 1});
+    }
+    return true;
+}
+
+static bool find_bandwidth(struct survey_of_demand *survey, double *gbps)
+{
+    const struct traffic_results *results = survey->results;
+    survey->bytes = 0;
+    survey->is_choosing = false;
+    if (!visit_all(survey))
+        return false;
+    /* A given amount of work takes as long as its busiest resource does. */
+    double least_ps = survey->busy_ps.by_key[sums_largest(&survey->busy_ps, 0, UINT32_MAX)];
+    bool is_given = (survey->traffic->count || survey->traffic->pattern == PATTERN_UNIFORM) &&
+                    survey->has_one_size && fabs(survey->bytes - (double)results->tally.bytes) < 1;
+    if (least_ps > 0 && results->bus_gbps > 0) {
+        *gbps = (double)survey->traffic->size_bytes * 8000 / least_ps;
+    } else if (least_ps > 0 && is_given) {
+        *gbps = survey->bytes * 8000 / least_ps;
+    } else if (least_ps > 0) {
+        /* Otherwise flows may get any shares. But each passes one of these, which add up. */
+        survey->is_choosing = true;
+        if (!visit_all(survey))
+            return false;
+        for (uint32_t i = 0; i < survey->most_gbps.count; i++)
+            *gbps += survey->most_gbps.by_key[survey->most_gbps.keys[i]];
+    }
+    sums_clear(&survey->busy_ps);
+    sums_clear(&survey->most_gbps);
+    return true;
+}
+
+static uint64_t least_latency_ps(const struct flow_paths *paths, uint32_t entry)
+{
+    const struct traffic_results *traffic = paths->results->traffic[entry];
+    double least_ps = INFINITY;
+    for (size_t i = 0; i < traffic->flow_count; i++)
+        least_ps = fmin(least_ps, unloaded_times(paths, entry, traffic->flows[i]).message_ps);
+    return traffic->flow_count ? (uint64_t)llround(least_ps) : 0;
+}
+
+static bool has_one_size(const struct traffic_description *traffic, const struct tally *tally)
+{
+    return entry_has_plain_messages(traffic) &&
+           tally->bytes == tally->messages * traffic->size_bytes;
+}
+
+bool bounds_find(struct answers *answers, const struct flow_paths *paths, struct arena *scratch)
+{
+    const struct scenario *scenario = paths->results->scenario;
+    const struct topology *topology = &scenario->topology;
+    uint32_t node_count = topology_node_count(topology);
+    uint32_t resource_count = resource_of_node(topology, node_count, SIDE_OUT);
+    struct survey_of_demand survey = {
+        .paths = paths,
+        .scenario = scenario,
+        .trunk_gbps = arena_alloc(scratch, node_count, sizeof *survey.trunk_gbps)};
+    if (!survey.trunk_gbps || !sums_init(&survey.busy_ps, resource_count, scratch) ||
+        !sums_init(&survey.most_gbps, resource_count, scratch))
+        return false;
+    for (uint32_t link = 0; link < 2 * topology->cable_count; link++)
+        if (!topology_is_host(topology, link_target(topology, link)))
+            survey.trunk_gbps[link_sender(topology, link)] +=
+                cable_gbps(&topology->cables[link / 2].settings);
+    for (uint32_t entry = 0; entry < scenario->traffic_count; entry++) {
+        survey.traffic = &scenario->traffic[entry];
+        survey.results = paths->results->traffic[entry];
+        /* Without ACKs a message completes as it leaves, whatever the fabric makes of it. */
+        if (survey.traffic->connection.usual.type != IBTWIN_QPT_RC)
+            continue;
+        survey.has_fixed_routes = !paths->results->sweeps && !entry_is_adaptive(scenario, entry);
+        survey.has_one_size = has_one_size(survey.traffic, &survey.results->tally);
+        if (!find_bandwidth(&survey, &answers->entries[entry].bound_gbps))
+            return false;
+        if (survey.has_one_size)
+            answers->entries[entry].unloaded_ps = least_latency_ps(paths, entry);
+    }
+    return true;
+}

@@ -1,0 +1,112 @@
+#include "runner/analysis/busy_links.h"
+
+#include <stdlib.h>
+
+enum {
+    BUSIEST_LINKS = 5,
+    MOST_LINKS = 24, /* with those that limit an entry */
+};
+
+static struct cable_end sending_port(const struct flow_paths *paths, uint32_t link)
+{
+    return topology_cabled_port(paths->network->topology, link);
+}
+
+static double utilisation_of(const struct flow_paths *paths, uint32_t link)
+{
+    uint64_t end_ps = paths->results->end_ps;
+    uint64_t busy_ps = network_port_counters(paths->network, sending_port(paths, link)).busy_ps;
+    return end_ps ? (double)min_u64(busy_ps, end_ps) / (double)end_ps : 0;
+}
+
+/* Keeps the list by falling use. If it has `room` already, the least used falls out. */
+static void list_link(struct answers *answers, const struct flow_paths *paths, uint32_t link,
+                      uint32_t room)
+{
+    struct busy_link added = {.link = link, .utilisation = utilisation_of(paths, link)};
+    for (uint32_t i = 0; i < answers->link_count; i++)
+        if (answers->links[i].link == link)
+            return;
+    uint32_t place = answers->link_count;
+    for (; place && answers->links[place - 1].utilisation < added.utilisation; place--)
+        answers->links[place] = answers->links[place - 1];
+    answers->links[place] = added;
+    answers->link_count += answers->link_count < room && added.utilisation > 0;
+}
+
+static void list_blamed(struct answers *answers, const struct flow_paths *paths, struct limit_at at)
+{
+    if (at.limit != LIMIT_NONE && place_is_link(paths->network->topology, at.place) &&
+        answers->link_count < MOST_LINKS)
+        list_link(answers, paths, at.place, MOST_LINKS);
+}
+
+static void count_flows(struct answers *answers, struct flow_paths *paths, uint32_t entry)
+{
+    const struct traffic_results *traffic = paths->results->traffic[entry];
+    for (size_t i = 0; i < traffic->flow_count; i++) {
+        if (traffic->flows[i]->tally.first_post_ps == TIME_NEVER)
+            continue;
+        flow_paths_select(paths, entry, traffic->flows[i]);
+        for (struct busy_link *link = answers->links; link < answers->links + answers->link_count;
+             link++) {
+            link->users[entry].flows += flow_paths_take(paths, WITH_PAYLOAD, link->link);
+            link->users[entry].returning_flows +=
+                flow_paths_take(paths, AGAINST_PAYLOAD, link->link);
+        }
+    }
+}
+
+static int by_falling_share(const void *left, const void *right)
+{
+    const struct link_user *a = left;
+    const struct link_user *b = right;
+    if (a->share != b->share)
+        return a->share < b->share ? 1 : -1;
+    return (a->entry > b->entry) - (a->entry < b->entry);
+}
+
+/* A lone entry is not counted apart: all that the link sent is its own. */
+static void share_out(struct busy_link *link, const struct flow_paths *paths)
+{
+    const struct link_port *port =
+        network_link_port(paths->network, sending_port(paths, link->link));
+    for (uint32_t entry = 0; entry < paths->results->scenario->traffic_count; entry++) {
+        struct link_user user = link->users[entry];
+        user.entry = entry;
+        if (!port->label_busy_ps)
+            user.share = user.flows || user.returning_flows;
+        else if (entry < port->ledger->last_label)
+            user.share = (double)port->label_busy_ps[entry] / (double)port->busy_ps;
+        if (user.share > 0)
+            link->users[link->user_count++] = user;
+    }
+    qsort(link->users, link->user_count, sizeof *link->users, by_falling_share);
+}
+
+bool busy_links_find(struct answers *answers, struct flow_paths *paths, struct arena *arena)
+{
+    const struct scenario *scenario = paths->results->scenario;
+    answers->links = arena_alloc(arena, MOST_LINKS + 1, sizeof *answers->links);
+    if (!answers->links)
+        return false;
+    for (uint32_t link = 0; link < 2 * scenario->topology.cable_count; link++)
+        list_link(answers, paths, link, BUSIEST_LINKS);
+    for (uint32_t entry = 0; entry < scenario->traffic_count; entry++) {
+        list_blamed(answers, paths, answers->entries[entry].at);
+        list_blamed(answers, paths, answers->entries[entry].tail);
+    }
+    for (uint32_t i = 0; i < answers->victim_count; i++)
+        list_blamed(answers, paths,
+                    (struct limit_at){LIMIT_BACKPRESSURE, answers->victims[i].root});
+    for (uint32_t i = 0; i < answers->link_count; i++)
+        answers->links[i].users =
+            arena_alloc(arena, scenario->traffic_count, sizeof *answers->links[i].users);
+    if (arena->failed)
+        return false;
+    for (uint32_t entry = 0; entry < scenario->traffic_count; entry++)
+        count_flows(answers, paths, entry);
+    for (uint32_t i = 0; i < answers->link_count; i++)
+        share_out(&answers->links[i], paths);
+    return true;
+}

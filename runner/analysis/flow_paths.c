@@ -1,0 +1,101 @@
+#include "runner/analysis/flow_paths.h"
+
+#include "fabric/control.h"
+#include "runner/host/cluster.h"
+
+bool flow_paths_init(struct flow_paths *paths, struct world *world, struct arena *arena)
+{
+    const struct results *results = world_results(world);
+    *paths = (struct flow_paths){
+        .results = results,
+        .network = world_network(world),
+        .first_routing = world_cluster(world)->routing,
+        .reroute = results->sweeps,
+        .marks = arena_alloc(arena, (size_t)2 * results->scenario->topology.cable_count,
+                             sizeof *paths->marks),
+    };
+    while (paths->reroute && !paths->reroute->routes_changed)
+        paths->reroute = paths->reroute->next;
+    return paths->marks != NULL;
+}
+
+static uint32_t exit_port(const struct walk *walk)
+{
+    const struct topology *topology = walk->network->topology;
+    if (topology_is_host(topology, walk->node))
+        return walk->hops == 0;
+    if (!walk->routing)
+        return network_route(walk->network, walk->node, walk->lid);
+    return walk->lid < walk->routing->lid_limit
+               ? routing_table(walk->routing, walk->node - topology->host_count)[walk->lid]
+               : 0;
+}
+
+bool walk_on(struct walk *walk)
+{
+    const struct topology *topology = walk->network->topology;
+    const struct node *node = &topology->nodes[walk->node];
+    uint32_t port = exit_port(walk);
+    if (!port || port > node->port_count || node->ports[port].peer.node == NO_NODE ||
+        walk->hops > topology->switch_count)
+        return false;
+    uint32_t cable = node->ports[port].cable;
+    struct cable_end second = topology->cables[cable].ends[1];
+    walk->link = 2 * cable + (second.node == walk->node && second.port == port);
+    walk->node = node->ports[port].peer.node;
+    walk->hops++;
+    return true;
+}
+
+bool entry_is_adaptive(const struct scenario *scenario, uint32_t entry)
+{
+    const struct connection_attributes *connection = &scenario->traffic[entry].connection;
+    return scenario->adaptive_routing &&
+           (connection->usual.out_of_order_placement || connection->by_host);
+}
+
+static struct way way_in(const struct flow_paths *paths, enum flow_direction direction)
+{
+    return direction == WITH_PAYLOAD ? paths->way : way_back(paths->way);
+}
+
+static void mark_routes(struct flow_paths *paths, const struct routing *routing)
+{
+    for (enum flow_direction direction = WITH_PAYLOAD; direction <= AGAINST_PAYLOAD; direction++) {
+        struct way way = way_in(paths, direction);
+        struct walk walk = {paths->network, routing, way.from, way.to_lid, 0, 0};
+        while (walk_on(&walk))
+            paths->marks[walk.link][direction] = paths->mark;
+    }
+}
+
+void flow_paths_select(struct flow_paths *paths, uint32_t entry, const struct flow_result *flow)
+{
+    const struct sweep_result *reroute = paths->reroute;
+    paths->mark++;
+    paths->way = way_of_payload(flow);
+    paths->is_adaptive = entry_is_adaptive(paths->results->scenario, entry);
+    if (reroute && flow->tally.first_post_ps < reroute->end_ps)
+        mark_routes(paths, paths->first_routing);
+    if (!reroute ||
+        max_u64(flow->tally.last_completion_ps, flow->waits.since_ps) > reroute->start_ps)
+        mark_routes(paths, NULL);
+}
+
+static bool is_on_shortest_path(const struct network *network, struct way way, uint32_t link)
+{
+    uint32_t near = link_sender(network->topology, link);
+    uint32_t far = link_target(network->topology, link);
+    if (topology_is_host(network->topology, near) || topology_is_host(network->topology, far))
+        return false;
+    uint32_t before = network_hops(network, near, way.from_lid);
+    uint32_t after = network_hops(network, far, way.to_lid);
+    return before && after && before + 1 + after == network_hops(network, way.from, way.to_lid);
+}
+
+bool flow_paths_take(const struct flow_paths *paths, enum flow_direction direction, uint32_t link)
+{
+    return paths->marks[link][direction] == paths->mark ||
+           (paths->is_adaptive &&
+            is_on_shortest_path(paths->network, way_in(paths, direction), link));
+}

@@ -1,0 +1,141 @@
+#include "runner/analysis/flow_time.h"
+
+#include <math.h>
+
+#include "runner/analysis/unloaded.h"
+
+/* An open loop that idles for less of its time than this is saturated. */
+#define LEAST_IDLE_SHARE 0.1
+
+/* Why an adapter let its port's buffer fill. */
+static enum limit limit_of_drain(const struct cluster *cluster, uint32_t host)
+{
+    uint64_t bus_ps = 0; //HELD
+    uint64_t rate_ps = 0; //HELD
+    if (cluster->network->hosts[host].faults.drain_pace.scaled_ps_per_byte || !(bus_ps + rate_ps))
+        return LIMIT_RECEIVER;
+    return bus_ps > rate_ps ? LIMIT_PCIE : LIMIT_MESSAGE_RATE;
+}
+
+struct limit_at limit_of_cause(const struct flow_paths *paths, const struct cluster *cluster,
+                               uint32_t cause)
+{
+    const struct topology *topology = &cluster->scenario->topology;
+    uint32_t link = cause_link(cause);
+    if (!flow_paths_take(paths, WITH_PAYLOAD, link) &&
+        !flow_paths_take(paths, AGAINST_PAYLOAD, link))
+        return (struct limit_at){LIMIT_BACKPRESSURE, link};
+    if (cause_kind(cause) != CAUSE_DRAIN)
+        return (struct limit_at){cause_kind(cause) == CAUSE_BUSY ? LIMIT_LINK : LIMIT_LINK_CREDITS,
+                                 link};
+    uint32_t host = link_target(topology, link);
+    return (struct limit_at){limit_of_drain(cluster, host), place_of_host(topology, host)};
+}
+
+static void add_part(struct flow_time *time, struct limit_at at, double ps)
+{
+    for (struct time_spent *part = time->parts; part < time->parts + time->count; part++) {
+        if (part->at.limit == at.limit && part->at.place == at.place) {
+            part->ps += ps;
+            return;
+        }
+    }
+    if (ps > 0)
+        time->parts[time->count++] = (struct time_spent){at, ps};
+}
+
+/* Shares the time out as the blame is. */
+static void add_blame(struct flow_time *time, const struct flow_paths *paths,
+                      const struct cluster *cluster, const struct blame *blame, double ps)
+{
+    double blamed_ps = 0;
+    for (uint32_t slot = 0; slot < BLAME_SLOTS; slot++)
+        blamed_ps += (double)blame->ps[slot];
+    for (uint32_t slot = 0; slot < BLAME_SLOTS; slot++)
+        if (blame->ps[slot])
+            add_part(time, limit_of_cause(paths, cluster, blame->causes[slot]),
+                     ps * (double)blame->ps[slot] / blamed_ps);
+}
+
+/* What queues add to the mean round trip. */
+static double queueing_ps(const struct waits *waits)
+{
+    double sum_ps = 0;
+    for (size_t way = 0; way < COUNT_OF(waits->ways); way++)
+        if (waits->ways[way].packets)
+            sum_ps += (double)waits->ways[way].queued_ps / (double)waits->ways[way].packets;
+    return sum_ps;
+}
+
+static struct limit_at limit_of_wait(const struct topology *topology,
+                                     const struct flow_result *flow, enum wait_reason reason)
+{
+    static const enum limit limits[WAIT_REASON_COUNT] = {
+        [WAIT_WINDOW] = LIMIT_SEND_WINDOW,
+        [WAIT_OFFERED_LOAD] = LIMIT_OFFERED_LOAD,
+        [WAIT_CPU] = LIMIT_CPU,
+        [WAIT_READ_DEPTH] = LIMIT_READ_DEPTH,
+        [WAIT_RECEIVER] = LIMIT_RECEIVER,
+        [WAIT_RETRANSMISSION] = LIMIT_RETRANSMISSION,
+        [WAIT_PACING] = LIMIT_CONGESTION_CONTROL,
+        [WAIT_MESSAGE_RATE] = LIMIT_MESSAGE_RATE,
+        [WAIT_PCIE] = LIMIT_PCIE,
+    };
+    uint32_t host = flow->from;
+    if (reason == WAIT_RECEIVER)
+        host = flow->sink;
+    else if (reason == WAIT_PACING || reason == WAIT_MESSAGE_RATE || reason == WAIT_PCIE)
+        host = flow->source;
+    return (struct limit_at){limits[reason], place_of_host(topology, host)};
+}
+
+void flow_time_find(struct flow_time *time, struct flow_paths *paths, const struct cluster *cluster,
+                    uint32_t entry, const struct flow_result *flow)
+{
+    const struct waits *waits = &flow->waits;
+    flow_paths_select(paths, entry, flow);
+    struct unloaded unloaded = unloaded_times(paths, entry, flow);
+    time->count = 0;
+    time->unloaded_ps = (double)flow->tally.messages * unloaded.message_ps;
+
+    /* A wait for an answer is a round trip, and queues have their share of that. */
+    double trip_queued_ps = queueing_ps(waits);
+    double queued_share =
+        trip_queued_ps > 0 ? trip_queued_ps / (trip_queued_ps + unloaded.round_trip_ps) : 0;
+    double queued_ps = 0;
+    for (enum wait_reason reason = 0; reason < WAIT_REASON_COUNT; reason++) {
+        double ps = (double)waits->ps[reason];
+        double in_queues_ps = 0;
+        if (reason == WAIT_WINDOW || reason == WAIT_READ_DEPTH)
+            in_queues_ps = ps * queued_share;
+        /* An open loop's messages stand in queues while it waits for the next to be due. */
+        else if (reason == WAIT_OFFERED_LOAD)
+            in_queues_ps = fmin(ps, trip_queued_ps * (double)flow->tally.messages);
+        queued_ps += in_queues_ps;
+        if (reason != WAIT_PORT)
+            add_part(time, limit_of_wait(&cluster->scenario->topology, flow, reason),
+                     ps - in_queues_ps);
+    }
+    add_blame(time, paths, cluster, &waits->at_port, (double)waits->ps[WAIT_PORT]);
+    add_blame(time, paths, cluster, &waits->in_queues, queued_ps);
+}
+
+/*
+ * A light open loop idles for most of its time, however badly it fares. So it counts as held once
+ * its waits add up to more than its messages take unloaded: when they double its latency.
+ */
+enum limit limit_with_most(const double ps[LIMIT_COUNT], double unloaded_ps)
+{
+    enum limit most = LIMIT_NONE;
+    double held_ps = 0;
+    for (enum limit limit = 0; limit < LIMIT_COUNT; limit++) {
+        if (limit == LIMIT_OFFERED_LOAD)
+            continue;
+        held_ps += ps[limit];
+        if (ps[limit] > (most == LIMIT_NONE ? 0 : ps[most]))
+            most = limit;
+    }
+    bool is_free = held_ps <= unloaded_ps &&
+                   ps[LIMIT_OFFERED_LOAD] > LEAST_IDLE_SHARE * (held_ps + ps[LIMIT_OFFERED_LOAD]);
+    return is_free ? LIMIT_OFFERED_LOAD : most;
+}

@@ -1,0 +1,77 @@
+#include "runner/analysis/unloaded.h"
+
+#include <math.h>
+
+#include "hca/profiles/costs.h"
+
+bool entry_has_plain_messages(const struct traffic_description *traffic)
+{
+    return traffic->pattern <= PATTERN_UNIFORM;
+}
+
+uint64_t message_wire_bytes(enum traffic_op op, uint64_t size_bytes, uint32_t mtu_bytes)
+{
+    if (op == TRAFFIC_FETCH_ADD)
+        return WIRE_BARE_BYTES + WIRE_AETH_BYTES + WIRE_ATOMIC_ACK_ETH_BYTES;
+    uint64_t packets = wire_packet_count((uint32_t)size_bytes, mtu_bytes);
+    uint64_t bytes = divide_up(size_bytes, 4) * 4 + packets * WIRE_BARE_BYTES;
+    if (op == TRAFFIC_READ)
+        return bytes + min_u64(packets, 2) * WIRE_AETH_BYTES;
+    return bytes + (op == TRAFFIC_WRITE ? WIRE_RETH_BYTES : 0);
+}
+
+/* Switches cut through, so the bytes take their time once, on the slowest link. */
+struct transit {
+    double delay_ps, ps_per_byte;
+};
+
+static struct transit transit_of(const struct flow_paths *paths, struct way way)
+{
+    const struct scenario *scenario = paths->results->scenario;
+    const struct routing *routing = paths->reroute ? paths->first_routing : NULL;
+    struct transit transit = {0};
+    for (struct walk walk = {paths->network, routing, way.from, way.to_lid, 0, 0};
+         walk_on(&walk);) {
+        const struct cable_settings *cable = &scenario->topology.cables[walk.link / 2].settings;
+        transit.delay_ps +=
+            (double)(cable->delay_ps + (walk.hops > 1 ? scenario->switch_latency_ps : 0));
+        transit.ps_per_byte = fmax(transit.ps_per_byte, 8000 / cable_gbps(cable));
+    }
+    return transit;
+}
+
+static uint64_t adapter_delay_ps(const struct scenario *scenario, enum traffic_op op,
+                                 const struct flow_result *flow)
+{
+    const struct hca_profile *requester = scenario->hosts[flow->from].hca;
+    const struct hca_profile *responder = scenario->hosts[flow->to].hca;
+    uint64_t delay_ps = doorbell_delay_ps(requester, 1) + responder->receive_latency_ps +
+                        requester->receive_latency_ps +
+                        completion_delay_ps(requester, COMPLETION_ALONE);
+    if (op == TRAFFIC_READ)
+        delay_ps += responder->dma_read_latency_ps;
+    return delay_ps;
+}
+
+struct unloaded unloaded_times(const struct flow_paths *paths, uint32_t entry,
+                               const struct flow_result *flow)
+{
+    const struct scenario *scenario = paths->results->scenario;
+    const struct traffic_description *traffic = &scenario->traffic[entry];
+    uint32_t mtu_bytes = connection_end_at(&traffic->connection, flow->source)->path_mtu;
+    struct transit out = transit_of(paths, way_of_payload(flow));
+    struct transit back = transit_of(paths, way_back(way_of_payload(flow)));
+    uint32_t back_bytes =
+        WIRE_BARE_BYTES + (traffic->op == TRAFFIC_READ ? WIRE_RETH_BYTES : WIRE_AETH_BYTES);
+    if (traffic->op == TRAFFIC_FETCH_ADD)
+        back_bytes = WIRE_BARE_BYTES + WIRE_ATOMIC_ETH_BYTES;
+    double fixed_ps = out.delay_ps + back.delay_ps + back_bytes * back.ps_per_byte +
+                      (double)adapter_delay_ps(scenario, traffic->op, flow);
+    uint64_t size_bytes =
+        flow->tally.messages ? flow->tally.bytes / flow->tally.messages : traffic->size_bytes;
+    uint64_t packet_bytes =
+        message_wire_bytes(traffic->op, min_u64(size_bytes, mtu_bytes), mtu_bytes);
+    uint64_t message_bytes = message_wire_bytes(traffic->op, size_bytes, mtu_bytes);
+    return (struct unloaded){fixed_ps + (double)packet_bytes * out.ps_per_byte,
+                             fixed_ps + (double)message_bytes * out.ps_per_byte};
+}

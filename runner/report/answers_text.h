@@ -1,0 +1,11 @@
+/* The part of the printed summary that says what limited a run. */
+#ifndef IBTWIN_RUNNER_REPORT_ANSWERS_TEXT_H
+#define IBTWIN_RUNNER_REPORT_ANSWERS_TEXT_H
+
+#include <stdio.h>
+
+#include "runner/world/world.h"
+
+void answers_print(FILE *stream, const struct results *results);
+
+#endif
