@@ -76,8 +76,8 @@ add_floor(analysis FOLDERS runner/analysis USES ibtwin_world)
 add_floor(report FOLDERS runner/report USES ibtwin_analysis)
 add_floor(api FOLDERS runner/api USES ibtwin_report)
 
-# The only C++, and all that links SimGrid. runner/simgrid/loader.c opens it when programs first run.
-add_library(ibtwin_actors MODULE runner/simgrid/actors.cpp)
+# The only C++, and all that links SimGrid. runner/simgrid/loader.c opens it on first use.
+add_library(ibtwin_actors MODULE runner/simgrid/actors.cpp runner/simgrid/solver.cpp)
 target_link_libraries(ibtwin_actors PRIVATE ibtwin_model PkgConfig::SIMGRID ${CMAKE_DL_LIBS})
 target_link_options(ibtwin_actors PRIVATE ${quick_link_options} LINKER:--exclude-libs,ALL)
 add_dependencies(ibtwin_simgrid ibtwin_actors)

@@ -1,4 +1,78 @@
-#include "runner/cli/command.h"
+/* ibtwin estimate */
+#include <inttypes.h>
+
+#include "runner/cli/shared_options.h"
+#include "runner/report/estimate_report.h"
+#include "runner/report/terminal.h"
+#include "runner/scenario/json.h"
+#include "runner/scenario/json_write.h"
+
+static void warn_of_size(uint32_t flow_count)
+{
+    fprintf(stderr, "ibtwin: estimating %" PRIu32 " flows, which may take a minute and a gigabyte\n",
+            flow_count);
+}
+
+static enum exit_status conclude(const struct arguments *arguments,
+                                 const struct estimate_report *report)
+{
+    bool json = option_given(arguments, OPTION_JSON);
+    bool is_for_people = !json && !option_given(arguments, OPTION_QUIET);
+    bool has_failed = expectations_failed(report->outcomes, report->outcome_count) > 0;
+    if (json)
+        json_write(stdout, report->summary);
+    if (is_for_people)
+        estimate_print(stdout, report);
+    if (is_for_people || has_failed || report->unchecked_count)
+        estimate_print_expectations(is_for_people ? stdout : stderr, report);
+    return has_failed ? EXIT_NOT_PASSED : EXIT_PASSED;
+}
+
+/* A file of expectations is given to get a ruling, and a pass on half of them would mislead. */
+static bool can_rule(const struct arguments *arguments, const struct estimate_report *report,
+                     struct error *error)
+{
+    if (!report->unchecked_count || !option_given(arguments, OPTION_EXPECT))
+        return true;
+    return error_input(error, "--expect: an estimate has no %s; leave it out, or use ibtwin run",
+                       json_quote(report->unchecked[0]).text);
+}
+
+static enum exit_status estimate_traffic(const struct arguments *arguments, struct arena *arena,
+                                         struct error *error)
+{
+    struct scenario_changes changes = options_scenario_changes(arguments);
+    struct scenario *scenario = scenario_load(arguments->operand, &changes, error);
+    struct estimate estimate = {0};
+    struct estimate_report report;
+    enum exit_status status = EXIT_BAD_INPUT;
+    bool is_quiet = option_given(arguments, OPTION_QUIET);
+    if (scenario && estimate_scenario(&estimate, scenario, is_quiet ? NULL : warn_of_size, error) &&
+        estimate_report_create(&report, &estimate, arena, error) &&
+        can_rule(arguments, &report, error))
+        status = conclude(arguments, &report);
+    estimate_free(&estimate);
+    scenario_free(scenario);
+    return status;
+}
 
 const struct command estimate_command = {
-    .name = "estimate", .operand = "FILE", .summary = "", .details = ""};
+    .name = "estimate",
+    .operand = "SCENARIO",
+    .summary = "Work out the rates of a scenario's traffic in seconds, without packets",
+    .details = "Flows follow the same routes as in a run, and share each link and adapter max-min.\n"
+               "The output lists what the scenario has that this cannot see. No file is written.\n"
+               "\n"
+               "Examples:\n"
+               "  ibtwin estimate mine.json\n"
+               "  ibtwin estimate mine.json --set fabric.topology.oversubscription=3 --json\n"
+               "\n"
+               "Exit status:\n"
+               "  0  every expectation of a figure that is estimated is met\n"
+               "  1  that is not so\n"
+               "  2  bad input, or nothing that can be estimated\n"
+               "  3  out of memory, or the output could not be written\n",
+    .options = OPTION_BIT(OPTION_SET) | OPTION_BIT(OPTION_VARIANT) | OPTION_BIT(OPTION_EXPECT) |
+               OPTION_BIT(OPTION_SEED) | OPTION_BIT(OPTION_JSON) | OPTION_BIT(OPTION_QUIET),
+    .run = estimate_traffic,
+};

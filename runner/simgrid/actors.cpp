@@ -254,4 +254,4 @@ void abandon()
 } // namespace
 
 extern "C" const actor_module ibtwin_actor_module = {ACTOR_MODULE_VERSION, run_actors, yield,
-                                                     abandon};
+                                                     abandon, module_share};

@@ -1,4 +1,4 @@
-/* SimGrid and the libraries it needs are slow to load, so only a run with programs loads them. */
+/* SimGrid and the libraries it needs are slow to load, so only programs and estimates load them. */
 #include <dlfcn.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -45,7 +45,7 @@ static bool load(struct error *error)
     void *handle = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
     if (!handle)
         return error_machine(error,
-                             "cannot load %s, which runs programs: %s; keep it beside ibtwin or "
+                             "cannot load %s, which runs programs and estimates: %s; keep it beside ibtwin or "
                              "libibtwin.so and have SimGrid installed, or run ./quickstart again",
                              ACTOR_MODULE_NAME, dlerror());
     const struct actor_module *module = dlsym(handle, ACTOR_MODULE_SYMBOL);
@@ -70,4 +70,10 @@ void actor_abandon(void)
 {
     loaded->abandon();
     __builtin_unreachable();
+}
+
+bool solver_share(struct claim *const *claims, uint32_t claim_count, uint32_t resource_count,
+                  struct error *error)
+{
+    return (loaded || load(error)) && loaded->share(claims, claim_count, resource_count, error);
 }

@@ -1,0 +1,255 @@
+/* What one message takes from links and adapters, and how long it takes alone. */
+#include <math.h>
+
+#include "hca/profiles/costs.h"
+#include "model/time.h"
+#include "runner/analysis/estimate_model.h"
+
+/* After the links come these for each host, and then the credits of each link's VLs. */
+enum host_resource {
+    HOST_FETCHES,
+    HOST_STORES,
+    HOST_MESSAGES,
+    HOST_ATOMICS,
+    HOST_CORES,
+    HOST_RESOURCE_COUNT,
+};
+
+static uint32_t host_resource(const struct topology *topology, uint32_t host,
+                              enum host_resource kind)
+{
+    return 2 * topology->cable_count + host * HOST_RESOURCE_COUNT + kind;
+}
+
+static uint32_t lane_resource(const struct topology *topology, uint32_t link, uint32_t vl)
+{
+    return host_resource(topology, topology->host_count, HOST_FETCHES) +
+           vl * 2 * topology->cable_count + link;
+}
+
+uint32_t estimate_resource_count(const struct topology *topology)
+{
+    return lane_resource(topology, 0, VL_MANAGEMENT);
+}
+
+enum estimate_limit estimate_resource_limit(const struct topology *topology, uint32_t resource)
+{
+    static const enum estimate_limit limits[HOST_RESOURCE_COUNT] = {
+        BOUND_BY_PCIE, BOUND_BY_PCIE, BOUND_BY_MESSAGE_RATE, BOUND_BY_MESSAGE_RATE, BOUND_BY_CPU};
+    if (resource < 2 * topology->cable_count)
+        return BOUND_BY_LINK;
+    if (resource >= lane_resource(topology, 0, 0))
+        return BOUND_BY_LINK_CREDITS;
+    return limits[(resource - 2 * topology->cable_count) % HOST_RESOURCE_COUNT];
+}
+
+static double ns(uint64_t time_ps)
+{
+    return (double)time_ps / PS_PER_NS;
+}
+
+/* A rate of 0 is no limit. */
+static double ns_at_gbps(double bytes, double gbps)
+{
+    return gbps > 0 ? bytes * 8 / gbps : 0;
+}
+
+static double ns_at_rate(uint64_t per_second)
+{
+    return per_second ? 1e9 / (double)per_second : 0;
+}
+
+struct charge {
+    struct flow_model *model;
+    const struct traffic_description *traffic;
+    double messages;
+    double slowest_ns; /* the longest that one message has any one resource */
+};
+
+static void occupy(struct charge *charge, uint32_t resource, double busy_ns)
+{
+    struct flow_model *model = charge->model;
+    if (busy_ns * charge->messages <= 0)
+        return;
+    if (model->busy_ns[resource] == 0)
+        model->touched[model->touched_count++] = resource;
+    model->busy_ns[resource] += busy_ns * charge->messages;
+}
+
+/* The packets of one message that go one way. */
+struct leg {
+    uint32_t from, to;
+    double packets, wire_bytes;
+    double packet_bytes; /* of the largest */
+};
+
+/* A credit comes back when its packet has crossed the cable and left the buffer. */
+static double credit_time_ns(const struct scenario *scenario, const struct leg *leg,
+                             const struct cable_settings *cable, uint32_t receiver)
+{
+    bool is_host = topology_is_host(&scenario->topology, receiver);
+    uint64_t buffer_bytes =
+        is_host ? scenario->hosts[receiver].hca->buffer_bytes : scenario->switch_buffer_bytes;
+    uint64_t packets =
+        buffer_bytes / WIRE_CREDIT_BLOCK_BYTES / wire_credit_blocks((uint32_t)leg->packet_bytes);
+    double loop_ns = ns(2 * cable->delay_ps + (is_host ? 0 : scenario->switch_latency_ps)) +
+                     ns_at_gbps(leg->packet_bytes, cable_gbps(cable));
+    return loop_ns * leg->wire_bytes / leg->packet_bytes / (double)max_u64(packets, 1);
+}
+
+static bool refuse_path(const struct charge *charge, const struct leg *leg, const char *problem)
+{
+    const struct scenario *scenario = charge->model->scenario;
+    return error_input(charge->model->error,
+                       "%s: traffic.%s: packets from \"%s\" to \"%s\" %s, so there is no rate to "
+                       "estimate; see what ibtwin check says",
+                       scenario->file_name, charge->traffic->name,
+                       scenario->topology.nodes[leg->from].name,
+                       scenario->topology.nodes[leg->to].name, problem);
+}
+
+/* Follows the tables, and adds the time of the leg's cables and switches to `*flight_ns`. */
+static bool cross(struct charge *charge, const struct leg *leg, double *flight_ns)
+{
+    const struct flow_model *model = charge->model;
+    const struct scenario *scenario = model->scenario;
+    const struct topology *topology = &scenario->topology;
+    const struct connection_end *end = connection_end_at(&charge->traffic->connection, leg->from);
+    uint16_t lid = (uint16_t)(topology->nodes[leg->to].lid + end->path_bits);
+    uint32_t sl = end->sl == UNSET ? routing_sl(&model->routing, topology, leg->from, lid) : end->sl;
+    uint8_t vl = model->qos.vl_of_sl[sl];
+    if (!(model->served_vls >> vl & 1))
+        return refuse_path(charge, leg, "are on a VL that is never served");
+    struct cable_end at = {leg->from, 1};
+    /* A path with more switches than the fabric has is a loop. */
+    for (uint32_t switches = 0; switches <= topology->switch_count; switches++) {
+        const struct node *node = &topology->nodes[at.node];
+        if (!at.port || at.port > node->port_count || node->ports[at.port].peer.node == NO_NODE)
+            break;
+        const struct node_port *port = &node->ports[at.port];
+        const struct cable *cable = &topology->cables[port->cable];
+        uint32_t link =
+            2 * port->cable + (cable->ends[1].node == at.node && cable->ends[1].port == at.port);
+        double wire_ns = ns_at_gbps(leg->wire_bytes, cable_gbps(&cable->settings));
+        double credit_ns = credit_time_ns(scenario, leg, &cable->settings, port->peer.node);
+        occupy(charge, link, wire_ns);
+        if (credit_ns > wire_ns)
+            occupy(charge, lane_resource(topology, link, vl), credit_ns);
+        charge->slowest_ns = fmax(charge->slowest_ns, wire_ns);
+        *flight_ns += ns(cable->settings.delay_ps);
+        at.node = port->peer.node;
+        if (at.node == leg->to)
+            return true;
+        if (topology_is_host(topology, at.node))
+            break;
+        *flight_ns += ns(scenario->switch_latency_ps);
+        at.port = routing_table(&model->routing, at.node - topology->host_count)[lid];
+    }
+    return refuse_path(charge, leg, "have no route");
+}
+
+/* The payload's leg, and the one of ACKs or requests that goes against it. */
+static void make_legs(const struct traffic_description *traffic, const struct demand *demand,
+                      const struct hca_profile *sender, struct leg *out, struct leg *back)
+{
+    const struct connection_end *end = connection_end_at(&traffic->connection, demand->source);
+    double bare_bytes = WIRE_BARE_BYTES + (end->is_global ? WIRE_GRH_BYTES : 0);
+    double payload_bytes = 4 * ceil(demand->message_bytes / 4);
+    double packets = fmax(1, ceil(demand->message_bytes / end->path_mtu));
+    double extra_bytes = end->type == IBTWIN_QPT_UD ? WIRE_DETH_BYTES : 0;
+    *back = (struct leg){demand->sink, demand->source, .packet_bytes = bare_bytes + WIRE_AETH_BYTES,
+                         .packets = end->type == IBTWIN_QPT_RC};
+    if (traffic->op == TRAFFIC_FETCH_ADD) {
+        payload_bytes = WIRE_ATOMIC_ETH_BYTES;
+        back->packet_bytes += WIRE_ATOMIC_ACK_ETH_BYTES;
+    } else if (demand->is_read) {
+        extra_bytes = fmin(packets, 2) * WIRE_AETH_BYTES;
+        back->packet_bytes = bare_bytes + WIRE_RETH_BYTES;
+    } else {
+        extra_bytes += traffic->op == TRAFFIC_WRITE ? WIRE_RETH_BYTES : 0;
+        back->packets *= sender->ack_every ? ceil(packets / sender->ack_every) : 1;
+    }
+    back->wire_bytes = back->packets * back->packet_bytes;
+    *out = (struct leg){demand->source, demand->sink, packets,
+                        packets * bare_bytes + payload_bytes + extra_bytes,
+                        bare_bytes + (packets > 1 ? end->path_mtu : payload_bytes + extra_bytes)};
+}
+
+static void use_host(struct charge *charge, uint32_t host, enum host_resource kind, double busy_ns)
+{
+    occupy(charge, host_resource(&charge->model->scenario->topology, host, kind), busy_ns);
+}
+
+static void use_bus(struct charge *charge, uint32_t host, enum host_resource kind, double bytes)
+{
+    const struct hca_profile *hca = charge->model->scenario->hosts[host].hca;
+    double busy_ns = ns_at_gbps(bytes, 0 * hca->numa_gbps); /*PCIE*/
+    use_host(charge, host, kind, busy_ns);
+    charge->slowest_ns = fmax(charge->slowest_ns, busy_ns);
+}
+
+static double store_ns(const struct hca_profile *hca, double packet_bytes)
+{
+    return ns(hca->receive_latency_ps) + ns_at_gbps(packet_bytes, hca->copy_gbps);
+}
+
+static double fetch_ns(const struct hca_profile *hca, double packet_bytes)
+{
+    return ns(hca->dma_read_latency_ps + numa_penalty_ps(hca)) +
+           ns_at_gbps(packet_bytes, hca->copy_gbps);
+}
+
+bool estimate_charge(struct flow_model *model, const struct traffic_description *traffic,
+                     const struct demand *demand, double messages, struct message_cost *cost)
+{
+    const struct host_description *hosts = model->scenario->hosts;
+    const struct hca_profile *source = hosts[demand->source].hca;
+    const struct hca_profile *sink = hosts[demand->sink].hca;
+    uint32_t requester = demand->is_read ? demand->sink : demand->source;
+    const struct hca_profile *own = hosts[requester].hca;
+    bool is_atomic = traffic->op == TRAFFIC_FETCH_ADD;
+    bool is_answered = is_atomic || demand->is_read;
+    struct leg out;
+    struct leg back;
+    make_legs(traffic, demand, source, &out, &back);
+    struct charge charge = {model, traffic, messages, 0};
+    struct charge answers = charge;
+    if (back.wire_bytes < LEAST_LEG_SHARE * out.wire_bytes)
+        answers.messages = 0;
+    double packet_bytes = demand->message_bytes / out.packets;
+    double out_ns = fetch_ns(source, packet_bytes) + store_ns(sink, packet_bytes);
+    double back_ns = 0;
+    if (!cross(&charge, &out, &out_ns) || (back.packets > 0 && !cross(&answers, &back, &back_ns)))
+        return false;
+    use_bus(&charge, demand->source, HOST_FETCHES, demand->message_bytes);
+    use_bus(&charge, demand->sink, HOST_STORES, demand->message_bytes);
+    use_host(&charge, requester, HOST_MESSAGES, ns_at_rate(own->message_rate));
+    if (is_atomic)
+        use_host(&charge, demand->sink, HOST_ATOMICS, ns_at_rate(sink->atomic_rate));
+    double post_ns = ns(post_send_cost_ps(own, 1, 0));
+    double cpu_ns = post_ns + ns(own->poll_cost_ps);
+    if (hosts[requester].cores)
+        use_host(&charge, requester, HOST_CORES, cpu_ns / hosts[requester].cores);
+
+    if (back.packets > 0)
+        back_ns += answers.slowest_ns / back.packets + ns(source->receive_latency_ps);
+    double start_ns = post_ns + ns(doorbell_delay_ps(own, 1));
+    double commit_ns = ns(sink->dma_write_latency_ps + numa_penalty_ps(sink));
+    double trip_ns = out_ns + charge.slowest_ns + back_ns;
+    double end_ns = ns(completion_delay_ps(own, COMPLETION_ALONE) + own->poll_cost_ps);
+    uint32_t slots = connection_end_at(&traffic->connection, requester)->max_rd_atomic;
+    *cost = (struct message_cost){
+        .packets = out.packets,
+        .busy_ns = charge.slowest_ns,
+        .delivery_ns = start_ns + trip_ns - (demand->is_read ? 0 : back_ns) + commit_ns +
+                       ns(sink->completion_latency_ps + sink->poll_cost_ps),
+        .latency_ns = start_ns + (back.packets > 0 ? trip_ns : charge.slowest_ns) + end_ns,
+        .cpu_ns = cpu_ns,
+        .read_ns = is_answered ? trip_ns : 0,
+        .read_slots = slots || own->depth_zero != DEPTH_ZERO_AS_ONE ? slots : 1,
+    };
+    if (own->round_depths && slots)
+        cost->read_slots = exp2(ceil(log2(slots)));
+    return !is_answered || cost->read_slots > 0 ||
+           refuse_path(&charge, &out, "wait for ever, as max_rd_atomic is 0");
+}

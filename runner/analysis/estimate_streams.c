@@ -1,0 +1,247 @@
+/* Turns the demands of a traffic entry into streams. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/grow.h"
+#include "model/time.h"
+#include "runner/analysis/estimate_model.h"
+
+enum {
+    MOST_STREAMS = 1100000,
+    /* A collective's step is one stream, and all of its flows are followed. */
+    MOST_STEP_FLOWS = 20000000,
+};
+
+struct demand_list {
+    struct demand *items;
+    uint32_t count, capacity;
+};
+
+struct builder {
+    struct flow_model *model;
+    const struct traffic_description *traffic;
+    uint32_t entry;
+    /* The demands of one flow or step, and those of the step before. */
+    struct demand_list group, previous;
+    uint64_t step_flows;
+};
+
+static bool is_collective(const struct traffic_description *traffic)
+{
+    return traffic->pattern > PATTERN_UNIFORM; /*COLL*/
+}
+
+/* Takes over the unit that has been put together. `*slowest_ns` is its time on one resource. */
+static struct stream *new_stream(struct builder *builder, double *slowest_ns)
+{
+    struct flow_model *model = builder->model;
+    struct use *uses = arena_alloc(&model->arena, model->touched_count, sizeof *uses);
+    if (!uses || !GROW(model->streams, model->stream_count, model->stream_capacity))
+        return NULL;
+    struct stream *stream = &model->streams[model->stream_count++];
+    *stream = (struct stream){.claim = {uses, model->touched_count, .most_per_ns = INFINITY},
+                              .entry = builder->entry};
+    model->entries[builder->entry].stream_count++;
+    *slowest_ns = 0;
+    for (uint32_t i = 0; i < model->touched_count; i++) {
+        uint32_t resource = model->touched[i];
+        uses[i] = (struct use){resource, model->busy_ns[resource]};
+        model->busy_ns[resource] = 0;
+        if (uses[i].busy_ns > *slowest_ns) {
+            *slowest_ns = uses[i].busy_ns;
+            stream->own_limit = estimate_resource_limit(&model->scenario->topology, resource);
+        }
+    }
+    model->touched_count = 0;
+    return stream;
+}
+
+/* The least time from one unit to the next, and what sets it. */
+struct pacing {
+    double gap_ns;
+    enum estimate_limit limit;
+};
+
+static void slow_to(struct pacing *pacing, double gap_ns, enum estimate_limit limit)
+{
+    if (gap_ns > pacing->gap_ns)
+        *pacing = (struct pacing){gap_ns, limit};
+}
+
+/* How long so many units take through a window, each `gap_ns` after the last at the soonest. */
+static double windowed_ns(double units, double window, double trip_ns, double gap_ns)
+{
+    double later = fmax(0, units - 1);
+    return fmax(later * gap_ns, floor(later / window) * trip_ns + fmod(later, window) * gap_ns);
+}
+
+/* A flow, with all of its directions: a request and its reply go at one rate. */
+static bool add_flow(struct builder *builder)
+{
+    const struct traffic_description *traffic = builder->traffic;
+    const struct demand_list *group = &builder->group;
+    const struct demand *main = group->items;
+    for (uint32_t i = 1; i < group->count; i++)
+        if (group->items[i].message_bytes > main->message_bytes)
+            main = &group->items[i];
+    struct message_cost cost = {0};
+    double latency_ns = 0;
+    double unit_bytes = 0;
+    for (const struct demand *each = group->items; each < group->items + group->count; each++) {
+        struct message_cost part;
+        bool is_charged = each->message_bytes >= LEAST_LEG_SHARE * main->message_bytes;
+        if (!estimate_charge(builder->model, traffic, each, is_charged, &part))
+            return false;
+        latency_ns += group->count > 1 ? part.delivery_ns : part.latency_ns;
+        unit_bytes += each->message_bytes;
+        if (each == main)
+            cost = part;
+    }
+    double busy_ns = 0;
+    struct stream *stream = new_stream(builder, &busy_ns);
+    if (!stream)
+        return error_out_of_memory(builder->model->error);
+    stream->claim.turns = cost.packets;
+    stream->unit_bytes = unit_bytes;
+    stream->units = main->messages;
+    stream->outstanding = main->outstanding;
+    stream->latency_ns = latency_ns;
+
+    struct pacing pacing = {0};
+    double slots = cost.read_slots * traffic->qps;
+    slow_to(&pacing, cost.cpu_ns, BOUND_BY_CPU);
+    double least_gap_ns = fmax(busy_ns, pacing.gap_ns);
+    double starts_ns = windowed_ns(main->messages, main->outstanding, latency_ns, least_gap_ns);
+    if (main->messages > main->outstanding)
+        slow_to(&pacing, latency_ns / main->outstanding, BOUND_BY_SEND_WINDOW);
+    if (cost.read_ns > 0 && main->messages > slots && slots < main->outstanding) {
+        slow_to(&pacing, cost.read_ns / slots, BOUND_BY_READ_DEPTH);
+        starts_ns = fmax(starts_ns, windowed_ns(main->messages, slots, cost.read_ns, least_gap_ns));
+    }
+    double closed_gap_ns = fmax(busy_ns, pacing.gap_ns);
+    stream->tail_ns = fmax(0, isinf(main->messages)
+                                  ? latency_ns - closed_gap_ns
+                                  : starts_ns + latency_ns - main->messages * closed_gap_ns);
+    if (!isinf(main->offered_gbps) && main->message_bytes > 0) {
+        double gap_ns = main->message_bytes * 8 / main->offered_gbps;
+        builder->model->entries[builder->entry].is_open_loop = true;
+        slow_to(&pacing, gap_ns, BOUND_BY_OFFERED_LOAD);
+        stream->tail_ns = latency_ns;
+        if (isinf(stream->units))
+            stream->units = (double)traffic->duration_ps / PS_PER_NS / gap_ns;
+    }
+    if (pacing.gap_ns > 0) {
+        stream->claim.most_per_ns = 1 / pacing.gap_ns;
+        stream->own_limit = pacing.limit;
+    }
+    return true;
+}
+
+/* Chunks that differ by a few bytes make no other step. */
+static bool repeats_step(const struct demand_list *step, const struct demand_list *previous)
+{
+    if (step->count != previous->count)
+        return false;
+    for (uint32_t i = 0; i < step->count; i++) {
+        const struct demand *now = &step->items[i];
+        const struct demand *before = &previous->items[i];
+        if (now->source != before->source || now->sink != before->sink ||
+            now->messages != before->messages ||
+            fabs(now->message_bytes - before->message_bytes) > 8 + before->message_bytes / 1000)
+            return false;
+    }
+    return true;
+}
+
+/* All flows of a step move together, as no rank goes on before the slowest has delivered. */
+static bool add_step(struct builder *builder)
+{
+    struct flow_model *model = builder->model;
+    struct demand_list step = builder->group;
+    if (repeats_step(&step, &builder->previous)) {
+        model->streams[model->stream_count - 1].units++;
+        return true;
+    }
+    double packets = 0;
+    double bytes = 0;
+    double flight_ns = 0;
+    for (const struct demand *each = step.items; each < step.items + step.count; each++) {
+        struct message_cost cost;
+        if (!estimate_charge(model, builder->traffic, each, each->messages, &cost))
+            return false;
+        packets = fmax(packets, cost.packets * each->messages);
+        bytes += each->message_bytes * each->messages;
+        flight_ns += (cost.delivery_ns - cost.busy_ns) / step.count;
+    }
+    double busy_ns = 0;
+    struct stream *stream = new_stream(builder, &busy_ns);
+    if (!stream)
+        return error_out_of_memory(model->error);
+    stream->claim.turns = packets;
+    stream->claim.most_per_ns = 1 / (busy_ns + flight_ns);
+    if (flight_ns > busy_ns)
+        stream->own_limit = BOUND_BY_SEND_WINDOW;
+    stream->unit_bytes = bytes;
+    stream->units = 1;
+    stream->latency_ns = busy_ns + flight_ns;
+    builder->step_flows += step.count;
+    builder->group = builder->previous;
+    builder->previous = step;
+    return true;
+}
+
+static bool end_group(struct builder *builder)
+{
+    struct flow_model *model = builder->model;
+    if (!builder->group.count)
+        return true;
+    if (model->stream_count >= MOST_STREAMS || builder->step_flows > MOST_STEP_FLOWS)
+        return error_input(model->error,
+                           "%s: traffic.%s: this makes more than %d flows, which would take too "
+                           "long to estimate; use fewer hosts, or a pattern such as permutation",
+                           model->scenario->file_name, builder->traffic->name,
+                           builder->step_flows > MOST_STEP_FLOWS ? MOST_STEP_FLOWS : MOST_STREAMS);
+    const struct demand *first = builder->group.items;
+    if (!builder->previous.count && !is_collective(builder->traffic)) {
+        model->qp_counts[first->flow.from] += builder->traffic->qps;
+        model->qp_counts[first->flow.to] += builder->traffic->qps;
+    }
+    bool ok = is_collective(builder->traffic) ? add_step(builder) : add_flow(builder);
+    builder->group.count = 0;
+    return ok;
+}
+
+static bool joins_group(const struct builder *builder, const struct demand *demand)
+{
+    const struct demand *first = builder->group.items;
+    if (!builder->group.count)
+        return true;
+    if (is_collective(builder->traffic))
+        return demand->step == first->step;
+    return demand->flow.from == first->flow.from && demand->flow.to == first->flow.to &&
+           builder->group.count == 1 && demand->source != first->source;
+}
+
+static bool take_demand(void *context, const struct demand *demand)
+{
+    struct builder *builder = context;
+    struct demand_list *group = &builder->group;
+    if ((!joins_group(builder, demand) && !end_group(builder)) ||
+        !GROW(group->items, group->count, group->capacity))
+        return false;
+    group->items[group->count++] = *demand;
+    return true;
+}
+
+bool estimate_add_streams(struct flow_model *model, uint32_t entry)
+{
+    struct builder builder = {model, &model->scenario->traffic[entry], .entry = entry};
+    model->entries[entry].first_stream = model->stream_count;
+    model->entries[entry].is_stepped = is_collective(builder.traffic);
+    bool ok = demand_visit(model->scenario, builder.traffic, take_demand, &builder) &&
+              end_group(&builder);
+    free(builder.group.items);
+    free(builder.previous.items);
+    return ok || (model->error->kind == ERROR_NONE && error_out_of_memory(model->error));
+}

@@ -1,0 +1,95 @@
+#!/usr/bin/env python3
+"""Prints the table in docs/estimates.md: `ibtwin estimate` against `ibtwin run`.
+
+Usage: tests/bench/estimate_error.py build/ibtwin
+"""
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+
+PAIR: Json = {"pattern": "pairs", "pairs": [["h0", "h1"]]}
+BULK: Json = {"size": "256KiB", "count": 16}
+
+
+def star(hosts: int) -> Json:
+    return {"kind": "star", "hosts": hosts}
+
+
+def tree(oversubscription: int = 1) -> Json:
+    return {"kind": "fat_tree", "radix": 8, "levels": 2, "oversubscription": oversubscription}
+
+
+def case(topology: Json, entry: Json, hca: str = "ideal", fabric: Json | None = None,
+         beside: Json | None = None) -> Json:
+    """A scenario whose entry `t` is the one compared."""
+    traffic = {"t": entry, **({"other": beside} if beside else {})}
+    return {"fabric": {"topology": topology, **(fabric or {})}, "hca": hca, "traffic": traffic}
+
+
+PERMUTATION: Json = {"pattern": "permutation", **BULK}
+INCAST: Json = {"pattern": "incast", "to": "h0", **BULK}
+CASES: dict[str, Json] = {
+    "One flow": case(star(2), PAIR | BULK),
+    "One flow of 64 bytes, depth 4": case(star(2), PAIR | {"size": 64, "count": 2000, "depth": 4}),
+    "Reads of 4 KiB, two at a time, over 100 m": case(
+        star(2), PAIR | {"op": "read", "size": 4096, "count": 500,
+                         "connection": {"max_rd_atomic": 2}}, fabric={"link": {"length": "100m"}}),
+    "One flow over 10 km": case(star(2), PAIR | {"size": "1MiB", "count": 32},
+                                fabric={"link": {"length": "10km"}}),
+    "Incast of 7 on one switch": case(star(8), INCAST),
+    "Incast of 31 on a tree": case(tree(), INCAST),
+    "Shift on a 3:1 tree": case(tree(3), {"pattern": "shift", "by": 6, **BULK}),
+    "Permutation on a tree": case(tree(), PERMUTATION),
+    "Permutation on a 3:1 tree": case(tree(3), PERMUTATION),
+    "All-to-all on a tree": case(tree(), {"pattern": "all_to_all", "size": "128KiB", "count": 1}),
+    "Uniform at load 0.5": case(tree(), {"pattern": "uniform", "load": 0.5, "size": 4096,
+                                         "duration": "500us"}),
+    "Uniform at load 0.9 on a 3:1 tree": case(tree(3), {"pattern": "uniform", "load": 0.9,
+                                                        "size": 4096, "duration": "300us"}),
+    "Permutation with adaptive routing": case(tree(), PERMUTATION,
+                                              fabric={"adaptive_routing": True}),
+    "A victim of an incast": case(
+        tree(), {"pattern": "pairs", "pairs": [["h4", "h1"]], **BULK},
+        beside=INCAST | {"hosts": [f"h{i}" for i in range(4, 12)], "background": True}),
+}
+
+
+def entry_of(program: str, *words: str) -> Json:
+    done = subprocess.run([program, *words, "--json"], stdout=subprocess.PIPE, check=True)
+    entry: Json = json.loads(done.stdout)["traffic"]["t"]
+    return entry
+
+
+def error(got: float, want: float) -> str:
+    return f"{round(100 * (got / want - 1), 1) + 0:+.1f}%"
+
+
+def row(name: str, run: Json, estimate: Json) -> str:
+    flows = "-"
+    if "flow_gbps" in estimate:
+        flows = error(estimate["flow_gbps"]["mean"], run["flow_gbps"]["mean"])
+    limits = dict.fromkeys(f"`{entry.get('limit')}`" for entry in (run, estimate))
+    return (f"| {name} | {run['gbps']:.5g} | {error(estimate['gbps'], run['gbps'])} | {flows} "
+            f"| {', '.join(limits)} |")
+
+
+def main() -> None:
+    if len(sys.argv) != 2:
+        sys.exit(__doc__)
+    print("| Scenario | `gbps` of the run | Error of `gbps` | Error of the mean flow "
+          "| `limit`: run, estimate |\n|---|--:|--:|--:|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "scenario.json")
+        for name, scenario in CASES.items():
+            path.write_text(json.dumps(scenario))
+            run = entry_of(sys.argv[1], "run", str(path), "--out", str(Path(folder, "run")))
+            print(row(name, run, entry_of(sys.argv[1], "estimate", str(path))), flush=True)
+
+
+if __name__ == "__main__":
+    main()

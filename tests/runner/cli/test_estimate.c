@@ -1,0 +1,160 @@
+/* ibtwin estimate */
+#include <math.h>
+
+#include "runner/scenario/expect.h"
+#include "runner/scenario/json.h"
+#include "tests/runner/cli/program.h"
+
+#define T "--set=traffic.t."
+#define HOSTS(count) "--set=fabric.topology.hosts=" #count
+#define ENTRY(name, keys) "--set=traffic." #name "={" keys "}"
+#define TO_H1(from) "\"pattern\": \"pairs\", \"pairs\": [[\"" #from "\", \"h1\"]], "
+#define LARGE "\"size\": \"1MiB\", "
+#define ESTIMATE(...) summary_of(WORDS("estimate", "s.json", "--json", __VA_ARGS__))
+
+/* Each 4,096 bytes have 26 of headers. */
+#define FULL_GBPS (100 * 4096.0 / 4122)
+/* A Write of 4 KiB and its ACK, each over two cables and a switch. */
+#define ROUND_TRIP_NS (2 * 120 + (4138 + 30) * 0.08)
+
+static cJSON *summary;
+
+static void summary_of(const char *const *words)
+{
+    struct scratch scratch = enter_with_scenario();
+    struct outcome outcome = program_finish(&scratch, program_start(words, 0));
+    CHECK_TEXT(outcome.err, "");
+    cJSON_Delete(summary);
+    summary = cJSON_Parse(outcome.out);
+    scratch_leave(&scratch);
+}
+
+static const cJSON *at(const char *path)
+{
+    struct arena arena = {0};
+    const cJSON *value = expect_look_up(summary, path, &arena);
+    arena_free(&arena);
+    return value;
+}
+
+static double number(const char *path)
+{
+    return cJSON_GetNumberValue(at(path));
+}
+
+static const char *text(const char *path)
+{
+    return cJSON_GetStringValue(at(path));
+}
+
+static void check_rate(double gbps, const char *limit)
+{
+    CHECK_NEAR(number("traffic.t.gbps"), gbps, 0.003);
+    CHECK_TEXT(text("traffic.t.limit"), limit);
+}
+
+static void one_message_takes_a_round_trip(void)
+{
+    ESTIMATE(T "start=1us");
+    CHECK_NEAR(number("end_ns"), 1000 + ROUND_TRIP_NS, 1e-5);
+    CHECK_NEAR(number("traffic.t.idle_latency_ns"), ROUND_TRIP_NS, 1e-5);
+    CHECK(!at("traffic.t.latency_ns") && !at("verdict"));
+}
+
+static void each_bound_of_a_lone_flow_is_named(void)
+{
+    ESTIMATE(T "size=1GiB", "--set=fabric.link.efficiency=0.5");
+    check_rate(FULL_GBPS / 2, "link");
+    ESTIMATE(T "count=1000", T "depth=1");
+    check_rate(4096 * 8 / ROUND_TRIP_NS, "send_window");
+    ESTIMATE(T "count=1000", T "op=read", T "connection.max_rd_atomic=1");
+    check_rate(4096 * 8 / (2 * 120 + (4126 + 42) * 0.08), "read_depth");
+    /* 65 blocks to a packet, so 15 fit. */
+    ESTIMATE(T "size=1GiB", "--set=fabric.link.delay=50us", "--set=fabric.switch.buffer=64KiB");
+    check_rate(15 * 4096 * 8 / (100000 + 100 + 4122 * 0.08), "link_credits");
+}
+
+static void a_flow_speeds_up_when_its_rival_ends(void)
+{
+    ESTIMATE(HOSTS(3), ENTRY(t, TO_H1(h0) LARGE "\"count\": 300"),
+             ENTRY(u, TO_H1(h2) LARGE "\"count\": 100"));
+    check_rate(FULL_GBPS * 3 / 4, "link");
+    CHECK_NEAR(number("traffic.u.gbps"), FULL_GBPS / 2, 0.001);
+    CHECK_TEXT(text("busiest_links.0.to"), "h1");
+    CHECK_NEAR(number("busiest_links.0.utilization"), 1, 0.001);
+    CHECK_TEXT(text("blind_to.1.code"), "backpressure");
+}
+
+static void a_background_entry_is_cut_short(void)
+{
+    ESTIMATE(HOSTS(3), ENTRY(t, TO_H1(h0) LARGE "\"count\": 100, \"start\": \"1ms\""),
+             ENTRY(u, TO_H1(h2) LARGE "\"duration\": \"1s\", \"background\": true"));
+    check_rate(FULL_GBPS / 2, "link");
+    CHECK_EQUAL(number("traffic.u.messages"), 100 + floor(1e6 * FULL_GBPS / 8 / (1 << 20)));
+}
+
+static void what_is_posted_within_a_duration_is_carried(void)
+{
+    ESTIMATE(ENTRY(t, TO_H1(h0) LARGE "\"duration\": \"1ms\", \"depth\": 4"));
+    CHECK_EQUAL(number("traffic.t.messages"), 4 + floor(1e6 * FULL_GBPS / 8 / (1 << 20)));
+    ESTIMATE(ENTRY(t, TO_H1(h0) LARGE "\"count\": 1000"), "--set=time_limit=1ms");
+    CHECK_EQUAL(number("end_ns"), 1000000);
+    check_rate(FULL_GBPS, "link");
+}
+
+static void expectations_are_held_or_named(void)
+{
+    struct scratch scratch = enter_with_scenario();
+    struct outcome outcome =
+        IBTWIN(&scratch, "estimate", "s.json",
+               "--set=expect={\"verdict\": \"ok\", \"traffic.t.gbps\": {\"min\": 99}}");
+    CHECK_EQUAL(outcome.status, 1);
+    CHECK_CONTAINS(outcome.out, "1 of 1 FAILED");
+    CHECK_CONTAINS(outcome.out, "no such figure: verdict");
+    scratch_write("e.json", "{\"traffic.t.latency_ns.p99\": {\"max\": 1}}");
+    outcome = IBTWIN(&scratch, "estimate", "s.json", "--expect=e.json");
+    CHECK_EQUAL(outcome.status, 2);
+    CHECK_CONTAINS(outcome.err, "an estimate has no \"traffic.t.latency_ns.p99\"");
+    CHECK_TEXT(scratch_list(&scratch, "."), "e.json s.json ");
+    scratch_leave(&scratch);
+}
+
+static void what_has_no_answer_is_refused_or_named(void)
+{
+    struct scratch scratch = enter_with_scenario();
+    struct outcome outcome = IBTWIN(&scratch, "estimate", "s.json", "--set=traffic={}");
+    CHECK_EQUAL(outcome.status, 2);
+    CHECK_CONTAINS(outcome.err, "nothing to estimate");
+    outcome = IBTWIN(&scratch, "estimate", "s.json", T "op=read", T "connection.max_rd_atomic=0");
+    CHECK_EQUAL(outcome.status, 2);
+    CHECK_CONTAINS(outcome.err, "max_rd_atomic is 0");
+    outcome = IBTWIN(&scratch, "estimate", "s.json", "--set=fabric.adaptive_routing=true");
+    CHECK_CONTAINS(outcome.out, "Adaptive routing");
+    scratch_leave(&scratch);
+}
+
+/* Other draws or other routes would put other flows together on the uplinks. */
+static void it_has_the_draws_and_routes_of_a_run(void)
+{
+#define FABRIC                                                                                     \
+    "--set=fabric.topology={\"kind\": \"fat_tree\", \"radix\": 6, \"levels\": 2}", "--seed=5",     \
+        ENTRY(t, "\"pattern\": \"permutation\", \"size\": \"1MiB\"")
+    summary_of(WORDS("run", "s.json", "--json", FABRIC));
+    double slowest_gbps = number("traffic.t.flow_gbps.min");
+    double mean_gbps = number("traffic.t.flow_gbps.mean");
+    CHECK(slowest_gbps < 51);
+    ESTIMATE(FABRIC);
+    CHECK_NEAR(number("traffic.t.flow_gbps.min"), slowest_gbps, 0.01);
+    CHECK_NEAR(number("traffic.t.flow_gbps.mean"), mean_gbps, 0.02);
+}
+
+int main(void)
+{
+    int status = RUN_TESTS(
+        TEST(one_message_takes_a_round_trip), TEST(each_bound_of_a_lone_flow_is_named),
+        TEST(a_flow_speeds_up_when_its_rival_ends), TEST(a_background_entry_is_cut_short),
+        TEST(what_is_posted_within_a_duration_is_carried), TEST(expectations_are_held_or_named),
+        TEST(what_has_no_answer_is_refused_or_named), TEST(it_has_the_draws_and_routes_of_a_run));
+    cJSON_Delete(summary);
+    return status;
+}
