@@ -70,24 +70,33 @@ static void leave_buffer(struct host_port *host, struct packet *packet)
 }
 
 /* Draining begins with the packet's head, so a throttle above the link's rate changes nothing. */
-static void drain_first(struct host_port *host)
+static uint64_t throttled_until_ps(const struct host_port *host, const struct packet *packet)
+{
+    const struct host_faults *faults = &host->faults;
+    uint64_t head_ps = packet->tail_ps - pace_duration_ps(host->port.pace, packet->length_bytes);
+    return max_u64(faults->drained_ps, head_ps) +
+           pace_duration_ps(faults->drain_pace, packet->length_bytes);
+}
+
+/* For the packet that has come to the head of the buffer. Returns when it leaves. */
+static uint64_t start_draining(struct host_port *host, struct packet *packet)
 {
     struct host_faults *faults = &host->faults;
-    const struct packet *packet = packet_queue_first(&faults->undrained);
-    uint64_t head_ps = packet->tail_ps - pace_duration_ps(host->port.pace, packet->length_bytes);
-    uint64_t end_ps = max_u64(faults->drained_ps, head_ps) +
-                      pace_duration_ps(faults->drain_pace, packet->length_bytes);
-    faults->drained_ps = max_u64(end_ps, host->link.kernel->now_ps);
-    alarm_set(&faults->drain, host->link.kernel, faults->drained_ps);
+    uint64_t end_ps =
+        host->port.admit ? host->port.admit(host->port.adapter, packet) : host->link.kernel->now_ps;
+    if (faults->drain_pace.scaled_ps_per_byte)
+        end_ps = max_u64(end_ps, throttled_until_ps(host, packet));
+    return faults->drained_ps = end_ps;
 }
 
 static void end_drain(struct action *action)
 {
     struct host_port *host = CONTAINER_OF(action, struct host_port, faults.drain.action);
     struct packet *packet = packet_queue_pop(&host->faults.undrained);
-    if (host->faults.undrained.last)
-        drain_first(host);
     leave_buffer(host, packet);
+    if (host->faults.undrained.last)
+        alarm_set(&host->faults.drain, host->link.kernel,
+                  start_draining(host, packet_queue_first(&host->faults.undrained)));
 }
 
 void host_faults_init(struct host_port *host)
@@ -106,12 +115,13 @@ void host_faults_receive(struct host_port *host, struct packet *packet)
 {
     if (host->faults.is_dead || packet->fate == FATE_CORRUPTED) {
         discard(host, packet);
-    } else if (!host->is_impaired) {
+    } else if (host->faults.undrained.last) {
+        packet_queue_push(&host->faults.undrained, packet);
+    } else if (start_draining(host, packet) == host->link.kernel->now_ps) {
         leave_buffer(host, packet);
     } else {
         packet_queue_push(&host->faults.undrained, packet);
-        if (packet_queue_first(&host->faults.undrained) == packet)
-            drain_first(host);
+        alarm_set(&host->faults.drain, host->link.kernel, host->faults.drained_ps);
     }
 }
 
@@ -119,7 +129,7 @@ void host_faults_throttle(struct host_port *host, struct pace pace)
 {
     struct host_faults *faults = &host->faults;
     struct kernel *kernel = host->link.kernel;
-    if (faults->undrained.last) {
+    if (faults->undrained.last && faults->drain_pace.scaled_ps_per_byte) {
         /* What is left of the packet being drained goes at the new rate. */
         double stretch =
             (double)pace.scaled_ps_per_byte / (double)faults->drain_pace.scaled_ps_per_byte;
@@ -128,13 +138,13 @@ void host_faults_throttle(struct host_port *host, struct pace pace)
         alarm_set(&faults->drain, kernel, faults->drained_ps);
     }
     faults->drain_pace = pace;
-    host->is_impaired = true;
+    host->is_slow = true;
 }
 
 void host_faults_kill(struct host_port *host)
 {
     struct host_faults *faults = &host->faults;
-    faults->is_dead = host->is_impaired = true;
+    faults->is_dead = host->is_slow = true;
     link_silence(&host->link);
     alarm_set(&faults->drain, host->link.kernel, TIME_NEVER);
     while (faults->undrained.last)

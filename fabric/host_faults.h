@@ -1,4 +1,4 @@
-/* The slow way into a host: for packets that a fault has hit, and for a throttled or dead host. */
+/* The slow way into a host: for packets that a fault has hit, or that cannot be taken at once. */
 #ifndef IBTWIN_FABRIC_HOST_FAULTS_H
 #define IBTWIN_FABRIC_HOST_FAULTS_H
 
@@ -8,10 +8,10 @@ struct host_port;
 
 struct host_faults {
     bool is_dead;
-    /* What a throttled host has still to drain. These packets hold their credits. */
+    /* What the host has still to drain. These packets hold their credits. */
     struct packet_queue undrained;
-    struct pace drain_pace;
-    uint64_t drained_ps; /* when the first of them is drained, or else when the latest was */
+    struct pace drain_pace; /* 0 unless it is throttled */
+    uint64_t drained_ps;    /* when the first of them is drained, or else when the latest was */
     struct alarm drain;
     struct delay_line *delay_lines;
 };

@@ -95,11 +95,24 @@ static void wake(struct port *port)
     link_wake(&CONTAINER_OF(port, struct host_port, port)->link);
 }
 
+static void wake_at(struct port *port, uint64_t time_ps)
+{
+    struct link_port *link = &CONTAINER_OF(port, struct host_port, port)->link;
+    alarm_hasten(&link->arbitration, link->kernel, max_u64(time_ps, link->busy_until_ps));
+}
+
+static void delay_arrivals(struct port *port, uint64_t latency_ps)
+{
+    struct host_port *host = CONTAINER_OF(port, struct host_port, port);
+    host->receiver.latency_ps = latency_ps;
+    host->is_slow = true;
+}
+
 static void arrive(struct action *action)
 {
     struct packet *packet = CONTAINER_OF(action, struct packet, arrival);
     struct host_port *host = CONTAINER_OF(packet->receiver, struct host_port, receiver);
-    if (host->is_impaired || packet->fate != FATE_DELIVERED) {
+    if (host->is_slow || packet->fate != FATE_DELIVERED) {
         host_faults_receive(host, packet);
         return;
     }
@@ -154,6 +167,8 @@ bool host_port_init(struct host_port *port, struct kernel *kernel, uint64_t buff
     port->link.ledger = port->ledger;
     port->link.is_special = port->vl_of_lane[port->port.lane_count - 1] == VL_MANAGEMENT;
     port->port.wake = wake;
+    port->port.wake_at = wake_at;
+    port->port.delay_arrivals = delay_arrivals;
     host_faults_init(port);
     return lanes != NULL;
 }

@@ -19,7 +19,7 @@ struct host_port {
     const struct packet_inspector *inspector; /* whose `inspect` may be NULL */
     const uint8_t *vl_of_lane;
     uint32_t host;
-    bool is_impaired; /* dead or throttled */
+    bool is_slow; /* dead, throttled, or with an adapter that takes its time */
     struct port port;
     struct link_port link;
     struct host_faults faults;

@@ -20,9 +20,17 @@ static bool submit_placement(struct dma_job *job, const struct qp_span *target,
     hca_resolve(job->qp, target, access, &memory);
     job->origin = target->send ? hca_send_of(target->send)->origin : hca->arriving->origin;
     job->bytes = target->bytes;
+    job->opcode = hca->arriving->wire.opcode;
     if (memory.count)
         dma_job_describe(job, hca->arriving);
-    return dma_submit(&hca->placements, job, &memory);
+    uint64_t due_ps = hca->kernel->now_ps;
+    if (hca->timing)
+        due_ps = timing_book_placement(
+            hca, job, memory.count ? memory.ranges[0].is_relaxed : job->qp->is_relaxed);
+    bool is_done = dma_submit(&hca->placements, job, &memory, due_ps);
+    if (is_done && job->qp->owner->placed && dma_job_ends_write(job))
+        hca->has_placed_write = true;
+    return is_done;
 }
 
 static bool place(struct qp *core, enum qp_side side, const struct qp_span *target,

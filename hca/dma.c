@@ -74,10 +74,10 @@ static void take_step(struct action *action)
     }
 }
 
-void dma_channel_init(struct dma_channel *channel, struct kernel *kernel, uint64_t latency_ps)
+void dma_channel_init(struct dma_channel *channel, struct kernel *kernel)
 {
     static const struct action_type type = {.run = take_step};
-    *channel = (struct dma_channel){.latency_ps = latency_ps};
+    *channel = (struct dma_channel){0};
     alarm_init(&channel->alarm, kernel, PHASE_DMA, &type);
 }
 
@@ -120,7 +120,7 @@ static bool schedule_in_order(struct dma_channel *channel, struct dma_queued *qu
 }
 
 static bool enqueue(struct dma_channel *channel, const struct dma_job *job,
-                    const struct memory_ranges *memory)
+                    const struct memory_ranges *memory, uint64_t due_ps)
 {
     struct hca *hca = job->qp->hca;
     struct dma_queued *queued = pool_take(&hca->commons->dma.jobs);
@@ -132,16 +132,15 @@ static bool enqueue(struct dma_channel *channel, const struct dma_job *job,
         return false;
     if (job->payload)
         queued->job.payload = memcpy(queued->payload_copy, job->payload, job->bytes);
-    uint64_t due_ps = hca->kernel->now_ps + channel->latency_ps;
     return (job->qp->ordering ? ordering_schedule : schedule_in_order)(channel, queued, memory,
                                                                        due_ps);
 }
 
 bool dma_submit(struct dma_channel *channel, struct dma_job *job,
-                const struct memory_ranges *memory)
+                const struct memory_ranges *memory, uint64_t due_ps)
 {
-    if (channel->latency_ps || channel->first || job->qp->ordering) {
-        if (!enqueue(channel, job, memory))
+    if (due_ps > job->qp->hca->kernel->now_ps || channel->first || job->qp->ordering) {
+        if (!enqueue(channel, job, memory, due_ps))
             kernel_run_out_of_memory(job->qp->hca->kernel);
         return false;
     }

@@ -70,7 +70,6 @@ struct dma_step {
  */
 struct dma_channel {
     struct alarm alarm;
-    uint64_t latency_ps;
     struct dma_step *first, *last;
 };
 
@@ -80,14 +79,14 @@ struct dma_pools {
 };
 
 struct dma_pools dma_pools_in(struct arena *arena);
-void dma_channel_init(struct dma_channel *channel, struct kernel *kernel, uint64_t latency_ps);
+void dma_channel_init(struct dma_channel *channel, struct kernel *kernel);
 
 /*
  * Returns true if the job was due at once with nothing ahead of it, and is done. Otherwise it is
  * copied, payload and all, and hca_dma_finished() follows.
  */
 bool dma_submit(struct dma_channel *channel, struct dma_job *job,
-                const struct memory_ranges *memory);
+                const struct memory_ranges *memory, uint64_t due_ps);
 
 /* False when memory is out. */
 bool dma_add_step(struct dma_channel *channel, struct dma_step step);
@@ -99,6 +98,12 @@ static inline void dma_job_describe(struct dma_job *job, const struct packet *pa
     job->opcode = packet->wire.opcode;
     job->resent = packet->resent;
     job->starts_message = wire_traits(job->opcode) & WIRE_STARTS;
+}
+
+static inline bool dma_job_ends_write(const struct dma_job *job)
+{
+    uint32_t traits = WIRE_IS_WRITE | WIRE_ENDS;
+    return (wire_traits(job->opcode) & traits) == traits;
 }
 
 #endif

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "hca/accounting.h"
 #include "hca/core_device.h"
 #include "hca/ordering.h"
 #include "hca/profiles/costs.h"
@@ -9,7 +10,7 @@
 #include "hca/services.h"
 #include "model/grow.h"
 
-_Static_assert(sizeof(struct hca_qp) <= 528, "a 1,024-host all-to-all has two million QPs");
+_Static_assert(sizeof(struct hca_qp) <= 512, "a 1,024-host all-to-all has two million QPs");
 _Static_assert(TRANSPORT_NEVER == TIME_NEVER, "the core's deadline goes straight to an alarm");
 
 static struct receive_request *take_receive_completion(struct hca_qp *qp)
@@ -39,18 +40,20 @@ static enum timed_wait hold_of(const struct qp *core)
 void hca_time_holds(struct hca_qp *qp)
 {
     enum timed_wait hold = hold_of(&qp->core);
-    if (hold == qp->hold)
+    if (hold == qp->hold || !hca_qp_extras(qp))
         return;
     if (qp->hold)
-        qp->held_ps[qp->hold - 1] += qp->hca->kernel->now_ps;
+        qp->extras->held_ps[qp->hold - 1] += qp->hca->kernel->now_ps;
     if (hold)
-        qp->held_ps[hold - 1] -= qp->hca->kernel->now_ps;
+        qp->extras->held_ps[hold - 1] -= qp->hca->kernel->now_ps;
     qp->hold = (uint8_t)hold;
 }
 
 uint64_t hca_held_ps(const struct hca_qp *qp, enum timed_wait hold)
 {
-    return qp->held_ps[hold - 1] + (qp->hold == hold ? qp->hca->kernel->now_ps : 0);
+    if (!qp->extras)
+        return 0;
+    return qp->extras->held_ps[hold - 1] + (qp->hold == hold ? qp->hca->kernel->now_ps : 0);
 }
 
 void hca_settle(struct hca_qp *qp)
@@ -97,6 +100,8 @@ void hca_dma_finished(const struct dma_job *job)
     }
     qp_committed(&job->qp->core, job->side, job->original);
     hca_settle(job->qp);
+    if (dma_job_ends_write(job) && job->qp->owner->placed)
+        job->qp->owner->placed(job->qp);
 }
 
 static struct hca_qp *addressee(const struct hca *hca, const struct packet *packet)
@@ -115,11 +120,16 @@ void hca_deliver(struct hca_qp *qp, struct packet *packet)
 {
     struct hca *hca = qp->hca;
     hca->arriving = packet;
+    account_arrival(qp, packet);
     if (!(packet->is_placed ? qp_receive_placed(&qp->core, &packet->wire, hca->kernel->now_ps)
                             : qp_receive(&qp->core, &packet->wire, hca->kernel->now_ps)))
         kernel_run_out_of_memory(hca->kernel);
     hca_settle(qp);
     hca->arriving = NULL;
+    if (hca->has_placed_write) {
+        hca->has_placed_write = false;
+        qp->owner->placed(qp);
+    }
     packet_free(hca->packets, packet);
 }
 
@@ -173,12 +183,12 @@ bool hca_init(struct hca *hca, struct hca_commons *commons, const struct hca_pro
         .commons = commons,
         .profile = profile,
     };
-    dma_channel_init(&hca->fetches, hca->kernel, profile->dma_read_latency_ps);
-    dma_channel_init(&hca->placements, hca->kernel, profile->dma_write_latency_ps);
+    dma_channel_init(&hca->fetches, hca->kernel);
+    dma_channel_init(&hca->placements, hca->kernel);
     port->adapter = hca;
     port->receive = receive;
     port->prefetch = prefetch;
-    return transmit_init(hca);
+    return timing_init(hca) && transmit_init(hca);
 }
 
 void hca_free(struct hca *hca)
@@ -186,6 +196,8 @@ void hca_free(struct hca *hca)
     for (uint32_t i = 0; i < hca->qp_count; i++)
         qp_reset(&hca->qps[i]->core);
     free(hca->qps);
+    if (hca->timing)
+        qp_cache_free(&hca->timing->cache);
 }
 
 struct hca_qp *hca_create_unlisted_qp(struct hca *hca, const struct hca_qp_spec *spec,

@@ -5,6 +5,7 @@
 #include "hca/congestion.h"
 #include "hca/dma.h"
 #include "hca/profiles/profile.h"
+#include "hca/timing.h"
 #include "hca/transmit.h"
 #include "model/congestion_settings.h"
 #include "model/port.h"
@@ -30,9 +31,11 @@ struct hca {
     struct packet_pool *packets;
     struct port *port;
     struct hca_services *services; /* NULL until it needs them */
+    struct hca_timing *timing;     /* NULL if its parts take no time */
     struct hca_qp **qps;           /* by number, less that of the first */
     uint32_t qp_count, qp_capacity;
     const struct packet *arriving; /* while the core has it */
+    bool has_placed_write;         /* ...and has put the end of a Write in memory at once */
     uint64_t resent_packets;
     struct qp_device device;
     struct dma_channel fetches, placements;
@@ -60,7 +63,7 @@ struct hca_send {
     uint64_t seen_ps; /* the adapter's own: when it learns of the request */
 };
 
-/* The software behind a QP. Only the last three may post, or change the state of a QP. */
+/* The software behind a QP. Only the last four may post, or change the state of a QP. */
 struct qp_owner {
     struct receive_request *(*take_receive)(struct hca_qp *qp, const struct wire_packet *packet,
                                             uint32_t least_bytes);
@@ -80,6 +83,8 @@ struct qp_owner {
 
     void (*send_completed)(struct hca_qp *qp, struct hca_send *request);
     void (*receive_completed)(struct hca_qp *qp, struct receive_request *request);
+    /* Optional: the last packet of a Write from the peer is in memory. */
+    void (*placed)(struct hca_qp *qp);
     /* Optional: the core may have events, or a new state. */
     void (*settled)(struct hca_qp *qp);
 };
@@ -95,6 +100,7 @@ enum timed_wait {
 struct qp_extras {
     struct packet *early[QP_SIDE_COUNT]; /* by PSN, for that side */
     struct qp_pacing pacing;
+    uint64_t held_ps[TIMED_RNR]; /* for hca_held_ps() */
 };
 
 struct hca_qp {
@@ -107,9 +113,12 @@ struct hca_qp {
     struct qp_ordering *ordering; /* NULL unless it asks for choices */
     struct qp_extras *extras;     /* NULL until it needs them */
     struct waits *waits;          /* its owner's account for the flow, at both ends; may be NULL */
+    uint64_t joined_ps;           /* when a side last joined a line for the port */
     struct hca_address address;
-    bool is_relaxed; /* counted payload is placed with relaxed ordering */
-    uint8_t life;    /* counts resets */
+    uint8_t awaited[QP_SIDE_COUNT]; /* for `waits`: what held the next packet of each side */
+    bool is_cached;                 /* in the adapter's QP cache */
+    bool is_relaxed;                /* counted payload is placed with relaxed ordering */
+    uint8_t life;                   /* counts resets */
     bool is_settling, needs_settling;
     uint8_t hold; /* an enum timed_wait */
 
@@ -118,8 +127,7 @@ struct hca_qp {
     bool is_fault_explained;
     uint32_t connection; /* a number that its packets carry */
     const char *name;
-    uint64_t last_loss_ps;       /* when a fault last took one of its packets, or TIME_NEVER */
-    uint64_t held_ps[TIMED_RNR]; /* for hca_held_ps() */
+    uint64_t last_loss_ps; /* when a fault last took one of its packets, or TIME_NEVER */
 };
 
 /* False when memory is out. hca_free() is safe on a zeroed adapter. */

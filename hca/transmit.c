@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "hca/hca.h"
+#include "hca/accounting.h"
 #include "hca/services.h"
 
 static void join_line(struct turn_line *line, struct hca_qp *qp, uint32_t kind)
@@ -42,20 +42,43 @@ static uint32_t lane_of(const struct hca_qp *qp)
     return qp->hca->port->lane_of_sl[address_of(qp).sl];
 }
 
+/* A request counts only once its doorbell has arrived. The QP's timer rings for that. */
+static inline enum qp_offer offer_of(struct hca_qp *qp, enum qp_side side)
+{
+    enum qp_offer offer = qp_offer(&qp->core, side);
+    const struct send_request *next = qp->core.requester.sending;
+    if (side != QP_REQUESTER || !next)
+        return offer;
+    if (offer == QP_OFFERS_NOTHING) {
+        account_hold(qp);
+    } else if (qp->hca->timing && hca_send_of(next)->seen_ps > qp->hca->kernel->now_ps) {
+        alarm_hasten(&qp->timer, qp->hca->kernel, hca_send_of(next)->seen_ps);
+        qp->awaited[side] = AWAITED_NOTHING;
+        return QP_OFFERS_NOTHING;
+    }
+    return offer;
+}
+
 /* Puts the side in line, unless it is in it or has nothing to send. Returns whether it has joined.
  */
 static inline bool line_up(struct hca_qp *qp, enum qp_side side)
 {
     if (side == QP_REQUESTER && qp->turns.of_kind[side].is_in_line)
         return false;
-    enum qp_offer offer = qp_offer(&qp->core, side);
+    enum qp_offer offer = offer_of(qp, side);
     if (offer == QP_OFFERS_NOTHING)
         return false;
     bool is_express = has_express_acknowledge(qp, offer);
     uint32_t kind = is_express ? TURN_ACKNOWLEDGE : side;
-    if (qp->turns.of_kind[kind].is_in_line ||
-        (qp->extras && !is_express && congestion_must_wait(qp)))
+    if (qp->turns.of_kind[kind].is_in_line)
         return false;
+    if (!is_express) {
+        if (qp->extras && congestion_must_wait(qp)) {
+            qp->awaited[side] = WAIT_PACING;
+            return false;
+        }
+        qp->joined_ps = qp->hca->kernel->now_ps;
+    }
     uint32_t lane_index = lane_of(qp);
     struct transmit_lane *lane = &qp->hca->transmitter.lanes[lane_index];
     join_line(is_express ? &lane->acknowledges : &lane->messages, qp, kind);
@@ -90,12 +113,12 @@ static bool fetch_payload(struct hca_qp *qp, enum qp_side side, const struct qp_
     struct dma_job job = {
         .kind = DMA_FETCH, .qp = qp, .side = side, .origin = packet->origin, .packet = packet};
     job.bytes = source->bytes;
-    if (memory.count)
-        dma_job_describe(&job, packet);
-    return dma_submit(&hca->fetches, &job, &memory);
+    dma_job_describe(&job, packet);
+    return dma_submit(&hca->fetches, &job, &memory, packet->ready_ps);
 }
 
-static struct packet *make_packet(struct hca_qp *qp, enum qp_side side)
+static inline struct packet *make_packet(struct hca_qp *qp, enum qp_side side,
+                                         struct qp_span *source)
 {
     struct hca *hca = qp->hca;
     struct packet *packet = pool_take(&hca->packets->packets);
@@ -130,8 +153,32 @@ static struct packet *make_packet(struct hca_qp *qp, enum qp_side side)
     packet->connection = qp->connection;
     packet->origin =
         outgoing.source.send ? hca_send_of(outgoing.source.send)->origin : (struct origin){0};
-    packet->fetched = !outgoing.source.bytes || fetch_payload(qp, side, &outgoing.source, packet);
+    packet->waits = qp->waits;
+    *source = outgoing.source;
     return packet;
+}
+
+/* A request or a response, with its payload on the way. */
+static struct packet *make_message(struct hca_qp *qp, enum qp_side side)
+{
+    struct qp_span source;
+    struct packet *packet = make_packet(qp, side, &source);
+    if (!packet)
+        return NULL;
+    const struct hca_send *send = source.send ? hca_send_of(source.send) : NULL;
+    struct booking booking = {.ready_ps = qp->hca->kernel->now_ps};
+    if (qp->hca->timing)
+        booking = timing_book_packet(qp, packet, send && send->is_inline ? 0 : source.bytes);
+    packet->ready_ps = booking.ready_ps;
+    account_making(qp, side, send, packet, booking);
+    packet->fetched =
+        !source.bytes || !qp->owner->resolve || fetch_payload(qp, side, &source, packet);
+    return packet;
+}
+
+static uint64_t stage_ps(const struct hca *hca, const struct packet *packet)
+{
+    return hca->timing ? timing_stage_ps(hca, packet) : 0;
 }
 
 /* A QP's SL can change while it is in line. It then goes to the end of its new lane's line. */
@@ -150,15 +197,15 @@ static bool stage_next(struct hca *hca, struct transmit_lane *lane)
         struct turn *turn = leave_line(&lane->messages);
         struct hca_qp *qp = qp_of(turn);
         enum qp_side side = turn->kind;
-        if (qp_offer(&qp->core, side) == QP_OFFERS_NOTHING || is_misplaced(qp, lane))
+        if (offer_of(qp, side) == QP_OFFERS_NOTHING || is_misplaced(qp, lane))
             continue;
-        struct packet *packet = make_packet(qp, side);
+        struct packet *packet = make_message(qp, side);
         if (!packet)
             continue;
         if (qp->extras)
             congestion_note_packet(qp, packet);
         packet_queue_push(&lane->staged, packet);
-        lane->staged_ps += pace_duration_ps(hca->port->pace, packet->length_bytes);
+        lane->staged_ps += stage_ps(hca, packet);
         qp->turns.staged_responses += side == QP_RESPONDER;
         if (line_up(qp, side) && lane_of(qp) != packet->lane)
             hca->port->wake(hca->port);
@@ -186,7 +233,7 @@ static struct packet *pull_acknowledge(struct transmit_lane *lane, uint32_t cred
         }
         leave_line(&lane->acknowledges);
         if (has_one && !is_misplaced(qp, lane))
-            return make_packet(qp, QP_RESPONDER);
+            return make_packet(qp, QP_RESPONDER, &(struct qp_span){0});
     }
     return NULL;
 }
@@ -199,12 +246,18 @@ static struct packet *pull_staged(struct hca *hca, struct transmit_lane *lane,
     struct packet *packet = packet_queue_first(&lane->staged);
     if (!packet->fetched)
         return NULL;
+    if (packet->ready_ps > hca->kernel->now_ps) {
+        hca->port->wake_at(hca->port, packet->ready_ps);
+        return NULL;
+    }
     if (packet->credit_blocks > credit_blocks) {
         *wanted_blocks = packet->credit_blocks;
         return NULL;
     }
     packet_queue_pop(&lane->staged);
-    lane->staged_ps -= pace_duration_ps(hca->port->pace, packet->length_bytes);
+    lane->staged_ps -= stage_ps(hca, packet);
+    if (packet->waits)
+        account_leaving(packet, hca->kernel->now_ps);
     packet->sender->turns.staged_responses -=
         !!(wire_traits(packet->wire.opcode) & WIRE_IS_RESPONSE);
     look_ahead(hca, lane);
@@ -315,12 +368,7 @@ bool transmit_init(struct hca *hca)
     static const struct action_type unreliable = {.run = finish_unreliable};
     struct transmitter *transmitter = &hca->transmitter;
     alarm_init(&transmitter->unreliable.alarm, hca->kernel, PHASE_TIMER, &unreliable);
-    /* The packet at the head is as good as gone, so it must not count towards hiding the latency.
-     */
-    uint64_t latency_ps = hca->profile->dma_read_latency_ps;
-    uint32_t longest_bytes = wire_length_bytes(WIRE_RDMA_WRITE_FIRST, WIRE_MAX_MTU_BYTES);
-    transmitter->lookahead_ps =
-        latency_ps ? latency_ps + pace_duration_ps(hca->port->pace, longest_bytes) : 0;
+    transmitter->lookahead_ps = hca->timing ? timing_lookahead_ps(hca) : 0;
     transmitter->lanes =
         arena_alloc(&hca->kernel->arena, hca->port->lane_count, sizeof *transmitter->lanes);
     hca->port->pull = pull;

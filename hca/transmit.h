@@ -1,6 +1,6 @@
 /*
  * Decides whose packet an adapter sends next. QPs with something to send take turns, a packet
- * each. Packets are made only as far ahead of the wire as it takes to hide the DMA latency.
+ * each. Packets are made only as far ahead of the wire as it takes to hide their fetching.
  */
 #ifndef IBTWIN_HCA_TRANSMIT_H
 #define IBTWIN_HCA_TRANSMIT_H
@@ -37,7 +37,7 @@ struct transmit_lane {
     struct packet_queue notices; /* ready-made, and of one credit, like ACKs */
     struct turn_line messages;
     struct packet_queue staged; /* made, and waiting for their payload, the port or credits */
-    uint64_t staged_ps;         /* how long those will hold the wire */
+    uint64_t staged_ps;         /* how long those will take, by timing_stage_ps() */
 };
 
 struct transmitter {

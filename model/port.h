@@ -13,6 +13,9 @@ struct port {
     struct pace pace;
     /* Has `pull` called as soon as the link is free. */
     void (*wake)(struct port *port);
+    void (*wake_at)(struct port *port, uint64_t time_ps);
+    /* From now on a packet arrives so long after its tail, and `admit` is asked about it. */
+    void (*delay_arrivals)(struct port *port, uint64_t latency_ps);
 
     /* The adapter's half. */
     void *adapter;
@@ -23,6 +26,8 @@ struct port {
      */
     struct packet *(*pull)(void *adapter, uint32_t lane, uint32_t credit_blocks,
                            uint32_t *wanted_blocks);
+    /* When `receive` can take the packet at the head of the buffer. Till then it holds credits. */
+    uint64_t (*admit)(void *adapter, struct packet *packet);
     /* A packet's tail has arrived, and the packet is now the adapter's. */
     void (*receive)(void *adapter, struct packet *packet);
     /* As an action's prefetch, for `receive` of this packet, or for `pull` if it is NULL. */

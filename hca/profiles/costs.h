@@ -10,12 +10,16 @@ static inline uint64_t numa_penalty_ps(const struct hca_profile *profile)
     return profile->numa == NUMA_REMOTE ? profile->numa_latency_ps : 0;
 }
 
+static inline uint64_t request_cost_ps(const struct hca_profile *profile, uint32_t inline_bytes)
+{
+    return profile->post_cost_ps + profile->inline_cost_ps * inline_bytes / CACHE_LINE_BYTES;
+}
+
 /* One ibv_post_send() of a chain of requests, each with so many bytes of inline data. */
 static inline uint64_t post_send_cost_ps(const struct hca_profile *profile, uint32_t requests,
                                          uint32_t inline_bytes)
 {
-    uint64_t copy_ps = profile->inline_cost_ps * inline_bytes / CACHE_LINE_BYTES;
-    return profile->doorbell_cost_ps + requests * (profile->post_cost_ps + copy_ps);
+    return profile->doorbell_cost_ps + requests * request_cost_ps(profile, inline_bytes);
 }
 
 /* A lone request goes to the adapter with its doorbell. Those of a chain have to be fetched. */

@@ -17,8 +17,29 @@ enum numa_placement {
     NUMA_REMOTE,
 };
 
+/* The most that any profile may allow. */
+enum {
+    HCA_MOST_QPS = (1 << 24) - 2,
+    HCA_MOST_COMPLETIONS = 1 << 30,
+};
+
+enum figure_basis {
+    BASIS_MEASURED, /* on this model, or reported by it or its maker */
+    BASIS_FITTED,   /* so that the model repeats published runs */
+    BASIS_ASSUMED,
+};
+
+/* Where one figure of a profile comes from. */
+struct figure_note {
+    size_t offset; /* in struct hca_profile */
+    enum figure_basis basis;
+    const char *source;
+};
+
 struct hca_profile {
     const char *name;
+    const struct figure_note *notes; /* one for each figure below, but none in `ideal` */
+    size_t note_count;
     uint32_t ack_every;           /* every so many request packets, at the latest, has AckReq */
     uint32_t max_qp_rd_atom;      /* the limit on a QP's max_dest_rd_atomic */
     uint32_t max_qp_init_rd_atom; /* the limit on a QP's max_rd_atomic */
@@ -48,7 +69,7 @@ struct hca_profile {
     uint64_t dma_write_latency_ps;  /* from accepting payload to its being in memory */
     uint64_t completion_latency_ps; /* to make a completion entry */
     uint64_t event_latency_ps;      /* from that entry until a sleeping thread runs */
-    double copy_gbps; /* at which each packet's payload is stored and forwarded; 0 for at once */
+    uint64_t copy_bits_per_s;       /* at which payload is stored and forwarded; 0 for at once */
 
     /* The bus. */
     uint32_t pcie_generation; /* 0 for a bus without a limit */
@@ -57,7 +78,7 @@ struct hca_profile {
     uint64_t ordered_write_time_ps; /* the least for each PCIe write without relaxed ordering */
     uint32_t numa;                  /* an enum numa_placement */
     uint64_t numa_latency_ps;
-    double numa_gbps; /* 0 for no limit */
+    uint64_t numa_bits_per_s; /* 0 for no limit */
 
     /* The processing units. A rate is in a second, and 0 is no limit. */
     uint64_t message_rate;
@@ -66,7 +87,9 @@ struct hca_profile {
     uint64_t qp_miss_time_ps;
 };
 
-extern const struct hca_profile hca_profiles[];
+extern const struct hca_profile hca_ideal, hca_connectx_3, hca_connectx_5, hca_connectx_6,
+    hca_connectx_7;
+extern const struct hca_profile *const hca_profiles[];
 extern const size_t hca_profile_count;
 
 #endif

@@ -1,4 +1,5 @@
 /* Completion queues and their channels (Q6-Q8). */
+#include "hca/profiles/costs.h"
 #include "hca/verbs/internal.h"
 
 enum ibtwin_status verbs_create_comp_channel(struct verbs_call *call,
@@ -17,7 +18,7 @@ enum ibtwin_status verbs_destroy_comp_channel(struct verbs_call *call,
 enum ibtwin_status verbs_create_cq(struct verbs_call *call, uint32_t cqe,
                                    struct ibtwin_comp_channel *channel, struct ibtwin_cq **cq)
 {
-    TRY(check_limit(call, "the CQ's size", cqe, 1, UINT32_MAX));
+    TRY(check_limit(call, "the CQ's size", cqe, 1, call->device->hca->profile->max_cqe));
     if (channel)
         TRY(object_check(call, channel, "completion channel"));
     *cq = object_create(call, sizeof **cq);
@@ -96,17 +97,23 @@ void cq_complete(struct ibtwin_cq *cq, const struct verbs_completion *completion
                                      .status = told.wc.status,
                                      .opcode = IBTWIN_WC_OPCODE_UNDEFINED,
                                      .qp_num = told.wc.qp_num};
+    bool follows_data = !told.request || wr_traits(&told.request->core) & WR_IS_ANSWERED;
+    uint64_t visible_ps =
+        device->hca->kernel->now_ps +
+        completion_delay_ps(device->hca->profile,
+                            follows_data ? COMPLETION_AFTER_DATA : COMPLETION_ALONE);
     append(device, &cq->first, &cq->last,
            (struct cq_entry){.wc = told.wc,
                              .qp = told.qp,
                              .send_number = send_number,
-                             .receive_watch = told.receive_watch});
+                             .receive_watch = told.receive_watch,
+                             .visible_ps = visible_ps});
     cq->count++;
     if (cq->arming == CQ_ARMED ||
         (cq->arming == CQ_ARMED_FOR_SOLICITED && (is_solicited || has_failed))) {
         cq->arming = CQ_UNARMED;
         append(device, &cq->channel->first_event, &cq->channel->last_event,
-               (struct cq_entry){.cq = cq});
+               (struct cq_entry){.cq = cq, .visible_ps = visible_ps});
     }
 }
 
@@ -134,8 +141,10 @@ enum ibtwin_status verbs_poll_cq(struct verbs_call *call, struct ibtwin_cq *cq, 
 {
     *count = 0;
     TRY(object_check(call, cq, "CQ"));
-    while (*count < capacity && cq->first)
+    while (*count < capacity && cq->first) {
+        call->visible_ps = max_u64(call->visible_ps, cq->first->visible_ps);
         wc[(*count)++] = retire(cq, &cq->first, &call->origin);
+    }
     return IBTWIN_OK;
 }
 
@@ -169,6 +178,7 @@ enum ibtwin_status verbs_take_cq_event(struct verbs_call *call, struct ibtwin_co
     *cq = NULL;
     TRY(object_check(call, channel, "completion channel"));
     while (channel->first_event && !*cq) {
+        call->visible_ps = max_u64(call->visible_ps, channel->first_event->visible_ps);
         struct ibtwin_cq *next = take(call->device, &channel->first_event).cq;
         *cq = next->object.is_destroyed ? NULL : next;
     }

@@ -69,6 +69,7 @@ struct cq_entry {
     struct ibtwin_qp *qp;
     uint64_t send_number; /* polling it frees the send slots up to this one; 0 for a receive */
     void *receive_watch;
+    uint64_t visible_ps;  /* when it is in memory */
     struct ibtwin_cq *cq; /* all that an entry in a channel says */
 };
 

@@ -85,15 +85,16 @@ enum wire_service verbs_service_of(enum ibtwin_qp_type type)
 static enum ibtwin_status check_init(struct verbs_call *call,
                                      const struct ibtwin_qp_init_attr *init)
 {
+    const struct hca_profile *profile = call->device->hca->profile;
     TRY(check_limit(call, "qp_type", init->qp_type, IBTWIN_QPT_RC, IBTWIN_QPT_UD));
     TRY(object_check(call, init->send_cq, "send CQ"));
     TRY(object_check(call, init->recv_cq, "receive CQ"));
     if (init->srq)
         TRY(object_check(call, init->srq, "SRQ"));
-    TRY(check_limit(call, "max_send_wr", init->cap.max_send_wr, 0, VERBS_MAX_QUEUE_ENTRIES));
-    TRY(check_limit(call, "max_recv_wr", init->cap.max_recv_wr, 0, VERBS_MAX_QUEUE_ENTRIES));
-    TRY(check_limit(call, "max_send_sge", init->cap.max_send_sge, 0, IBTWIN_MAX_SGE));
-    TRY(check_limit(call, "max_recv_sge", init->cap.max_recv_sge, 0, IBTWIN_MAX_SGE));
+    TRY(check_limit(call, "max_send_wr", init->cap.max_send_wr, 0, profile->max_qp_wr));
+    TRY(check_limit(call, "max_recv_wr", init->cap.max_recv_wr, 0, profile->max_qp_wr));
+    TRY(check_limit(call, "max_send_sge", init->cap.max_send_sge, 0, profile->max_sge));
+    TRY(check_limit(call, "max_recv_sge", init->cap.max_recv_sge, 0, profile->max_sge));
     return check_limit(call, "max_inline_data", init->cap.max_inline_data, 0,
                        VERBS_MAX_INLINE_BYTES);
 }
@@ -115,6 +116,9 @@ enum ibtwin_status verbs_create_qp(struct verbs_call *call, struct ibtwin_pd *pd
     TRY(object_check(call, pd, "PD"));
     TRY(check_init(call, init));
     struct hca *hca = call->device->hca;
+    if (hca->qp_count - call->device->destroyed_qps >= hca->profile->max_qp)
+        return verbs_refuse(call, IBTWIN_ENOMEM, "the adapter has its max_qp of %u QPs",
+                            hca->profile->max_qp);
     if (HCA_FIRST_QP_NUMBER + hca->qp_count > PSN_MASK)
         return verbs_refuse(call, IBTWIN_ENOMEM, "all QP numbers have been used");
     struct ibtwin_qp *qp = object_create(call, sizeof *qp);
@@ -173,6 +177,7 @@ enum ibtwin_status verbs_destroy_qp(struct verbs_call *call, struct ibtwin_qp *q
     qp_return_to_reset(qp);
     windows_unbind_from(qp);
     count_uses(qp, UINT32_MAX);
+    call->device->destroyed_qps++;
     return IBTWIN_OK;
 }
 

@@ -162,9 +162,10 @@ void receive_queue_discard(struct receive_queue *queue)
 enum ibtwin_status verbs_create_srq(struct verbs_call *call, struct ibtwin_pd *pd,
                                     const struct ibtwin_srq_attr *attr, struct ibtwin_srq **srq)
 {
+    const struct hca_profile *profile = call->device->hca->profile;
     TRY(object_check(call, pd, "PD"));
-    TRY(check_limit(call, "max_wr", attr->max_wr, 0, VERBS_MAX_QUEUE_ENTRIES));
-    TRY(check_limit(call, "max_sge", attr->max_sge, 0, IBTWIN_MAX_SGE));
+    TRY(check_limit(call, "max_wr", attr->max_wr, 0, profile->max_qp_wr));
+    TRY(check_limit(call, "max_sge", attr->max_sge, 0, profile->max_sge));
     TRY(check_limit(call, "srq_limit", attr->srq_limit, 0, attr->max_wr));
     *srq = object_create(call, sizeof **srq);
     if (!*srq)

@@ -114,6 +114,7 @@ static struct hca_send translate(const struct verbs_call *call, const struct ibt
                  .remote_qp = wr->ud.remote_qpn & PSN_MASK,
                  .remote_qkey = wr->ud.remote_qkey},
         .origin = call->origin,
+        .is_inline = wr->send_flags & IBTWIN_SEND_INLINE,
     };
     send.origin.wr_id = wr->wr_id;
     if (is_datagram(qp, wr) && wr->ud.ah) {
@@ -134,7 +135,8 @@ static void copy_inline(const struct verbs_device *device, struct posted_send *p
 }
 
 static enum ibtwin_status post_one(struct verbs_call *call, struct ibtwin_qp *qp,
-                                   const struct ibtwin_send_wr *wr, enum ibtwin_mw_type window_type)
+                                   const struct ibtwin_send_wr *wr, enum ibtwin_mw_type window_type,
+                                   uint32_t chain_length)
 {
     TRY(check_request(call, qp, wr));
     struct hca_qp *hca_qp = qp->hca_qp;
@@ -170,7 +172,7 @@ static enum ibtwin_status post_one(struct verbs_call *call, struct ibtwin_qp *qp
     }
     qp->sends_posted++;
     call->device->commons->listener->send_posted(qp, posted);
-    qp_post_send(&hca_qp->core, &posted->send.core);
+    hca_post_send(hca_qp, &posted->send, chain_length);
     return IBTWIN_OK;
 }
 
@@ -180,7 +182,9 @@ static enum ibtwin_status post_chain(struct verbs_call *call, struct ibtwin_qp *
 {
     TRY(object_check(call, qp, "QP"));
     enum ibtwin_status status = IBTWIN_OK;
-    while (*wr && (status = post_one(call, qp, *wr, window_type)) == IBTWIN_OK)
+    /* The adapter asks only whether there is more than one, and a chain may be a loop. */
+    uint32_t length = *wr && (*wr)->next ? 2 : 1;
+    while (*wr && (status = post_one(call, qp, *wr, window_type, length)) == IBTWIN_OK)
         *wr = (*wr)->next;
     hca_settle(qp->hca_qp);
     return status;

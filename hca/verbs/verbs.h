@@ -10,7 +10,6 @@
 #include "model/findings.h"
 
 enum {
-    VERBS_MAX_QUEUE_ENTRIES = 1 << 24,
     VERBS_MAX_INLINE_BYTES = WIRE_MAX_MTU_BYTES,
 };
 
@@ -77,6 +76,7 @@ struct verbs_device {
     uint32_t allocation_count, allocation_capacity;
     struct verbs_event *first_event, *last_event;
     struct ibtwin_srq *srqs;
+    uint32_t destroyed_qps;
 };
 
 /* Who calls, and what went wrong. */
@@ -84,6 +84,7 @@ struct verbs_call {
     struct verbs_device *device;
     struct origin origin;               /* each post copies it, with its own wr_id */
     const struct finding_kind *finding; /* of a failure, or of a success that deserves a warning */
+    uint64_t visible_ps; /* when the latest completion or event that it took reached memory */
     char message[256];
 };
 

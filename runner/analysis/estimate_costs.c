@@ -1,6 +1,7 @@
 /* What one message takes from links and adapters, and how long it takes alone. */
 #include <math.h>
 
+#include "hca/pcie.h"
 #include "hca/profiles/costs.h"
 #include "model/time.h"
 #include "runner/analysis/estimate_model.h"
@@ -116,7 +117,8 @@ static bool cross(struct charge *charge, const struct leg *leg, double *flight_n
     const struct topology *topology = &scenario->topology;
     const struct connection_end *end = connection_end_at(&charge->traffic->connection, leg->from);
     uint16_t lid = (uint16_t)(topology->nodes[leg->to].lid + end->path_bits);
-    uint32_t sl = end->sl == UNSET ? routing_sl(&model->routing, topology, leg->from, lid) : end->sl;
+    uint32_t sl =
+        end->sl == UNSET ? routing_sl(&model->routing, topology, leg->from, lid) : end->sl;
     uint8_t vl = model->qos.vl_of_sl[sl];
     if (!(model->served_vls >> vl & 1))
         return refuse_path(charge, leg, "are on a VL that is never served");
@@ -183,20 +185,21 @@ static void use_host(struct charge *charge, uint32_t host, enum host_resource ki
 static void use_bus(struct charge *charge, uint32_t host, enum host_resource kind, double bytes)
 {
     const struct hca_profile *hca = charge->model->scenario->hosts[host].hca;
-    double busy_ns = ns_at_gbps(bytes, 0 * hca->numa_gbps); /*PCIE*/
+    double busy_ns = ns_at_gbps(bytes, pcie_payload_gbps(hca, kind == HOST_STORES, true));
     use_host(charge, host, kind, busy_ns);
     charge->slowest_ns = fmax(charge->slowest_ns, busy_ns);
 }
 
 static double store_ns(const struct hca_profile *hca, double packet_bytes)
 {
-    return ns(hca->receive_latency_ps) + ns_at_gbps(packet_bytes, hca->copy_gbps);
+    return ns(hca->receive_latency_ps) +
+           ns_at_gbps(packet_bytes, (double)hca->copy_bits_per_s / 1e9);
 }
 
 static double fetch_ns(const struct hca_profile *hca, double packet_bytes)
 {
     return ns(hca->dma_read_latency_ps + numa_penalty_ps(hca)) +
-           ns_at_gbps(packet_bytes, hca->copy_gbps);
+           ns_at_gbps(packet_bytes, (double)hca->copy_bits_per_s / 1e9);
 }
 
 bool estimate_charge(struct flow_model *model, const struct traffic_description *traffic,

@@ -23,7 +23,8 @@ static bool may_use(const struct traffic_description *traffic, enum traffic_op o
 
 static bool has_no_reads(const struct setting *setting)
 {
-    return !may_use(setting->traffic, TRAFFIC_READ) && !may_use(setting->traffic, TRAFFIC_FETCH_ADD);
+    return !may_use(setting->traffic, TRAFFIC_READ) &&
+           !may_use(setting->traffic, TRAFFIC_FETCH_ADD);
 }
 
 static bool has_no_sends(const struct setting *setting)
@@ -77,7 +78,7 @@ static bool all_memory_is_local(const struct setting *setting)
 
 static bool has_free_sockets(const struct hca *hca)
 {
-    return !hca->profile->numa_latency_ps && hca->profile->numa_gbps <= 0;
+    return !hca->profile->numa_latency_ps && hca->profile->numa_bits_per_s <= 0;
 }
 
 static bool sockets_cost_nothing(const struct setting *setting)

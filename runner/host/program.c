@@ -13,7 +13,8 @@ enum {
 
 static const struct finding_kind endless_loop = {
     "endless_loop", SEVERITY_ERROR,
-    "Steps and calls take no simulated time. Block in the loop with a wait, a poll or a sleep."};
+    "Steps, and polls that find nothing, take no simulated time. Block in the loop with a wait, a "
+    "poll or a sleep."};
 
 static void ring(struct action *action)
 {
@@ -69,8 +70,18 @@ void host_start_programs(struct host *host)
             alarm_set(&program->alarm, host->cluster->kernel, host->cluster->kernel->now_ps);
 }
 
+/* A wait for a completion or for memory is a spin, on any adapter whose polling takes time. */
+static void set_polling(struct ibtwin_program *program, bool is_polling)
+{
+    is_polling &= program->host->hca.profile->poll_cost_ps != 0;
+    if (is_polling != program->is_polling)
+        cores_count_spinner(&program->host->cores, is_polling);
+    program->is_polling = is_polling;
+}
+
 static void cancel(struct ibtwin_program *program)
 {
+    set_polling(program, false);
     program->is_cancelled = true;
     program->budget_spent = 0;
     alarm_set(&program->alarm, program->cluster->kernel, TIME_NEVER);
@@ -136,11 +147,37 @@ enum ibtwin_status program_wait(struct ibtwin_program *program, struct wait wait
     if (!program->is_cancelled && !program->is_woken_in_time && wait.deadline_ps > kernel->now_ps) {
         program->is_waiting = true;
         alarm_set(&program->alarm, kernel, wait.deadline_ps);
+        set_polling(program, wait.kind == WAIT_COMPLETION || wait.kind == WAIT_VALUE ||
+                                 wait.kind == WAIT_CONDITION);
         actor_yield();
+        set_polling(program, false);
     }
     if (program->is_cancelled)
         return IBTWIN_ECANCELED;
     return program->is_woken_in_time ? IBTWIN_OK : IBTWIN_ETIMEDOUT;
+}
+
+static void end_computing(struct core_job *job)
+{
+    struct ibtwin_program *program = CONTAINER_OF(job, struct ibtwin_program, job);
+    program->is_computing = false;
+    alarm_hasten(&program->alarm, program->cluster->kernel, program->cluster->kernel->now_ps);
+}
+
+static bool has_computed(struct ibtwin_program *program, void *subject)
+{
+    (void)subject;
+    return !program->is_computing;
+}
+
+enum ibtwin_status program_compute(struct ibtwin_program *program, uint64_t duration_ps)
+{
+    if (duration_ps && !program->is_in_condition) {
+        program->is_computing = true;
+        program->job.finished = end_computing;
+        cores_start(&program->host->cores, &program->job, min_u64(duration_ps, TIME_MAX_PS + 1));
+    }
+    return program_wait(program, (struct wait){WAIT_COMPUTE, has_computed, NULL, TIME_NEVER});
 }
 
 enum ibtwin_status program_dawdle(struct ibtwin_program *program)

@@ -57,7 +57,7 @@ struct ibtwin_program {
     struct ibtwin_program *next_on_host;
     bool is_entered, has_returned; /* its function */
     bool is_finished;              /* it has returned of itself, or was killed */
-    bool is_waiting, is_woken_in_time, is_in_condition, is_computing;
+    bool is_waiting, is_woken_in_time, is_in_condition, is_computing, is_polling;
     bool is_cancelled, is_spinning;
     uint64_t budget_instant_ps;
     uint32_t budget_spent;
@@ -103,6 +103,8 @@ bool program_wait_is_over(struct ibtwin_program *program);
 
 /* Blocks. IBTWIN_OK if the wait is over, else IBTWIN_ETIMEDOUT or IBTWIN_ECANCELED. */
 enum ibtwin_status program_wait(struct ibtwin_program *program, struct wait wait);
+/* Blocks until it has had so much time on the host's cores. */
+enum ibtwin_status program_compute(struct ibtwin_program *program, uint64_t duration_ps);
 uint64_t program_deadline_ps(const struct ibtwin_program *program, uint64_t timeout_ps);
 
 /*

@@ -40,32 +40,9 @@ enum ibtwin_status ibtwin_sleep(struct ibtwin_program *self, uint64_t duration_p
     return PROGRAM_CALL(self, "sleep", sleep_for(self, duration_ps));
 }
 
-static void end_computing(struct core_job *job)
-{
-    struct ibtwin_program *program = CONTAINER_OF(job, struct ibtwin_program, job);
-    program->is_computing = false;
-    alarm_hasten(&program->alarm, program->cluster->kernel, program->cluster->kernel->now_ps);
-}
-
-static bool has_computed(struct ibtwin_program *program, void *subject)
-{
-    (void)subject;
-    return !program->is_computing;
-}
-
-static enum ibtwin_status compute_for(struct ibtwin_program *self, uint64_t duration_ps)
-{
-    if (duration_ps && !self->is_in_condition) {
-        self->is_computing = true;
-        self->job.finished = end_computing;
-        cores_start(&self->host->cores, &self->job, min_u64(duration_ps, TIME_MAX_PS + 1));
-    }
-    return program_wait(self, (struct wait){WAIT_COMPUTE, has_computed, NULL, TIME_NEVER});
-}
-
 enum ibtwin_status ibtwin_compute(struct ibtwin_program *self, uint64_t duration_ps)
 {
-    return PROGRAM_CALL(self, "compute", compute_for(self, duration_ps));
+    return PROGRAM_CALL(self, "compute", program_compute(self, duration_ps));
 }
 
 static enum ibtwin_status allocate(struct ibtwin_program *self, uint64_t bytes, uint8_t fill,

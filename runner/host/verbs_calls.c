@@ -5,7 +5,7 @@
 
 #include "hca/verbs/objects.h"
 #include "runner/host/mismatches.h"
-#include "runner/host/program.h"
+#include "runner/host/program_costs.h"
 #include "runner/host/recorder.h"
 
 #define VERB(name, ...) PROGRAM_ACT(self, #name, verbs_##name(&self->call, __VA_ARGS__))
@@ -30,7 +30,7 @@ enum ibtwin_status ibtwin_dealloc_pd(struct ibtwin_program *self, struct ibtwin_
 enum ibtwin_status ibtwin_reg_mr(struct ibtwin_program *self, struct ibtwin_pd *pd, uint64_t addr,
                                  uint64_t length, uint32_t access, struct ibtwin_mr **mr)
 {
-    return VERB(reg_mr, pd, addr, length, access, mr);
+    return pay_for_registering(self, addr, length, VERB(reg_mr, pd, addr, length, access, mr));
 }
 
 enum ibtwin_status ibtwin_dereg_mr(struct ibtwin_program *self, struct ibtwin_mr *mr)
@@ -52,7 +52,8 @@ enum ibtwin_status ibtwin_dealloc_mw(struct ibtwin_program *self, struct ibtwin_
 enum ibtwin_status ibtwin_bind_mw(struct ibtwin_program *self, struct ibtwin_qp *qp,
                                   struct ibtwin_mw *mw, const struct ibtwin_mw_bind *bind)
 {
-    return VERB(bind_mw, qp, mw, bind);
+    return pay_for_sends(self, &(struct ibtwin_send_wr){0}) ? VERB(bind_mw, qp, mw, bind)
+                                                            : IBTWIN_ECANCELED;
 }
 
 enum ibtwin_status ibtwin_create_comp_channel(struct ibtwin_program *self,
@@ -82,7 +83,7 @@ enum ibtwin_status ibtwin_poll_cq(struct ibtwin_program *self, struct ibtwin_cq 
                                   uint32_t capacity, struct ibtwin_wc *wc, uint32_t *count)
 {
     *count = 0;
-    return VERB(poll_cq, cq, capacity, wc, count);
+    return pay_for_completions(self, count, VERB(poll_cq, cq, capacity, wc, count));
 }
 
 enum ibtwin_status ibtwin_req_notify_cq(struct ibtwin_program *self, struct ibtwin_cq *cq,
@@ -106,14 +107,14 @@ enum ibtwin_status ibtwin_post_send(struct ibtwin_program *self, struct ibtwin_q
                                     const struct ibtwin_send_wr *wr,
                                     const struct ibtwin_send_wr **bad_wr)
 {
-    return VERB(post_send, qp, wr, bad_wr);
+    return pay_for_sends(self, wr) ? VERB(post_send, qp, wr, bad_wr) : IBTWIN_ECANCELED;
 }
 
 enum ibtwin_status ibtwin_post_recv(struct ibtwin_program *self, struct ibtwin_qp *qp,
                                     const struct ibtwin_recv_wr *wr,
                                     const struct ibtwin_recv_wr **bad_wr)
 {
-    return VERB(post_recv, qp, wr, bad_wr);
+    return pay_for_receives(self, wr) ? VERB(post_recv, qp, wr, bad_wr) : IBTWIN_ECANCELED;
 }
 
 enum ibtwin_status ibtwin_create_srq(struct ibtwin_program *self, struct ibtwin_pd *pd,
@@ -137,7 +138,7 @@ enum ibtwin_status ibtwin_post_srq_recv(struct ibtwin_program *self, struct ibtw
                                         const struct ibtwin_recv_wr *wr,
                                         const struct ibtwin_recv_wr **bad_wr)
 {
-    return VERB(post_srq_recv, srq, wr, bad_wr);
+    return pay_for_receives(self, wr) ? VERB(post_srq_recv, srq, wr, bad_wr) : IBTWIN_ECANCELED;
 }
 
 enum ibtwin_status ibtwin_create_ah(struct ibtwin_program *self, struct ibtwin_pd *pd,
@@ -167,7 +168,7 @@ static enum ibtwin_status create_qp(struct ibtwin_program *self, struct ibtwin_p
 enum ibtwin_status ibtwin_create_qp(struct ibtwin_program *self, struct ibtwin_pd *pd,
                                     const struct ibtwin_qp_init_attr *init, struct ibtwin_qp **qp)
 {
-    return PROGRAM_CALL(self, "create_qp", create_qp(self, pd, init, qp));
+    return pay_for_qp(self, PROGRAM_CALL(self, "create_qp", create_qp(self, pd, init, qp)));
 }
 
 enum ibtwin_status ibtwin_modify_qp(struct ibtwin_program *self, struct ibtwin_qp *qp,
@@ -201,7 +202,9 @@ static enum ibtwin_status wait_cq(struct ibtwin_program *self, struct ibtwin_cq 
     enum ibtwin_status status = verbs_poll_cq(&self->call, cq, 1, wc, &count);
     if (status == IBTWIN_OK && !count)
         status = program_wait(self, wait);
-    return status == IBTWIN_OK && !count ? verbs_poll_cq(&self->call, cq, 1, wc, &count) : status;
+    if (status == IBTWIN_OK && !count)
+        status = verbs_poll_cq(&self->call, cq, 1, wc, &count);
+    return pay_for_completions(self, &count, status);
 }
 
 enum ibtwin_status ibtwin_wait_cq(struct ibtwin_program *self, struct ibtwin_cq *cq,
@@ -226,10 +229,13 @@ static enum ibtwin_status get_cq_event(struct ibtwin_program *self,
     struct wait wait = {WAIT_CQ_EVENT, has_cq_event, channel,
                         program_deadline_ps(self, timeout_ps)};
     enum ibtwin_status status = IBTWIN_OK;
+    bool has_slept = false;
     while (status == IBTWIN_OK &&
-           (status = verbs_take_cq_event(&self->call, channel, cq)) == IBTWIN_OK && !*cq)
+           (status = verbs_take_cq_event(&self->call, channel, cq)) == IBTWIN_OK && !*cq) {
         status = program_wait(self, wait);
-    return status;
+        has_slept = true;
+    }
+    return pay_for_event(self, has_slept, status);
 }
 
 enum ibtwin_status ibtwin_get_cq_event(struct ibtwin_program *self,

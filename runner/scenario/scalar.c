@@ -101,6 +101,8 @@ cJSON *scalar_resolved(struct reader *reader, const struct key *key, const void 
         return json_new(reader->arena,
                         *((const bool *)target + key->offset) ? cJSON_True : cJSON_False);
     uint64_t value = scalar_load(key, target);
+    if (key->word && value == key->word_value)
+        return json_string(reader->arena, key->word);
     if (key->choice)
         return json_string(reader->arena, key->choice((uint32_t)value));
     if (key->type == VALUE_INTEGER || key->type == VALUE_SIZE)

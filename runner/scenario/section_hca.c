@@ -1,8 +1,11 @@
 /* `hca` and `hosts`: which adapter each host has. */
 #include <inttypes.h>
 
+#include "fabric/speed.h"
+#include "hca/pcie.h"
 #include "model/time.h"
 #include "runner/scenario/host_set.h"
+#include "runner/scenario/section_hca.h"
 #include "runner/scenario/sections.h"
 
 enum {
@@ -11,10 +14,44 @@ enum {
 };
 
 #define PROFILE(member) FIELD(struct hca_profile, member)
+#define TIME_KEY(name, text)                                                                       \
+    {                                                                                              \
+#name, VALUE_TIME, KEY_PRESET, .help = (text), .max = PS_PER_S, PROFILE(name##_ps)         \
+    }
+#define LIMIT_KEY(name, most, text)                                                                \
+    {                                                                                              \
+#name, VALUE_INTEGER, KEY_PRESET, .help = (text), .min = 1, .max = (most), PROFILE(name)   \
+    }
+#define OR_UNLIMITED(least, most) .min = (least), .max = (most), .word = "unlimited"
+#define BIT_RATE_RANGE OR_UNLIMITED(1000000, UINT64_C(100000000000000))
 
 static const char *profile_name(uint32_t index)
 {
-    return index < hca_profile_count ? hca_profiles[index].name : NULL;
+    if (index == hca_profile_count)
+        return "auto";
+    return index < hca_profile_count ? hca_profiles[index]->name : NULL;
+}
+
+const struct hca_profile *profile_for_generation(enum link_generation generation)
+{
+    if (generation < LINK_EDR)
+        return &hca_connectx_3;
+    if (generation == LINK_EDR)
+        return &hca_connectx_5;
+    return generation == LINK_HDR ? &hca_connectx_6 : &hca_connectx_7;
+}
+
+/* That of most hosts' cables, so that one which came up slow changes nothing. */
+static enum link_generation usual_generation(const struct topology *topology)
+{
+    uint32_t counts[LINK_GENERATION_COUNT] = {0};
+    for (uint32_t i = 0; i < 2 * topology->cable_count; i++)
+        if (topology_is_host(topology, topology_cabled_port(topology, i).node))
+            counts[topology->cables[i / 2].settings.speed.generation]++;
+    uint32_t usual = 0;
+    for (uint32_t i = 0; i < LINK_GENERATION_COUNT; i++)
+        usual = counts[i] >= counts[usual] ? i : usual;
+    return usual;
 }
 
 static cJSON *read_profile(struct reader *reader, const struct key *key, const struct item *item,
@@ -23,10 +60,17 @@ static cJSON *read_profile(struct reader *reader, const struct key *key, const s
     uint32_t index = 0;
     struct key into_index = *key;
     into_index.size = sizeof index;
-    cJSON *resolved = read_by_type(reader, &into_index, item, &index);
-    *(struct hca_profile *)target = hca_profiles[index];
-    return resolved;
+    if (!read_by_type(reader, &into_index, item, &index))
+        return NULL;
+    struct hca_profile *profile = target;
+    *profile = index < hca_profile_count
+                   ? *hca_profiles[index]
+                   : *profile_for_generation(usual_generation(&reader->scenario->topology));
+    return json_string(reader->arena, profile->name);
 }
+
+static const char *const numa_names[] = {[NUMA_LOCAL] = "local", [NUMA_REMOTE] = "remote"};
+DEFINE_CHOICES(numa_name, numa_names)
 
 static const char *const depth_zero_names[] = {
     [DEPTH_ZERO_WAITS] = "waits", [DEPTH_ZERO_REFUSES] = "refuses", [DEPTH_ZERO_AS_ONE] = "as_one"};
@@ -34,7 +78,7 @@ DEFINE_CHOICES(depth_zero_name, depth_zero_names)
 
 static const struct key hca_keys[] = {
     {"profile", VALUE_CHOICE, .help = "the model of adapter, which gives the other defaults",
-     .fallback = "ideal", .choice = profile_name, .read = read_profile},
+     .fallback = "auto", .choice = profile_name, .read = read_profile},
     {"ack_every", VALUE_INTEGER, KEY_PRESET, .help = "the most request packets for one AckReq",
      .min = 1, .max = 1 << 16, PROFILE(ack_every)},
     {"max_qp_rd_atom", VALUE_INTEGER, KEY_PRESET, .help = "the limit on max_dest_rd_atomic",
@@ -56,10 +100,53 @@ static const struct key hca_keys[] = {
      PROFILE(advertise_credits_every)},
     {"buffer", VALUE_SIZE, KEY_PRESET, .help = "what its port advertises for each VL", BUFFER_RANGE,
      PROFILE(buffer_bytes)},
-    {"dma_read_latency", VALUE_TIME, KEY_PRESET, .help = "from asking for payload to having it",
-     .max = PS_PER_S, PROFILE(dma_read_latency_ps)},
-    {"dma_write_latency", VALUE_TIME, KEY_PRESET, .help = "from accepting payload to storing it",
-     .max = PS_PER_S, PROFILE(dma_write_latency_ps)},
+    LIMIT_KEY(max_qp, HCA_MOST_QPS, "the most QPs"),
+    LIMIT_KEY(max_qp_wr, MAX_QUEUE_DEPTH, "the most requests in one queue"),
+    LIMIT_KEY(max_sge, IBTWIN_MAX_SGE, "the most buffers in one request"),
+    LIMIT_KEY(max_cqe, HCA_MOST_COMPLETIONS, "the most completions in one CQ"),
+
+    TIME_KEY(doorbell_cost, "the processor's time for each call that posts sends"),
+    TIME_KEY(post_cost, "the processor's time for each request that it posts"),
+    TIME_KEY(inline_cost, "the processor's time for each 64 bytes of inline data"),
+    TIME_KEY(poll_cost, "the processor's time for each completion"),
+    TIME_KEY(event_cost, "the processor's time for each wake-up by a completion channel"),
+    TIME_KEY(register_cost, "the processor's time for each registration"),
+    TIME_KEY(register_page_cost, "the processor's time for each page that it registers"),
+    TIME_KEY(create_qp_cost, "the processor's time for creating a QP"),
+
+    TIME_KEY(doorbell_latency, "from a post until the adapter acts on it"),
+    TIME_KEY(receive_latency, "from a packet's tail until the transport has it"),
+    TIME_KEY(dma_read_latency, "from asking for payload to having it"),
+    TIME_KEY(dma_write_latency, "from accepting payload to storing it"),
+    TIME_KEY(completion_latency, "the making of a completion entry"),
+    TIME_KEY(event_latency, "from a completion until a sleeping thread runs"),
+    {"copy_rate", VALUE_RATE, KEY_PRESET, .help = "at which each packet is stored and forwarded",
+     BIT_RATE_RANGE, PROFILE(copy_bits_per_s)},
+
+    {"pcie_generation", VALUE_INTEGER, KEY_PRESET, .help = "the generation of its bus",
+     OR_UNLIMITED(1, PCIE_LATEST_GENERATION), PROFILE(pcie_generation)},
+    {"pcie_width", VALUE_INTEGER, KEY_PRESET | KEY_POWER_OF_TWO, .help = "the lanes of its bus",
+     .min = 1, .max = 32, PROFILE(pcie_width)},
+    {"pcie_payload", VALUE_SIZE, KEY_PRESET | KEY_POWER_OF_TWO,
+     .help = "the most payload in one PCIe write", .min = 128, .max = 4096,
+     PROFILE(pcie_payload_bytes)},
+    TIME_KEY(ordered_write_time, "the least for each PCIe write without relaxed ordering"),
+    {"numa", VALUE_CHOICE, KEY_PRESET, .help = "whether memory is on the adapter's socket",
+     .choice = numa_name, PROFILE(numa)},
+    TIME_KEY(numa_latency, "what remote memory adds to each crossing of the bus"),
+    {"numa_rate", VALUE_RATE, KEY_PRESET, .help = "the most payload to or from remote memory",
+     BIT_RATE_RANGE, PROFILE(numa_bits_per_s)},
+
+    {"message_rate", VALUE_INTEGER, KEY_PRESET, .help = "the requests a second, in each direction",
+     OR_UNLIMITED(1, PS_PER_S), PROFILE(message_rate)},
+    {"atomic_rate", VALUE_INTEGER, KEY_PRESET, .help = "the atomics a second",
+     OR_UNLIMITED(1, PS_PER_S), PROFILE(atomic_rate)},
+    {"atomic_address_rate", VALUE_INTEGER, KEY_PRESET,
+     .help = "the atomics a second at one address", OR_UNLIMITED(1, PS_PER_S),
+     PROFILE(atomic_address_rate)},
+    {"qp_cache", VALUE_INTEGER, KEY_PRESET, .help = "the QPs whose state it holds",
+     OR_UNLIMITED(1, HCA_MOST_QPS), PROFILE(qp_cache)},
+    TIME_KEY(qp_miss_time, "how long a QP that is not cached holds up other packets"),
 };
 const struct section hca_section = {KEYS(hca_keys), .shorthand = "profile"};
 static const struct section host_hca_section = {KEYS(hca_keys), .shorthand = "profile",

@@ -10,7 +10,6 @@
 
 enum {
     MAX_INLINE_BYTES = 1024,
-    MAX_CQ_SIZE = 1 << 30,
 };
 
 static const struct finding_kind cq_too_small = {
@@ -64,7 +63,7 @@ static const struct key own_end_keys[] = {
     {"pd", VALUE_TEXT, .help = "its protection domain", END(pd), .read = read_scoped_name},
     {"cq", VALUE_TEXT, .help = "a CQ to share", END(cq), .read = read_scoped_name},
     {"cq_size", VALUE_INTEGER, .help = "the size of its CQ", .fallback = "sum", .word = "sum",
-     .min = 1, .max = MAX_CQ_SIZE, END(cq_size)},
+     .min = 1, .max = HCA_MOST_COMPLETIONS, END(cq_size)},
     {"srq", VALUE_TEXT, .help = "a receive queue to share", END(srq), .read = read_scoped_name},
     {"srq_pd", VALUE_TEXT, .help = "the protection domain of its SRQ", END(srq_pd),
      .read = read_scoped_name},
@@ -243,7 +242,7 @@ static bool size_cqs(struct reader *reader)
     for (uint32_t i = 0; i < scenario->cq_count; i++) {
         struct cq_description *cq = &scenario->cqs[i];
         if (!cq->size)
-            cq->size = (uint32_t)min_u64(sums[i], MAX_CQ_SIZE);
+            cq->size = (uint32_t)min_u64(sums[i], scenario->hosts[cq->host].hca->max_cqe);
         if (cq->size < sums[i])
             findings_add(&scenario->findings, &cq_too_small,
                          "%s: the CQ at %s holds %" PRIu32

@@ -5,6 +5,7 @@
 
 #include "runner/analysis/analysis.h"
 #include "runner/scenario/scenario.h"
+#include "tests/runner/world/fixture.h"
 #include "tests/support/check.h"
 
 static const char *or_empty(const char *text)
@@ -34,7 +35,7 @@ const struct results *run_memory_case(struct memory_case test)
     for (char *quote = text; (quote = strchr(quote, '\''));)
         *quote = '"';
     struct error error = {0};
-    scenario = scenario_parse(text, "test.json", &(struct scenario_changes){0}, &error);
+    scenario = parse_on_ideal(text, &error);
     if (scenario) {
         late = test.late;
         scenario->choices = (struct choice_plan){.script = &late, .script_count = late.nth > 0};

@@ -13,6 +13,15 @@ struct world *simulated_world(void)
     return world;
 }
 
+struct scenario *parse_on_ideal(const char *text, struct error *error)
+{
+    const char *set = "hca.profile=ideal";
+    const char *own = strstr(text, "\"hca\": ");
+    bool is_named = strstr(text, "\"profile\"") || (own && own[strlen("\"hca\": ")] == '"');
+    struct scenario_changes changes = {.sets = &set, .set_count = !is_named};
+    return scenario_parse(text, "test.json", &changes, error);
+}
+
 PRINTF_LIKE(2, 0)
 static const struct results *run(bool is_analysed, const char *format, va_list args)
 {
@@ -30,7 +39,7 @@ static const struct results *run(bool is_analysed, const char *format, va_list a
     for (char *quote = strchr(text, '\''); quote; quote = strchr(quote, '\''))
         *quote = '"';
     struct error error = {0};
-    scenario = scenario_parse(text, "test.json", &(struct scenario_changes){0}, &error);
+    scenario = parse_on_ideal(text, &error);
     arena_free(&arena);
     world = scenario ? world_create(scenario, &error) : NULL;
     if (world && is_analysed)

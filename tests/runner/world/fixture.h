@@ -19,4 +19,7 @@ const struct results *simulate_unanalysed(const char *format, ...) PRINTF_LIKE(1
 /* That of the latest run. */
 struct world *simulated_world(void);
 
+/* As scenario_parse(), but the profile is `ideal` unless the text names one. */
+struct scenario *parse_on_ideal(const char *text, struct error *error);
+
 #endif

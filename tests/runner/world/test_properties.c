@@ -7,6 +7,7 @@
 #include "model/wire/psn.h"
 #include "runner/scenario/scenario.h"
 #include "runner/world/world.h"
+#include "tests/runner/world/fixture.h"
 #include "tests/runner/world/workload.h"
 #include "tests/support/check.h"
 
@@ -309,8 +310,7 @@ static bool run_sides(const char *text, struct side sides[2], struct totals *tot
         {.name = "messages1", .host = 1, .function = take_messages, .argument = &sides[1]},
     };
     struct error error = {0};
-    struct scenario *scenario =
-        scenario_parse(text, "test.json", &(struct scenario_changes){0}, &error);
+    struct scenario *scenario = parse_on_ideal(text, &error);
     struct world *world =
         scenario ? world_create_with(scenario, programs, COUNT_OF(programs), &error) : NULL;
     const struct results *results = world ? world_run(world, NULL, &error) : NULL;

@@ -4,6 +4,7 @@
 
 #include "runner/scenario/scenario.h"
 #include "runner/world/world.h"
+#include "tests/runner/world/fixture.h"
 
 /* Eight attempts at timeout 4 take 0.52 ms. */
 #define WAIT_PS IBTWIN_MS
@@ -97,8 +98,7 @@ void play_with(const char *hca, void (*script)(struct end *end), uint32_t varian
              "{\"fabric\":{\"topology\":{\"kind\":\"direct\"}},\"hca\":{\"profile\":\"ideal\"%s}}",
              hca);
     struct error error = {0};
-    struct scenario *scenario =
-        scenario_parse(text, "test.json", &(struct scenario_changes){0}, &error);
+    struct scenario *scenario = parse_on_ideal(text, &error);
     for (uint32_t variant = 0; scenario && variant < variant_count; variant++) {
         struct end ends[2];
         struct program_spec programs[2];
