@@ -57,6 +57,7 @@ static void add_totals(struct histogram *histogram, const struct histogram *othe
     histogram->max = max_u64(histogram->max, other->max);
     histogram->count += other->count;
     histogram->sum += other->sum;
+    histogram->median = 0;
 }
 
 bool histogram_add(struct histogram *histogram, uint64_t value)
@@ -85,6 +86,8 @@ bool histogram_merge(struct histogram *histogram, const struct histogram *other)
 uint64_t histogram_percentile(const struct histogram *histogram, double share)
 {
     assert(histogram->count > 0);
+    if (histogram->median && share == 0.5)
+        return histogram->median;
     /* The nudge keeps a product such as 0.07 * 100, which comes out above 7, from rounding up. */
     uint64_t rank = (uint64_t)ceil(share * (double)histogram->count * (1 - 1e-14));
     if (rank <= 1)

@@ -9,6 +9,7 @@ struct histogram {
     uint64_t count;
     uint64_t min, max; /* exact */
     double sum;
+    uint64_t median; /* exact, from an owner that kept the samples; 0 once another is added */
     uint64_t *buckets;
     uint32_t first_bucket, bucket_count;
 };

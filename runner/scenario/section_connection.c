@@ -186,16 +186,22 @@ bool check_end(struct reader *reader, const struct item *item, const struct conn
 }
 
 /* Defaults must suit every adapter, and agree between the ends. */
-struct connection_end preset_end(const struct scenario *scenario, struct host_list hosts,
-                                 uint32_t depth)
+static uint32_t common_read_depth(const struct scenario *scenario, struct host_list hosts,
+                                  uint64_t reads)
 {
-    uint64_t reads = USUAL_READ_DEPTH;
     for (uint32_t i = 0; i < hosts.count; i++) {
         const struct hca_profile *hca = scenario->hosts[hosts.hosts[i]].hca;
         reads = min_u64(reads, min_u64(hca->max_qp_rd_atom, hca->max_qp_init_rd_atom));
     }
-    return (struct connection_end){.max_rd_atomic = (uint32_t)reads,
-                                   .max_dest_rd_atomic = (uint32_t)reads,
+    return (uint32_t)reads;
+}
+
+struct connection_end preset_end(const struct scenario *scenario, struct host_list hosts,
+                                 uint32_t depth)
+{
+    uint32_t reads = common_read_depth(scenario, hosts, USUAL_READ_DEPTH);
+    return (struct connection_end){.max_rd_atomic = reads,
+                                   .max_dest_rd_atomic = reads,
                                    .max_send_wr = (uint32_t)max_u64(USUAL_MAX_SEND_WR, depth),
                                    .max_recv_wr = (uint32_t)max_u64(USUAL_MAX_RECV_WR, depth),
                                    /* Traffic has no keys for the rest. */
@@ -207,14 +213,18 @@ struct connection_end preset_end(const struct scenario *scenario, struct host_li
                                    .max_recv_sge = 1};
 }
 
-static bool is_requester(const struct traffic_description *traffic, uint32_t host)
+/* Whether the host would post the entry's Reads or atomics. */
+static bool is_reader(const struct traffic_description *traffic, uint32_t host)
 {
     for (uint32_t i = 0; i < traffic->pair_count; i++)
         if (traffic->pairs[i].from == host)
             return true;
-    if (traffic->pattern == PATTERN_INCAST || traffic->pattern == PATTERN_OUTCAST)
+    for (uint32_t i = 0; i < traffic->servers.count; i++)
+        if (traffic->servers.hosts[i] == host)
+            return true;
+    if (traffic_is_among(traffic, HUB_PATTERNS))
         return (host == traffic->hub) == (traffic->pattern == PATTERN_OUTCAST);
-    return traffic->pattern != PATTERN_PAIRS;
+    return !traffic_is_among(traffic, PAIRED_PATTERNS | CALL_PATTERNS);
 }
 
 /* Refuses traffic whose every post would be. */
@@ -225,19 +235,23 @@ static bool check_op(struct reader *reader, const struct item *item,
     struct item type = item_member(item, "type");
     struct item size = item_member(item->parent, "size");
     struct item depth = item_member(item, "max_rd_atomic");
-    bool fetches = traffic->op == TRAFFIC_READ || traffic->op == TRAFFIC_FETCH_ADD;
+    bool fetches = traffic_fetches(traffic) || traffic_is_storage_write(traffic);
+    uint64_t largest_bytes = traffic->sizes ? traffic->sizes->max_bytes : traffic->size_bytes;
+    if (end->type != IBTWIN_QPT_RC &&
+        traffic_is_among(traffic, CALL_PATTERNS | COLLECTIVE_PATTERNS))
+        return REFUSE(reader, &type, "calls and collectives need every message to arrive; use rc");
     if (end->type == IBTWIN_QPT_UC && fetches)
         return REFUSE(reader, &type, "uc has no Reads or atomics; use rc, or op write or send");
     if (end->type == IBTWIN_QPT_UD && traffic->op != TRAFFIC_SEND)
         return REFUSE(reader, &type, "ud has only Sends; use rc, or op send");
-    if (end->type == IBTWIN_QPT_UD && traffic->size_bytes > end->path_mtu)
+    if (end->type == IBTWIN_QPT_UD && largest_bytes > end->path_mtu)
         return REFUSE(reader, &size,
                       "got %" PRIu64 ", but a datagram is one packet; use at most %" PRIu32
                       ", the path_mtu",
-                      traffic->size_bytes, end->path_mtu);
+                      largest_bytes, end->path_mtu);
     if (fetches && end->max_rd_atomic == 0 &&
         reader->scenario->hosts[host].hca->depth_zero == DEPTH_ZERO_REFUSES &&
-        is_requester(traffic, host))
+        is_reader(traffic, host))
         return REFUSE(reader, &depth,
                       "got 0, at which the adapter of %s refuses Reads and atomics; use at least 1",
                       json_quote(reader->scenario->topology.nodes[host].name).text);
@@ -273,8 +287,11 @@ cJSON *read_connection(struct reader *reader, const struct item *item, struct ho
                        struct traffic_description *traffic)
 {
     struct connection_attributes *attributes = &traffic->connection;
-    const struct connection_draft preset = {
-        .usual = preset_end(reader->scenario, hosts, traffic->depth), .hosts = hosts};
+    struct connection_draft preset = {.usual = preset_end(reader->scenario, hosts, traffic->depth),
+                                      .hosts = hosts};
+    if (traffic->pattern == PATTERN_PERFTEST)
+        preset.usual.max_rd_atomic = preset.usual.max_dest_rd_atomic =
+            common_read_depth(reader->scenario, hosts, UINT8_MAX);
     struct connection_draft draft = preset;
     cJSON *resolved = read_section(reader, &connection_section, item, &draft);
     /* This default depends on the type, which only a first reading tells. */

@@ -35,6 +35,7 @@ struct scenario_document {
     /* For host_set.c: a host is in the current set if its mark is the set's. */
     uint32_t *host_marks, mark;
     uint32_t *hosts_found;
+    bool *host_is_used; /* by the traffic entries read so far */
 };
 
 extern const struct section scenario_section, fabric_section, hca_section, host_section,
