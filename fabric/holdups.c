@@ -65,7 +65,8 @@ void holdups_leave_adapter(const struct packet *packet, uint64_t time_ps)
 {
     const struct link_port *port = packet->creditor->port;
     uint32_t cause = cause_at(cause_link(port->busy_cause), CAUSE_DRAIN);
-    holdups_tell_creditor(packet, cause, time_ps - packet->tail_ps, time_ps);
+    uint64_t wait_ps = time_ps - packet->tail_ps - packet->receiver->latency_ps;
+    holdups_tell_creditor(packet, cause, wait_ps, time_ps);
     if (packet->waits)
-        charge(port, packet, cause, time_ps - packet->tail_ps);
+        charge(port, packet, cause, wait_ps);
 }

@@ -163,7 +163,7 @@ void link_return_credits(const struct packet *packet, struct kernel *kernel, uin
 
 void link_release(const struct packet *packet, struct kernel *kernel, uint64_t time_ps)
 {
-    if (time_ps > packet->tail_ps && packet->receiver->acts_on_tail)
+    if (packet->receiver->acts_on_tail && time_ps > packet->tail_ps + packet->receiver->latency_ps)
         holdups_leave_adapter(packet, time_ps);
     link_return_credits(packet, kernel, time_ps);
 }

@@ -5,28 +5,12 @@
 #include "fabric/holdups.h"
 #include "runner/analysis/bounds.h"
 #include "runner/analysis/busy_links.h"
-#include "runner/analysis/check_cabling.h"
 #include "runner/analysis/flow_time.h"
 #include "runner/analysis/sums.h"
 
 #define TAIL_SHARE 0.01
 /* Above this share of an entry's time, waiting to resend is worth a finding. */
 #define NOTABLE_LOSS_SHARE 0.25
-
-const char *const limit_names[LIMIT_COUNT] = {
-    [LIMIT_LINK] = "link",
-    [LIMIT_BACKPRESSURE] = "backpressure",
-    [LIMIT_LINK_CREDITS] = "link_credits",
-    [LIMIT_SEND_WINDOW] = "send_window",
-    [LIMIT_READ_DEPTH] = "read_depth",
-    [LIMIT_MESSAGE_RATE] = "message_rate",
-    [LIMIT_PCIE] = "pcie",
-    [LIMIT_CPU] = "cpu",
-    [LIMIT_RECEIVER] = "receiver",
-    [LIMIT_RETRANSMISSION] = "retransmission",
-    [LIMIT_CONGESTION_CONTROL] = "congestion_control",
-    [LIMIT_OFFERED_LOAD] = "offered_load",
-};
 
 static const struct finding_kind time_lost_to_resends = {
     "time_lost_to_resends", SEVERITY_NOTE,
@@ -45,14 +29,9 @@ struct inquiry {
 
 static void name_place(struct inquiry *inquiry, uint32_t place)
 {
-    const struct topology *topology = &inquiry->results->scenario->topology;
     const char **name = &inquiry->answers->place_names[place];
-    if (*name)
-        return;
-    *name =
-        place_is_link(topology, place)
-            ? directed_link_name(topology, topology_cabled_port(topology, place), inquiry->arena)
-            : topology->nodes[place - place_of_host(topology, 0)].name;
+    if (!*name)
+        *name = place_name(&inquiry->results->scenario->topology, place, inquiry->arena);
 }
 
 static struct flow_answer answer_flow(const struct flow_time *time)
@@ -110,7 +89,8 @@ static void name_limit(struct inquiry *inquiry, struct entry_answer *answer, dou
     name_place(inquiry, answer->at.place);
 }
 
-/* The flows of a collective wait for one another, so the one that was held longest speaks for it. */
+/* The flows of a collective wait for one another, so the one that was held longest speaks for it.
+ */
 static void answer_flows(struct inquiry *inquiry, uint32_t entry)
 {
     const struct traffic_results *traffic = inquiry->results->traffic[entry];
@@ -240,8 +220,6 @@ static bool answer_all(struct inquiry *inquiry, struct arena *scratch)
     if (!bounds_find(answers, &inquiry->paths, scratch) ||
         !busy_links_find(answers, &inquiry->paths, inquiry->arena))
         return false;
-    for (uint32_t i = 0; i < answers->link_count; i++)
-        name_place(inquiry, answers->links[i].link);
     return !inquiry->arena->failed && !inquiry->cluster->findings->arena.failed;
 }
 
@@ -257,7 +235,8 @@ bool answers_attach(struct world *world)
         return false;
     ledger->banded_labels = count;
     for (uint32_t entry = 0; entry < count; entry++)
-        if (scenario->traffic[entry].size_bytes <= scenario->traffic[entry].connection.usual.path_mtu)
+        if (scenario->traffic[entry].size_bytes <=
+            scenario->traffic[entry].connection.usual.path_mtu)
             ledger->wait_bands[entry] = arena_alloc(arena, 1, sizeof **ledger->wait_bands);
     bool has_company = count > 1 || (count && cluster->results.program_count);
     return !arena->failed && (!has_company || network_count_labels(cluster->network, count));

@@ -6,6 +6,7 @@
 
 #include <math.h>
 
+#include "hca/pcie.h"
 #include "runner/analysis/sums.h"
 #include "runner/analysis/unloaded.h"
 #include "runner/host/demand.h"
@@ -84,12 +85,6 @@ static void use_any_route(struct survey_of_demand *survey, const struct demand *
     }
 }
 
-static double bus_gbps(const struct hca_profile *profile)
-{
-    (void)profile;
-    return 0; //BUS
-}
-
 static bool visit_demand(void *context, const struct demand *demand)
 {
     struct survey_of_demand *survey = context;
@@ -110,9 +105,9 @@ static bool visit_demand(void *context, const struct demand *demand)
         use_any_route(survey, demand, share);
     }
     use(survey, resource_of_node(topology, demand->source, SIDE_OUT),
-        bus_gbps(scenario->hosts[demand->source].hca));
+        pcie_payload_gbps(scenario->hosts[demand->source].hca, false, true));
     use(survey, resource_of_node(topology, demand->sink, SIDE_IN),
-        bus_gbps(scenario->hosts[demand->sink].hca));
+        pcie_payload_gbps(scenario->hosts[demand->sink].hca, true, true));
     sums_add(&survey->most_gbps, survey->worst,
              survey->worst_gbps - survey->most_gbps.by_key[survey->worst]);
     return true;

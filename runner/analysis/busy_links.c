@@ -1,7 +1,5 @@
 #include "runner/analysis/busy_links.h"
 
-#include <stdlib.h>
-
 enum {
     BUSIEST_LINKS = 5,
     MOST_LINKS = 24, /* with those that limit an entry */
@@ -57,31 +55,20 @@ static void count_flows(struct answers *answers, struct flow_paths *paths, uint3
     }
 }
 
-static int by_falling_share(const void *left, const void *right)
-{
-    const struct link_user *a = left;
-    const struct link_user *b = right;
-    if (a->share != b->share)
-        return a->share < b->share ? 1 : -1;
-    return (a->entry > b->entry) - (a->entry < b->entry);
-}
-
 /* A lone entry is not counted apart: all that the link sent is its own. */
 static void share_out(struct busy_link *link, const struct flow_paths *paths)
 {
     const struct link_port *port =
         network_link_port(paths->network, sending_port(paths, link->link));
-    for (uint32_t entry = 0; entry < paths->results->scenario->traffic_count; entry++) {
-        struct link_user user = link->users[entry];
-        user.entry = entry;
+    uint32_t entry_count = paths->results->scenario->traffic_count;
+    for (uint32_t entry = 0; entry < entry_count; entry++) {
+        struct link_user *user = &link->users[entry];
         if (!port->label_busy_ps)
-            user.share = user.flows || user.returning_flows;
+            user->share = user->flows || user->returning_flows;
         else if (entry < port->ledger->last_label)
-            user.share = (double)port->label_busy_ps[entry] / (double)port->busy_ps;
-        if (user.share > 0)
-            link->users[link->user_count++] = user;
+            user->share = (double)port->label_busy_ps[entry] / (double)port->busy_ps;
     }
-    qsort(link->users, link->user_count, sizeof *link->users, by_falling_share);
+    busy_link_rank_users(link, entry_count);
 }
 
 bool busy_links_find(struct answers *answers, struct flow_paths *paths, struct arena *arena)
@@ -99,9 +86,11 @@ bool busy_links_find(struct answers *answers, struct flow_paths *paths, struct a
     for (uint32_t i = 0; i < answers->victim_count; i++)
         list_blamed(answers, paths,
                     (struct limit_at){LIMIT_BACKPRESSURE, answers->victims[i].root});
-    for (uint32_t i = 0; i < answers->link_count; i++)
-        answers->links[i].users =
-            arena_alloc(arena, scenario->traffic_count, sizeof *answers->links[i].users);
+    for (struct busy_link *link = answers->links; link < answers->links + answers->link_count;
+         link++) {
+        link->name = place_name(&scenario->topology, link->link, arena);
+        link->users = arena_alloc(arena, scenario->traffic_count, sizeof *link->users);
+    }
     if (arena->failed)
         return false;
     for (uint32_t entry = 0; entry < scenario->traffic_count; entry++)

@@ -13,20 +13,16 @@ enum {
     SLOW_SOLVED_STREAMS = 15000000,
 };
 
-const char *const estimate_limit_names[BOUND_BY_COUNT] = {
-    "link", "link_credits", "send_window", "read_depth",
-    "message_rate", "pcie", "cpu", "offered_load"};
-
 static bool has_foreground_traffic(const struct scenario *scenario, struct error *error)
 {
     for (uint32_t i = 0; i < scenario->traffic_count; i++)
         if (!scenario->traffic[i].background)
             return true;
-    return error_input(error, "%s: traffic: %s, so there is nothing to estimate; %s",
-                       scenario->file_name,
-                       scenario->traffic_count ? "every entry is in the background" : "there is none",
-                       scenario->program_count ? "programs need ibtwin run"
-                                               : "add an entry that is not in the background");
+    return error_input(
+        error, "%s: traffic: %s, so there is nothing to estimate; %s", scenario->file_name,
+        scenario->traffic_count ? "every entry is in the background" : "there is none",
+        scenario->program_count ? "programs need ibtwin run"
+                                : "add an entry that is not in the background");
 }
 
 static bool build(struct flow_model *model, struct findings *findings)
@@ -119,21 +115,25 @@ static void sum_up_collective(struct entry_estimate *result, const struct flow_m
     result->bus_gbps = result->gbps * 1; /*BUS*/
 }
 
-static struct entry_estimate sum_up(const struct flow_model *model, uint32_t entry)
+static struct entry_estimate sum_up(const struct flow_model *model, uint32_t entry,
+                                    struct arena *arena)
 {
     const struct entry_model *own = &model->entries[entry];
     struct entry_estimate result = {.bus_gbps = NAN,
                                     .min_flow_gbps = NAN,
                                     .mean_flow_gbps = NAN,
                                     .max_flow_gbps = NAN,
-                                    .limit = BOUND_BY_COUNT};
+                                    .limit = LIMIT_NONE};
     (own->is_stepped ? sum_up_collective : sum_up_flows)(&result, model, entry);
     double longest_ns = 0;
-    for (enum estimate_limit limit = 0; limit < BOUND_BY_COUNT; limit++)
-        if (own->limited_ns[limit] > longest_ns) {
-            longest_ns = own->limited_ns[limit];
+    for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
+        if (own->limited[limit].sum_ns > longest_ns) {
+            longest_ns = own->limited[limit].sum_ns;
             result.limit = limit;
         }
+    if (result.limit != LIMIT_NONE)
+        result.limit_at =
+            place_name(&model->scenario->topology, own->limited[result.limit].place, arena);
     return result;
 }
 
@@ -164,8 +164,8 @@ static void add_to_user(void *context, uint32_t link, uint32_t entry, double sha
 {
     struct estimate *estimate = context;
     for (uint32_t i = 0; i < estimate->link_count; i++)
-        if (estimate->links[i].index == link)
-            estimate->links[i].entry_shares[entry] += share;
+        if (estimate->links[i].link == link)
+            estimate->links[i].users[entry].share += share / estimate->links[i].utilisation;
 }
 
 static void find_busiest_links(struct estimate *estimate, const struct flow_model *model)
@@ -178,15 +178,21 @@ static void find_busiest_links(struct estimate *estimate, const struct flow_mode
         for (uint32_t link = 1; link < 2 * scenario->topology.cable_count; link++)
             if (shares[link] > shares[busiest] * (1 + 1e-9))
                 busiest = link;
-        double *entry_shares =
-            arena_alloc(&estimate->arena, scenario->traffic_count, sizeof *entry_shares);
-        if (shares[busiest] == 0 || !entry_shares)
+        struct link_user *users =
+            arena_alloc(&estimate->arena, scenario->traffic_count, sizeof *users);
+        if (shares[busiest] == 0 || !users)
             break;
         estimate->links[estimate->link_count++] =
-            (struct link_estimate){busiest, fmin(1, shares[busiest]), entry_shares};
+            (struct busy_link){busiest, place_name(&scenario->topology, busiest, &estimate->arena),
+                               shares[busiest], users, 0};
         shares[busiest] = 0;
     }
     visit_link_uses(model, add_to_user, estimate);
+    for (uint32_t i = 0; i < estimate->link_count; i++) {
+        struct busy_link *link = &estimate->links[i];
+        link->utilisation = fmin(1, link->utilisation);
+        busy_link_rank_users(link, scenario->traffic_count);
+    }
 }
 
 static bool conclude(struct estimate *estimate, const struct flow_model *model)
@@ -196,7 +202,7 @@ static bool conclude(struct estimate *estimate, const struct flow_model *model)
     estimate->end_ns = model->end_ns;
     estimate->entries = arena_alloc(&estimate->arena, count, sizeof *estimate->entries);
     for (uint32_t i = 0; estimate->entries && i < count; i++)
-        estimate->entries[i] = sum_up(model, i);
+        estimate->entries[i] = sum_up(model, i, &estimate->arena);
     find_busiest_links(estimate, model);
     return (estimate_list_blind_spots(estimate, model) && !estimate->arena.failed) ||
            error_out_of_memory(model->error);

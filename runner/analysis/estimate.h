@@ -3,38 +3,19 @@
 #define IBTWIN_RUNNER_ANALYSIS_ESTIMATE_H
 
 #include "model/error.h"
-#include "runner/scenario/description.h"
-
-enum estimate_limit {
-    BOUND_BY_LINK,
-    BOUND_BY_LINK_CREDITS,
-    BOUND_BY_SEND_WINDOW,
-    BOUND_BY_READ_DEPTH,
-    BOUND_BY_MESSAGE_RATE,
-    BOUND_BY_PCIE,
-    BOUND_BY_CPU,
-    BOUND_BY_OFFERED_LOAD,
-    BOUND_BY_COUNT,
-};
-
-extern const char *const estimate_limit_names[BOUND_BY_COUNT];
+#include "runner/analysis/limit.h"
 
 /* A figure that is NAN was not estimated. */
 struct entry_estimate {
     double messages, bytes, gbps, bus_gbps;
     double min_flow_gbps, mean_flow_gbps, max_flow_gbps;
-    double idle_latency_ns;    /* the mean over its flows, of one message with nothing in its way */
-    enum estimate_limit limit; /* BOUND_BY_COUNT if it never started */
+    double idle_latency_ns; /* the mean over its flows, of one message with nothing in its way */
+    enum limit limit;
+    const char *limit_at; /* where that held it last; NULL with LIMIT_NONE */
 };
 
 enum {
-    ESTIMATE_BUSIEST_LINKS = 10
-};
-
-struct link_estimate {
-    uint32_t index; /* of the cabled port that it leaves */
-    double utilization;
-    double *entry_shares; /* the part of that for each traffic entry */
+    ESTIMATE_BUSIEST_LINKS = 5
 };
 
 /* Something in the scenario that the figures leave out. */
@@ -47,7 +28,7 @@ struct estimate {
     enum routing_engine routing;
     double end_ns;
     struct entry_estimate *entries;
-    struct link_estimate links[ESTIMATE_BUSIEST_LINKS];
+    struct busy_link links[ESTIMATE_BUSIEST_LINKS];
     struct blind_spot *blind_spots;
     uint32_t link_count, blind_spot_count;
     struct findings findings;

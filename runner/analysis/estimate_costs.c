@@ -10,7 +10,8 @@
 enum host_resource {
     HOST_FETCHES,
     HOST_STORES,
-    HOST_MESSAGES,
+    HOST_SENDING,
+    HOST_RECEIVING,
     HOST_ATOMICS,
     HOST_CORES,
     HOST_RESOURCE_COUNT,
@@ -33,15 +34,21 @@ uint32_t estimate_resource_count(const struct topology *topology)
     return lane_resource(topology, 0, VL_MANAGEMENT);
 }
 
-enum estimate_limit estimate_resource_limit(const struct topology *topology, uint32_t resource)
+struct limit_at estimate_resource_limit(const struct topology *topology, uint32_t resource)
 {
-    static const enum estimate_limit limits[HOST_RESOURCE_COUNT] = {
-        BOUND_BY_PCIE, BOUND_BY_PCIE, BOUND_BY_MESSAGE_RATE, BOUND_BY_MESSAGE_RATE, BOUND_BY_CPU};
-    if (resource < 2 * topology->cable_count)
-        return BOUND_BY_LINK;
+    static const enum limit limits[HOST_RESOURCE_COUNT] = {
+        [HOST_FETCHES] = LIMIT_PCIE,         [HOST_STORES] = LIMIT_PCIE,
+        [HOST_SENDING] = LIMIT_MESSAGE_RATE, [HOST_RECEIVING] = LIMIT_MESSAGE_RATE,
+        [HOST_ATOMICS] = LIMIT_MESSAGE_RATE, [HOST_CORES] = LIMIT_CPU};
+    uint32_t link_count = 2 * topology->cable_count;
+    if (resource < link_count)
+        return (struct limit_at){LIMIT_LINK, resource};
     if (resource >= lane_resource(topology, 0, 0))
-        return BOUND_BY_LINK_CREDITS;
-    return limits[(resource - 2 * topology->cable_count) % HOST_RESOURCE_COUNT];
+        return (struct limit_at){LIMIT_LINK_CREDITS,
+                                 (resource - lane_resource(topology, 0, 0)) % link_count};
+    return (struct limit_at){
+        limits[(resource - link_count) % HOST_RESOURCE_COUNT],
+        place_of_host(topology, (resource - link_count) / HOST_RESOURCE_COUNT)};
 }
 
 static double ns(uint64_t time_ps)
@@ -93,8 +100,10 @@ static double credit_time_ns(const struct scenario *scenario, const struct leg *
         is_host ? scenario->hosts[receiver].hca->buffer_bytes : scenario->switch_buffer_bytes;
     uint64_t packets =
         buffer_bytes / WIRE_CREDIT_BLOCK_BYTES / wire_credit_blocks((uint32_t)leg->packet_bytes);
-    double loop_ns = ns(2 * cable->delay_ps + (is_host ? 0 : scenario->switch_latency_ps)) +
-                     ns_at_gbps(leg->packet_bytes, cable_gbps(cable));
+    double loop_ns =
+        ns(2 * cable->delay_ps + (is_host ? scenario->hosts[receiver].hca->receive_latency_ps
+                                          : scenario->switch_latency_ps)) +
+        ns_at_gbps(leg->packet_bytes, cable_gbps(cable));
     return loop_ns * leg->wire_bytes / leg->packet_bytes / (double)max_u64(packets, 1);
 }
 
@@ -209,6 +218,7 @@ bool estimate_charge(struct flow_model *model, const struct traffic_description 
     const struct hca_profile *source = hosts[demand->source].hca;
     const struct hca_profile *sink = hosts[demand->sink].hca;
     uint32_t requester = demand->is_read ? demand->sink : demand->source;
+    uint32_t responder = demand->is_read ? demand->source : demand->sink;
     const struct hca_profile *own = hosts[requester].hca;
     bool is_atomic = traffic->op == TRAFFIC_FETCH_ADD;
     bool is_answered = is_atomic || demand->is_read;
@@ -226,7 +236,8 @@ bool estimate_charge(struct flow_model *model, const struct traffic_description 
         return false;
     use_bus(&charge, demand->source, HOST_FETCHES, demand->message_bytes);
     use_bus(&charge, demand->sink, HOST_STORES, demand->message_bytes);
-    use_host(&charge, requester, HOST_MESSAGES, ns_at_rate(own->message_rate));
+    use_host(&charge, requester, HOST_SENDING, ns_at_rate(own->message_rate));
+    use_host(&charge, responder, HOST_RECEIVING, ns_at_rate(hosts[responder].hca->message_rate));
     if (is_atomic)
         use_host(&charge, demand->sink, HOST_ATOMICS, ns_at_rate(sink->atomic_rate));
     double post_ns = ns(post_send_cost_ps(own, 1, 0));

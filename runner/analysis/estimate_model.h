@@ -9,7 +9,7 @@
 /* Work that moves at one rate. Its unit is a flow's message, or a step of a whole collective. */
 struct stream {
     struct claim claim;
-    enum estimate_limit own_limit; /* what sets claim.most_per_ns */
+    struct limit_at own_limit; /* what sets claim.most_per_ns */
     uint32_t entry;
     double unit_bytes;
     double units;       /* INFINITY until a duration is up; for a step, those in one operation */
@@ -26,7 +26,11 @@ struct entry_model {
     bool is_stepped; /* its streams take turns */
     bool is_open_loop;
     double operations; /* of a collective, complete */
-    double limited_ns[BOUND_BY_COUNT];
+    struct limited_time {
+        double sum_ns;
+        double last_ns; /* when the limit last held a stream, and where */
+        uint32_t place;
+    } limited[LIMIT_COUNT];
 };
 
 struct flow_model {
@@ -68,7 +72,7 @@ struct message_cost {
 };
 
 uint32_t estimate_resource_count(const struct topology *topology);
-enum estimate_limit estimate_resource_limit(const struct topology *topology, uint32_t resource);
+struct limit_at estimate_resource_limit(const struct topology *topology, uint32_t resource);
 
 /* Adds so many of the demand's messages, which may be none, to the unit. */
 bool estimate_charge(struct flow_model *model, const struct traffic_description *traffic,

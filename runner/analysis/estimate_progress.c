@@ -108,7 +108,7 @@ static void start_and_stop(struct timeline *line, uint32_t entry)
 }
 
 /* The resource that is never idle, and on which no rival has more turns. */
-static enum estimate_limit find_limit(const struct timeline *line, const struct stream *stream)
+static struct limit_at find_limit(const struct timeline *line, const struct stream *stream)
 {
     const struct claim *claim = &stream->claim;
     if (claim->per_ns >= claim->most_per_ns * NEARLY)
@@ -185,7 +185,11 @@ static void advance(struct timeline *line, double until_ns)
         double at_ns = finish_ns(line, stream);
         bool ends = at_ns <= until_ns;
         double span_ns = fmin(at_ns, until_ns) - line->now_ns;
-        model->entries[stream->entry].limited_ns[find_limit(line, stream)] += span_ns;
+        struct limit_at at = find_limit(line, stream);
+        struct limited_time *limited = &model->entries[stream->entry].limited[at.limit];
+        limited->sum_ns += span_ns;
+        if (line->now_ns + span_ns > limited->last_ns)
+            *limited = (struct limited_time){limited->sum_ns, line->now_ns + span_ns, at.place};
         stream->done = ends ? stream->goal : stream->done + span_ns * stream->claim.per_ns;
         stream->end_ns = ends ? at_ns + stream->tail_ns : until_ns;
         if (!model->scenario->traffic[stream->entry].background)

@@ -60,10 +60,10 @@ static struct stream *new_stream(struct builder *builder, double *slowest_ns)
 /* The least time from one unit to the next, and what sets it. */
 struct pacing {
     double gap_ns;
-    enum estimate_limit limit;
+    enum limit limit;
 };
 
-static void slow_to(struct pacing *pacing, double gap_ns, enum estimate_limit limit)
+static void slow_to(struct pacing *pacing, double gap_ns, enum limit limit)
 {
     if (gap_ns > pacing->gap_ns)
         *pacing = (struct pacing){gap_ns, limit};
@@ -110,30 +110,31 @@ static bool add_flow(struct builder *builder)
 
     struct pacing pacing = {0};
     double slots = cost.read_slots * traffic->qps;
-    slow_to(&pacing, cost.cpu_ns, BOUND_BY_CPU);
+    slow_to(&pacing, cost.cpu_ns, LIMIT_CPU);
     double least_gap_ns = fmax(busy_ns, pacing.gap_ns);
     double starts_ns = windowed_ns(main->messages, main->outstanding, latency_ns, least_gap_ns);
     if (main->messages > main->outstanding)
-        slow_to(&pacing, latency_ns / main->outstanding, BOUND_BY_SEND_WINDOW);
+        slow_to(&pacing, latency_ns / main->outstanding, LIMIT_SEND_WINDOW);
     if (cost.read_ns > 0 && main->messages > slots && slots < main->outstanding) {
-        slow_to(&pacing, cost.read_ns / slots, BOUND_BY_READ_DEPTH);
+        slow_to(&pacing, cost.read_ns / slots, LIMIT_READ_DEPTH);
         starts_ns = fmax(starts_ns, windowed_ns(main->messages, slots, cost.read_ns, least_gap_ns));
     }
     double closed_gap_ns = fmax(busy_ns, pacing.gap_ns);
-    stream->tail_ns = fmax(0, isinf(main->messages)
-                                  ? latency_ns - closed_gap_ns
-                                  : starts_ns + latency_ns - main->messages * closed_gap_ns);
+    stream->tail_ns =
+        fmax(0, isinf(main->messages) ? latency_ns - closed_gap_ns
+                                      : starts_ns + latency_ns - main->messages * closed_gap_ns);
     if (!isinf(main->offered_gbps) && main->message_bytes > 0) {
         double gap_ns = main->message_bytes * 8 / main->offered_gbps;
         builder->model->entries[builder->entry].is_open_loop = true;
-        slow_to(&pacing, gap_ns, BOUND_BY_OFFERED_LOAD);
+        slow_to(&pacing, gap_ns, LIMIT_OFFERED_LOAD);
         stream->tail_ns = latency_ns;
         if (isinf(stream->units))
             stream->units = (double)traffic->duration_ps / PS_PER_NS / gap_ns;
     }
     if (pacing.gap_ns > 0) {
         stream->claim.most_per_ns = 1 / pacing.gap_ns;
-        stream->own_limit = pacing.limit;
+        stream->own_limit = (struct limit_at){
+            pacing.limit, place_of_host(&builder->model->scenario->topology, main->flow.from)};
     }
     return true;
 }
@@ -181,7 +182,8 @@ static bool add_step(struct builder *builder)
     stream->claim.turns = packets;
     stream->claim.most_per_ns = 1 / (busy_ns + flight_ns);
     if (flight_ns > busy_ns)
-        stream->own_limit = BOUND_BY_SEND_WINDOW;
+        stream->own_limit = (struct limit_at){
+            LIMIT_SEND_WINDOW, place_of_host(&model->scenario->topology, step.items->source)};
     stream->unit_bytes = bytes;
     stream->units = 1;
     stream->latency_ns = busy_ns + flight_ns;

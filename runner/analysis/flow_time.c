@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "hca/timing.h"
 #include "runner/analysis/unloaded.h"
 
 /* An open loop that idles for less of its time than this is saturated. */
@@ -10,8 +11,8 @@
 /* Why an adapter let its port's buffer fill. */
 static enum limit limit_of_drain(const struct cluster *cluster, uint32_t host)
 {
-    uint64_t bus_ps = 0; //HELD
-    uint64_t rate_ps = 0; //HELD
+    uint64_t bus_ps = hca_receive_held_ps(&cluster->hosts[host].hca, WAIT_PCIE);
+    uint64_t rate_ps = hca_receive_held_ps(&cluster->hosts[host].hca, WAIT_MESSAGE_RATE);
     if (cluster->network->hosts[host].faults.drain_pace.scaled_ps_per_byte || !(bus_ps + rate_ps))
         return LIMIT_RECEIVER;
     return bus_ps > rate_ps ? LIMIT_PCIE : LIMIT_MESSAGE_RATE;

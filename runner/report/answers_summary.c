@@ -4,13 +4,17 @@
 
 #include "runner/analysis/answers.h"
 
+void summary_add_limit_at(struct branch object, enum limit limit, const char *place)
+{
+    bool is_known = limit != LIMIT_NONE;
+    branch_add(object, "limit",
+               is_known ? cJSON_CreateString(limit_names[limit]) : cJSON_CreateNull());
+    branch_add(object, "limit_at", is_known ? cJSON_CreateString(place) : cJSON_CreateNull());
+}
+
 static void add_limit_at(struct branch object, const struct answers *answers, struct limit_at at)
 {
-    bool is_known = at.limit != LIMIT_NONE;
-    branch_add(object, "limit",
-               is_known ? cJSON_CreateString(limit_names[at.limit]) : cJSON_CreateNull());
-    branch_add(object, "limit_at",
-               is_known ? cJSON_CreateString(answers->place_names[at.place]) : cJSON_CreateNull());
+    summary_add_limit_at(object, at.limit, answers->place_names[at.place]);
 }
 
 static void add_bound(struct branch bound, const struct entry_answer *answer,
@@ -42,20 +46,30 @@ void summary_add_limit(struct branch object, const struct results *results, uint
     add_limit_at(tail, results->answers, answer->tail);
 }
 
-static void add_link(struct branch item, const struct results *results,
+static void add_link(struct branch item, const struct scenario *scenario,
                      const struct busy_link *link)
 {
-    branch_text(item, "link", results->answers->place_names[link->link]);
+    branch_text(item, "link", link->name);
     branch_figure(item, "utilisation", link->utilisation);
     struct branch users = branch_list(item, "shared_by");
     for (const struct link_user *user = link->users; user < link->users + link->user_count;
          user++) {
         struct branch object = branch_object(users, NULL);
-        branch_text(object, "traffic", results->traffic[user->entry]->name);
+        branch_text(object, "traffic", scenario->traffic[user->entry].name);
         branch_figure(object, "share", user->share);
+        if (!user->flows && !user->returning_flows)
+            continue;
         branch_integer(object, "flows", user->flows);
         branch_integer(object, "returning_flows", user->returning_flows);
     }
+}
+
+void summary_add_busiest(struct branch root, const struct scenario *scenario,
+                         const struct busy_link *links, uint32_t count)
+{
+    struct branch list = branch_list(root, "busiest_links");
+    for (uint32_t i = 0; i < count; i++)
+        add_link(branch_object(list, NULL), scenario, &links[i]);
 }
 
 void summary_add_links(struct branch root, const struct results *results)
@@ -63,9 +77,7 @@ void summary_add_links(struct branch root, const struct results *results)
     const struct answers *answers = results->answers;
     if (!answers)
         return;
-    struct branch links = branch_list(root, "busiest_links");
-    for (uint32_t i = 0; i < answers->link_count; i++)
-        add_link(branch_object(links, NULL), results, &answers->links[i]);
+    summary_add_busiest(root, results->scenario, answers->links, answers->link_count);
     struct branch list = branch_list(root, "victims");
     for (uint32_t i = 0; i < answers->victim_count; i++) {
         const struct victims *victims = &answers->victims[i];

@@ -89,19 +89,20 @@ static bool is_blamed(const struct results *results, uint32_t link)
     return false;
 }
 
-static void print_link(FILE *stream, const struct results *results, const struct busy_link *link)
+void answers_print_link(FILE *stream, const struct scenario *scenario, const struct busy_link *link)
 {
     fputs("  ", stream);
-    plain_text_print(stream, results->answers->place_names[link->link]);
+    plain_text_print(stream, link->name);
     fprintf(stream, ", %.0f%% busy", 100 * link->utilisation);
     for (uint32_t i = 0; i < link->user_count && i < SHOWN_USERS; i++) {
         const struct link_user *user = &link->users[i];
         uint64_t flows = user->flows ? user->flows : user->returning_flows;
         fputs(i ? ", " : ": ", stream);
-        plain_text_print(stream, results->traffic[user->entry]->name);
+        plain_text_print(stream, scenario->traffic[user->entry].name);
         fprintf(stream, user->share < 0.01 ? " <1%%" : " %.0f%%", 100 * user->share);
-        fprintf(stream, " (%s%" PRIu64 " flow%s)", user->flows ? "" : "answers of ", flows,
-                plural(flows, "s"));
+        if (flows)
+            fprintf(stream, " (%s%" PRIu64 " flow%s)", user->flows ? "" : "answers of ", flows,
+                    plural(flows, "s"));
     }
     if (link->user_count > SHOWN_USERS)
         fprintf(stream, " and %" PRIu32 " more", link->user_count - SHOWN_USERS);
@@ -124,7 +125,7 @@ static void print_links(FILE *stream, const struct results *results)
         }
         fputs(heading, stream);
         heading = "";
-        print_link(stream, results, link);
+        answers_print_link(stream, results->scenario, link);
     }
 }
 

@@ -4,8 +4,13 @@
 
 #include <stdio.h>
 
+#include "runner/analysis/limit.h"
 #include "runner/world/world.h"
 
 void answers_print(FILE *stream, const struct results *results);
+
+/* One line: how busy it is, and with whose packets. */
+void answers_print_link(FILE *stream, const struct scenario *scenario,
+                        const struct busy_link *link);
 
 #endif

@@ -16,7 +16,7 @@ struct estimate_report {
     size_t outcome_count, unchecked_count;
 };
 
-/* It lives in the arena, and shares its texts with the estimate and its scenario. */
+/* Give `summary` to summary_free() either way. The rest lives in the arena. */
 bool estimate_report_create(struct estimate_report *report, const struct estimate *estimate,
                             struct arena *arena, struct error *error);
 

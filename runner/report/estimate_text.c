@@ -1,12 +1,12 @@
 #include <math.h>
 
 #include "model/time.h"
+#include "runner/report/answers_text.h"
 #include "runner/report/diagnosis.h"
 #include "runner/report/estimate_report.h"
 #include "runner/report/plain_text.h"
 #include "runner/report/terminal.h"
 #include "runner/report/text_table.h"
-#include "runner/world/routes.h"
 
 enum {
     SHOWN_LINKS = 3
@@ -29,52 +29,42 @@ static void add_row(struct text_table *table, const char *name, const struct ent
     else
         text_table_add_figure(table, "-");
     text_table_add_figure(table, "%s", ns_text(entry->idle_latency_ns).text);
-    text_table_add_figure(
-        table, "%s", entry->limit == BOUND_BY_COUNT ? "-" : estimate_limit_names[entry->limit]);
 }
 
-static void print_link(FILE *stream, const struct scenario *scenario,
-                       const struct link_estimate *link)
+static void print_limit(FILE *stream, const char *name, const struct entry_estimate *entry)
 {
-    const struct topology *topology = &scenario->topology;
-    struct cable_end from = topology_cabled_port(topology, link->index);
-    fprintf(stream, "  %3.0f%%  ", 100 * link->utilization);
-    plain_text_print(stream, topology->nodes[from.node].name);
-    fprintf(stream, " port %u to ", from.port);
-    plain_text_print(stream,
-                     topology->nodes[topology_cabled_port(topology, link->index ^ 1).node].name);
-    uint32_t users = 0;
-    for (uint32_t i = 0; i < scenario->traffic_count; i++) {
-        if (link->entry_shares[i] == 0 || ++users > SHOWN_LINKS)
-            continue;
-        fputs(users == 1 ? ": " : ", ", stream);
-        plain_text_print(stream, scenario->traffic[i].name);
-        fprintf(stream, " %.0f%%", 100 * link->entry_shares[i]);
+    fputs("  ", stream);
+    plain_text_print(stream, name);
+    if (entry->limit == LIMIT_NONE) {
+        fputs(": it never started\n", stream);
+        return;
     }
-    fputs(users > SHOWN_LINKS ? " and others\n" : "\n", stream);
+    fprintf(stream, ": %s at ", limit_names[entry->limit]);
+    plain_text_print(stream, entry->limit_at);
+    fputc('\n', stream);
 }
 
 void estimate_print(FILE *stream, const struct estimate_report *report)
 {
-    static const char *const headings[] = {"traffic",      "messages", "Gb/s", "Gb/s per flow",
-                                           "idle latency", "limit",    NULL};
+    static const char *const headings[] = {"traffic",       "messages",     "Gb/s",
+                                           "Gb/s per flow", "idle latency", NULL};
     const struct estimate *estimate = report->estimate;
     const struct scenario *scenario = estimate->scenario;
     fprintf(stream, "estimated without packets: the traffic ends after %s\n",
             ns_text(estimate->end_ns).text);
-    const struct topology *topology = &scenario->topology;
-    fprintf(stream, "Fabric:  %u hosts, %u switch%s, %u cable%s, %s routing\n", topology->host_count,
-            topology->switch_count, plural(topology->switch_count, "es"), topology->cable_count,
-            plural(topology->cable_count, "s"), routes_origin(estimate->routing));
+    terminal_print_fabric(stream, &scenario->topology, estimate->routing);
     struct text_table table;
     text_table_begin(&table, headings);
     for (uint32_t i = 0; i < min_u64(scenario->traffic_count, TEXT_TABLE_ENTRIES); i++)
         add_row(&table, scenario->traffic[i].name, &estimate->entries[i]);
     text_table_print(&table, stream, scenario->traffic_count);
+    fputs("\nLimits:\n", stream);
+    for (uint32_t i = 0; i < min_u64(scenario->traffic_count, TEXT_TABLE_ENTRIES); i++)
+        print_limit(stream, scenario->traffic[i].name, &estimate->entries[i]);
     if (estimate->link_count)
         fputs("\nBusiest links:\n", stream);
     for (uint32_t i = 0; i < min_u64(estimate->link_count, SHOWN_LINKS); i++)
-        print_link(stream, scenario, &estimate->links[i]);
+        answers_print_link(stream, scenario, &estimate->links[i]);
     diagnosis_print_all(stream, &estimate->findings, SEVERITY_NOTE);
     fputs("\nOnly ibtwin run can see:\n", stream);
     for (uint32_t i = 0; i < estimate->blind_spot_count; i++)

@@ -8,10 +8,6 @@
 #include "runner/report/answers_summary.h"
 #include "runner/world/routes.h"
 
-enum {
-    SUMMARY_VERSION = 1
-};
-
 static void add_finding(struct branch item, const struct finding *finding)
 {
     branch_text(item, "code", finding->kind->code);
@@ -20,7 +16,7 @@ static void add_finding(struct branch item, const struct finding *finding)
     branch_text(item, "remedy", finding->kind->remedy);
 }
 
-static void add_findings(struct branch root, const struct findings *findings)
+void summary_add_findings(struct branch root, const struct findings *findings)
 {
     struct branch list = branch_list(root, "findings");
     for (enum severity severity = SEVERITY_ERROR; severity <= SEVERITY_NOTE; severity++)
@@ -60,11 +56,12 @@ static void add_sizes(struct branch fabric, const struct topology *topology)
     branch_integer(fabric, "cables", topology->cable_count);
 }
 
-static void add_fabric(struct branch fabric, const struct results *results)
+void summary_add_fabric(struct branch root, const struct topology *topology,
+                        enum routing_engine routing)
 {
-    const struct topology *topology = &results->scenario->topology;
+    struct branch fabric = branch_object(root, "fabric");
     add_sizes(fabric, topology);
-    branch_text(fabric, "routing", routes_origin(results->routing));
+    branch_text(fabric, "routing", routes_origin(routing));
     if (topology->oversubscription > 0)
         branch_figure(fabric, "oversubscription", topology->oversubscription);
 }
@@ -240,9 +237,9 @@ static void add_queue_pairs(struct branch object, const struct results *results)
             branch_object(connection, results->scenario->topology.nodes[qp->host].name);
         branch_text(end, "state", ibtwin_qp_state_str(qp->state));
         branch_add(end, "first_error",
-            qp->first_error == IBTWIN_WC_SUCCESS
-                ? cJSON_CreateNull()
-                : cJSON_CreateString(ibtwin_wc_status_str(qp->first_error)));
+                   qp->first_error == IBTWIN_WC_SUCCESS
+                       ? cJSON_CreateNull()
+                       : cJSON_CreateString(ibtwin_wc_status_str(qp->first_error)));
     }
     free(list);
 }
@@ -278,10 +275,10 @@ cJSON *summary_create(const struct results *results, struct error *error)
     branch_text(root, "verdict", verdict_name(results->verdict));
     branch_time(root, "end_ns", results->end_ps);
     branch_integer(root, "seed", results->scenario->seed);
-    add_findings(root, &results->findings);
+    summary_add_findings(root, &results->findings);
     if (reported_stall(results))
         add_stall(branch_object(root, "stall"), &results->stall);
-    add_fabric(branch_object(root, "fabric"), results);
+    summary_add_fabric(root, &results->scenario->topology, results->routing);
     add_totals(branch_object(root, "totals"), &results->totals);
     struct branch traffic = branch_object(root, "traffic");
     for (uint32_t i = 0; i < results->scenario->traffic_count; i++) {
@@ -358,7 +355,7 @@ cJSON *summary_of_check(const struct check_results *results, struct error *error
     struct branch root = {cJSON_CreateObject(), &failed};
     branch_integer(root, "version", SUMMARY_VERSION);
     add_sizes(root, &results->scenario->topology);
-    add_findings(root, &results->findings);
+    summary_add_findings(root, &results->findings);
     add_tiers(branch_list(root, "tiers"), &results->cabling);
     add_weak_spots(root, &results->cabling, &results->scenario->topology);
     add_routes(branch_object(root, "routing"), &results->routes);

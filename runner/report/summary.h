@@ -3,14 +3,24 @@
 #define IBTWIN_RUNNER_REPORT_SUMMARY_H
 
 #include "runner/analysis/check.h"
+#include "runner/report/branch.h"
 #include "runner/world/world.h"
 
 struct cJSON;
+
+enum {
+    SUMMARY_VERSION = 1
+};
 
 /* NULL when memory is out. */
 struct cJSON *summary_create(const struct results *results, struct error *error);
 struct cJSON *summary_of_check(const struct check_results *results, struct error *error);
 void summary_free(struct cJSON *summary);
+
+/* The parts that an estimate has too. */
+void summary_add_findings(struct branch root, const struct findings *findings);
+void summary_add_fabric(struct branch root, const struct topology *topology,
+                        enum routing_engine routing);
 
 /* NULL unless the verdict is deadlock or livelock. */
 const struct stall *reported_stall(const struct results *results);

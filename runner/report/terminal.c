@@ -46,7 +46,8 @@ static void print_verdict(FILE *stream, const struct results *results)
     fprintf(stream, " in %s of simulated time\n", time_text(results->end_ps).text);
 }
 
-static void print_fabric(FILE *stream, const struct topology *topology, enum routing_engine routing)
+void terminal_print_fabric(FILE *stream, const struct topology *topology,
+                           enum routing_engine routing)
 {
     fprintf(stream, "Fabric:  %" PRIu32 " host%s, %" PRIu32 " switch%s, %" PRIu32 " cable%s",
             topology->host_count, plural(topology->host_count, "s"), topology->switch_count,
@@ -255,7 +256,7 @@ void terminal_print_results(FILE *stream, const struct results *results)
         diagnosis_print_others(stream, &diagnosis);
     if (diagnosis.shown_count || stall)
         fputc('\n', stream);
-    print_fabric(stream, &results->scenario->topology, results->routing);
+    terminal_print_fabric(stream, &results->scenario->topology, results->routing);
     print_packets(stream, &results->totals);
     print_sweeps(stream, results);
     print_work(stream, results->software);
@@ -276,7 +277,7 @@ void terminal_print_check(FILE *stream, const struct check_results *results)
         count += code->count;
     fprintf(stream, "checked without simulating: %" PRIu64 " finding%s\n", count,
             plural(count, "s"));
-    print_fabric(stream, &results->scenario->topology, results->routes.engine);
+    terminal_print_fabric(stream, &results->scenario->topology, results->routes.engine);
     health_print(stream, results);
     diagnosis_print_all(stream, &results->findings, SEVERITY_NOTE);
 }

@@ -13,6 +13,9 @@ void terminal_print_results(FILE *stream, const struct results *results);
 
 void terminal_print_check(FILE *stream, const struct check_results *results);
 
+void terminal_print_fabric(FILE *stream, const struct topology *topology,
+                           enum routing_engine routing);
+
 size_t expectations_failed(const struct expectation_outcome *outcomes, size_t count);
 
 /* How many hold, and each that does not. Nothing if there are none. */

@@ -80,8 +80,8 @@ static void a_flow_speeds_up_when_its_rival_ends(void)
              ENTRY(u, TO_H1(h2) LARGE "\"count\": 100"));
     check_rate(FULL_GBPS * 3 / 4, "link");
     CHECK_NEAR(number("traffic.u.gbps"), FULL_GBPS / 2, 0.001);
-    CHECK_TEXT(text("busiest_links.0.to"), "h1");
-    CHECK_NEAR(number("busiest_links.0.utilization"), 1, 0.001);
+    CHECK_TEXT(text("busiest_links.0.link"), "s0[2] -> h1[1]");
+    CHECK_NEAR(number("busiest_links.0.utilisation"), 1, 0.001);
     CHECK_TEXT(text("blind_to.1.code"), "backpressure");
 }
 
