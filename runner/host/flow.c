@@ -47,6 +47,10 @@ static struct message *new_message(struct flow *flow)
                          .swap_add = 1},
         .due_ps = now_ps,
     };
+    if (traffic->description->pattern == PATTERN_UNIFORM)
+        message->request.awaited = WAIT_OFFERED_LOAD;
+    if (flow->result.tally.first_post_ps == TIME_NEVER)
+        flow->result.waits.since_ps = now_ps;
     flow->result.tally.first_post_ps = min_u64(flow->result.tally.first_post_ps, now_ps);
     traffic->results.tally.first_post_ps = min_u64(traffic->results.tally.first_post_ps, now_ps);
     traffic->unfinished_messages++;
@@ -71,6 +75,7 @@ static bool post_next(struct channel *channel)
     struct message *message = flow->first_held;
     if (message) {
         flow->first_held = message->next_held;
+        message->request.awaited = WAIT_WINDOW;
     } else if (flow->unposted && !channel->has_failed &&
                traffic->cluster->kernel->now_ps < traffic->stop_ps) {
         flow->unposted--;
@@ -252,6 +257,16 @@ static bool choose_path(struct hca_qp *qp, const struct connection_end *own,
     return (path.grh || !own->is_global) && hca_set_path(qp, path);
 }
 
+static void note_way(struct flow_result *result, const struct hca_qp *source,
+                     const struct hca_qp *sink)
+{
+    result->source = host_of_qp(source)->index;
+    result->sink = host_of_qp(sink)->index;
+    result->sink_lid = source->address.dlid;
+    result->source_lid = sink->address.dlid;
+    result->sl = source->address.sl;
+}
+
 static bool connect_channel(struct channel *channel, struct host_pair hosts)
 {
     static const struct qp_owner owner = {.take_receive = take_receive,
@@ -270,12 +285,15 @@ static bool connect_channel(struct channel *channel, struct host_pair hosts)
         qps[i] = hca_create_qp(&traffic->cluster->hosts[host].hca, &spec);
         if (!qps[i])
             return false;
+        qps[i]->waits = &channel->flow->result.waits;
     }
     if (!choose_path(qps[0], ends[0], qps[1]) || !choose_path(qps[1], ends[1], qps[0]))
         return false;
     for (uint32_t i = 0; i < 2; i++)
         connect_end(qps[i], ends[i], qps[!i], ends[!i]);
     channel->requester = qps[0];
+    bool is_read = traffic->description->op == TRAFFIC_READ;
+    note_way(&channel->flow->result, qps[is_read], qps[!is_read]);
     return !needs_setup(traffic) ||
            (cm_add_for_traffic(traffic, qps[0]) && cm_add_for_traffic(traffic, qps[1]));
 }
