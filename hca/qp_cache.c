@@ -18,8 +18,7 @@ bool qp_cache_load(struct qp_cache *cache, struct hca_qp *qp)
             kernel_run_out_of_memory(qp->hca->kernel);
         return false;
     }
-    /* Measured rates fall gently with the number of QPs. Putting out the oldest would be a cliff.
-     */
+    /* Measured rates fall gently as QPs are added. Putting out the oldest would be a cliff. */
     struct hca_qp **victim =
         &cache->entries[random_key_with_number(0, cache->misses++) % cache->capacity];
     (*victim)->is_cached = false;

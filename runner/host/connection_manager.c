@@ -10,6 +10,7 @@
 #include "runner/host/path_records.h"
 #include "runner/host/program.h"
 #include "runner/host/traffic.h"
+#include "runner/host/worker.h"
 
 enum {
     ACTIVE,
@@ -35,6 +36,8 @@ enum cm_state {
 struct cm_end {
     struct alarm alarm;
     struct sweep_listener listener; /* the first end's serves all */
+    struct chore creation;          /* of its QP */
+    bool has_qp;
 
     struct host *host;
     struct traffic *traffic; /* that waits for it; NULL if its host's programs do */
@@ -470,8 +473,33 @@ bool cm_add_for_traffic(struct traffic *traffic, struct hca_qp *qp)
     return add_end(traffic->cluster, &draft);
 }
 
+static void end_creation(struct chore *chore)
+{
+    struct cm_end *end = CONTAINER_OF(chore, struct cm_end, creation);
+    struct kernel *kernel = end->host->cluster->kernel;
+    end->has_qp = true;
+    if (end->other->has_qp)
+        alarm_set(end->id < end->other->id ? &end->alarm : &end->other->alarm, kernel,
+                  kernel->now_ps);
+}
+
+/* One thread on each host creates its QPs, one after another. */
 void cm_start(struct cluster *cluster)
 {
-    for (uint32_t i = ACTIVE; i < cluster->cm_end_count; i += 2)
-        alarm_set(&cluster->cm_ends[i]->alarm, cluster->kernel, cluster->kernel->now_ps);
+    if (!cluster->cm_end_count)
+        return;
+    struct worker *workers = arena_alloc(&cluster->kernel->arena,
+                                         cluster->scenario->topology.host_count, sizeof *workers);
+    if (!workers) {
+        kernel_run_out_of_memory(cluster->kernel);
+        return;
+    }
+    for (uint32_t i = 0; i < cluster->cm_end_count; i++) {
+        struct cm_end *end = cluster->cm_ends[i];
+        struct worker *worker = &workers[end->host->index];
+        if (!worker->host)
+            worker_init(worker, end->host, true);
+        end->creation.run = end_creation;
+        worker_do(worker, &end->creation, end->host->hca.profile->create_qp_cost_ps);
+    }
 }
