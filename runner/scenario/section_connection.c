@@ -171,6 +171,14 @@ bool check_end(struct reader *reader, const struct item *item, const struct conn
         {"max_dest_rd_atomic", end->max_dest_rd_atomic, usual->max_dest_rd_atomic, false,
          receives ? hca->max_qp_rd_atom : UINT8_MAX, "the adapter's max_qp_rd_atom"},
         {"max_send_wr", end->max_send_wr, usual->max_send_wr, true, depth, "the traffic's depth"},
+        {"max_send_wr", end->max_send_wr, usual->max_send_wr, false, hca->max_qp_wr,
+         "the adapter's max_qp_wr"},
+        {"max_recv_wr", end->max_recv_wr, usual->max_recv_wr, false, hca->max_qp_wr,
+         "the adapter's max_qp_wr"},
+        {"max_send_sge", end->max_send_sge, usual->max_send_sge, false, hca->max_sge,
+         "the adapter's max_sge"},
+        {"max_recv_sge", end->max_recv_sge, usual->max_recv_sge, false, hca->max_sge,
+         "the adapter's max_sge"},
     };
     for (size_t i = 0; i < COUNT_OF(bounds); i++)
         if (!check_bound(reader, item, host, &bounds[i]))
@@ -200,10 +208,15 @@ struct connection_end preset_end(const struct scenario *scenario, struct host_li
                                  uint32_t depth)
 {
     uint32_t reads = common_read_depth(scenario, hosts, USUAL_READ_DEPTH);
+    uint64_t requests = UINT32_MAX;
+    for (uint32_t i = 0; i < hosts.count; i++)
+        requests = min_u64(requests, scenario->hosts[hosts.hosts[i]].hca->max_qp_wr);
+    uint32_t sends = (uint32_t)max_u64(min_u64(USUAL_MAX_SEND_WR, requests), depth);
+    uint32_t receives = (uint32_t)max_u64(min_u64(USUAL_MAX_RECV_WR, requests), depth);
     return (struct connection_end){.max_rd_atomic = reads,
                                    .max_dest_rd_atomic = reads,
-                                   .max_send_wr = (uint32_t)max_u64(USUAL_MAX_SEND_WR, depth),
-                                   .max_recv_wr = (uint32_t)max_u64(USUAL_MAX_RECV_WR, depth),
+                                   .max_send_wr = sends,
+                                   .max_recv_wr = receives,
                                    /* Traffic has no keys for the rest. */
                                    .state = IBTWIN_QPS_RTS,
                                    .dlid = UNSET,

@@ -1,4 +1,5 @@
 /* Makes a world from a description, and frees it. */
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "runner/host/interpreter.h"
@@ -72,6 +73,20 @@ static bool build_traffic(struct world *world)
     return ok;
 }
 
+/* Verbs refuse the QP that is one too many, but traffic makes its QPs without them. */
+static bool check_qp_counts(const struct cluster *cluster, struct error *error)
+{
+    for (uint32_t i = 0; i < cluster->scenario->topology.host_count; i++) {
+        const struct hca *hca = &cluster->hosts[i].hca;
+        if (hca->qp_count > hca->profile->max_qp)
+            return error_input(error,
+                               "traffic: needs %" PRIu32 " QPs at %s, whose adapter has %" PRIu32
+                               "; use fewer qps or hosts, or raise hca.max_qp",
+                               hca->qp_count, host_name(&cluster->hosts[i]), hca->profile->max_qp);
+    }
+    return true;
+}
+
 static bool build(struct world *world, const struct program_spec *programs, size_t program_count,
                   struct error *error)
 {
@@ -89,7 +104,7 @@ static bool build(struct world *world, const struct program_spec *programs, size
         ok = program_add(&world->cluster, &programs[i]);
     ok = ok && build_traffic(world) &&
          faults_init(&world->faults, scenario, world->network, &world->cluster);
-    return ok || error_out_of_memory(error);
+    return ok ? check_qp_counts(&world->cluster, error) : error_out_of_memory(error);
 }
 
 struct world *world_create_with(const struct scenario *scenario,
