@@ -20,6 +20,17 @@ static bool choose_routing(struct scenario *scenario, const char *name, struct e
                        suggestion_advice(&suggestion).text);
 }
 
+struct scenario_changes fabric_changes_of(const struct arguments *arguments)
+{
+    return (struct scenario_changes){
+        .variant = option_value(arguments, OPTION_VARIANT),
+        .sets = arguments->options[OPTION_SET].words,
+        .set_count = arguments->options[OPTION_SET].count,
+        .skips_tables =
+            option_given(arguments, OPTION_ROUTING) || option_given(arguments, OPTION_TABLES),
+    };
+}
+
 struct scenario *load_fabric(const struct arguments *arguments, struct arena *arena,
                              struct error *error)
 {
@@ -29,12 +40,7 @@ struct scenario *load_fabric(const struct arguments *arguments, struct arena *ar
         error_input(error, "--routing and --tables each say what the routes are; keep one");
         return NULL;
     }
-    struct scenario_changes changes = {
-        .variant = option_value(arguments, OPTION_VARIANT),
-        .sets = arguments->options[OPTION_SET].words,
-        .set_count = arguments->options[OPTION_SET].count,
-        .skips_tables = engine || tables,
-    };
+    struct scenario_changes changes = fabric_changes_of(arguments);
     const char *in_folder = arena_format(arena, "%s/scenario.json", arguments->operand);
     if (!in_folder) {
         error_out_of_memory(error);

@@ -9,6 +9,8 @@
     (OPTION_BIT(OPTION_SET) | OPTION_BIT(OPTION_VARIANT) | OPTION_BIT(OPTION_ROUTING) |            \
      OPTION_BIT(OPTION_TABLES))
 
+struct scenario_changes fabric_changes_of(const struct arguments *arguments);
+
 /* The operand is a scenario, a topology file or a result folder. NULL on an error. */
 struct scenario *load_fabric(const struct arguments *arguments, struct arena *arena,
                              struct error *error);

@@ -1,10 +1,12 @@
 /* `hca` and `hosts`: which adapter each host has. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "fabric/speed.h"
 #include "hca/pcie.h"
 #include "model/time.h"
 #include "runner/scenario/host_set.h"
+#include "runner/scenario/scalar.h"
 #include "runner/scenario/section_hca.h"
 #include "runner/scenario/sections.h"
 
@@ -151,6 +153,37 @@ static const struct key hca_keys[] = {
 const struct section hca_section = {KEYS(hca_keys), .shorthand = "profile"};
 static const struct section host_hca_section = {KEYS(hca_keys), .shorthand = "profile",
                                                 .overrides = true};
+
+static const char *figure_text(const struct key *key, const struct hca_profile *hca,
+                               struct arena *arena)
+{
+    const cJSON *value = scalar_resolved(&(struct reader){.arena = arena}, key, hca);
+    if (!value)
+        return NULL;
+    return cJSON_IsString(value) ? value->valuestring
+                                 : arena_format(arena, "%s", json_describe(value).text);
+}
+
+const struct hca_figure *hca_figures(const struct hca_profile *hca, struct arena *arena)
+{
+    const struct hca_profile *const *base = hca_profiles;
+    while (strcmp((*base)->name, hca->name) != 0)
+        base++;
+    struct hca_figure *figures = arena_alloc(arena, COUNT_OF(hca_keys), sizeof *figures);
+    for (size_t i = 1; figures && i < COUNT_OF(hca_keys); i++) {
+        const struct key *key = &hca_keys[i];
+        struct hca_figure *figure = &figures[i - 1];
+        figure->key = key->name;
+        figure->value = figure_text(key, hca, arena);
+        if (!figure->value)
+            return NULL;
+        figure->is_changed = scalar_load(key, hca) != scalar_load(key, *base);
+        for (size_t note = 0; note < hca->note_count; note++)
+            if (hca->notes[note].offset == key->offset)
+                figure->note = &hca->notes[note];
+    }
+    return figures;
+}
 
 struct host_draft {
     struct hca_profile hca;
