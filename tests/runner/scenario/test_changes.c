@@ -39,7 +39,8 @@ static void set_creates_replaces_and_removes(void)
 {
     check_same_resolved(
         accepted(STAR("'hca': 'ideal'"), SETS("hca.ack_every=1", "description=a=b, c")),
-        accepted(STAR("'hca': {'ack_every': 1}, 'description': 'a=b, c'"), NULL));
+        accepted(STAR("'hca': {'profile': 'ideal', 'ack_every': 1}, 'description': 'a=b, c'"),
+                 NULL));
     check_same_resolved(
         accepted(FLOW("'count': 2"),
                  SETS("traffic.t.count=null", "traffic.t.duration=1us", "traffic.t.pairs.0.1=h2",

@@ -21,7 +21,7 @@ static void only_the_topology_is_required(void)
     CHECK_EQUAL(scenario->switch_latency_ps, 100000);
     CHECK_EQUAL(scenario->switch_buffer_bytes, 65536);
     CHECK_EQUAL(scenario->routing, ROUTING_AUTO);
-    CHECK_TEXT(scenario->hosts[1].hca->name, "ideal");
+    CHECK_TEXT(scenario->hosts[1].hca->name, "connectx-5");
     scenario_free(scenario);
 }
 
@@ -67,10 +67,10 @@ static void a_topology_file_is_found_beside_the_scenario_and_attached(void)
 
 static void later_hosts_entries_win(void)
 {
-    struct scenario *scenario =
-        accepted(STAR("'hca': {'ack_every': 4}, 'hosts': {'h[1-3]': {'hca': {'min_timeout': 9}},"
-                      "'h3': {'hca': 'IDEAL'}}"),
-                 NULL);
+    struct scenario *scenario = accepted(STAR("'hca': {'profile': 'ideal', 'ack_every': 4},"
+                                              "'hosts': {'h[1-3]': {'hca': {'min_timeout': 9}},"
+                                              "'h3': {'hca': 'IDEAL'}}"),
+                                         NULL);
     static const uint32_t want[][2] = {{4, 0}, {4, 9}, {4, 9}, {16, 0}, {4, 0}};
     for (size_t host = 0; host < COUNT_OF(want); host++) {
         CHECK_EQUAL(scenario->hosts[host].hca->ack_every, want[host][0]);

@@ -85,7 +85,7 @@ static void uniform_counts_only_the_connections_that_it_can_use(void)
     struct scenario *scenario =
         accepted(BIG("'pattern': 'uniform', 'load': 1, 'count': 2048"), NULL);
     char *text = written(scenario_resolved(scenario));
-    CHECK(strlen(text) < 3000);
+    CHECK(strlen(text) < 8192 /* it does not list the hosts */);
     free(text);
     scenario_free(scenario);
     /* A link carries about 185 messages of 64 KiB in a millisecond. */
