@@ -15,6 +15,7 @@ struct generator {
 
 /* A two-level tree is one pod with no cores. */
 struct tree_plan {
+    uint32_t merged; /* how many top switches of the whole tree each real one stands for */
     uint32_t radix;
     uint32_t hosts_per_leaf, uplinks_per_leaf, leaves_per_pod, uplinks_per_spine;
     uint32_t hosts, leaves, spines, cores;
@@ -132,8 +133,12 @@ static bool plan_tree(const struct fat_tree_shape *shape, struct tree_plan *plan
                            has_cores ? "" : ", 3 levels");
     plan->hosts = shape->hosts ? shape->hosts : room;
     plan->leaves = (uint32_t)divide_up(plan->hosts, plan->hosts_per_leaf);
-    plan->spines = (uint32_t)divide_up(plan->leaves, plan->leaves_per_pod) * plan->uplinks_per_leaf;
+    uint32_t pods = (uint32_t)divide_up(plan->leaves, plan->leaves_per_pod);
+    plan->spines = pods * plan->uplinks_per_leaf;
     plan->cores = plan->uplinks_per_leaf * plan->uplinks_per_spine;
+    plan->merged = shape->is_compact ? shape->radix / (has_cores ? pods : plan->leaves) : 1;
+    uint32_t *top = has_cores ? &plan->cores : &plan->spines;
+    *top = (uint32_t)divide_up(*top, plan->merged);
     uint32_t switches = plan->leaves + plan->spines + plan->cores;
     if (plan->hosts + switches > MAX_NODES)
         return error_input(error,
@@ -152,19 +157,23 @@ static bool cable_switches(const struct generator *generator, const struct tree_
     uint32_t first_spine = first_leaf + plan->leaves;
     uint32_t first_core = first_spine + plan->spines;
     uint32_t spines_per_pod = plan->uplinks_per_leaf;
+    uint32_t merged = plan->cores ? 1 : plan->merged;
     for (uint32_t leaf = 0; leaf < plan->leaves; leaf++) {
         uint32_t pod_spines = first_spine + leaf / plan->leaves_per_pod * spines_per_pod;
         for (uint32_t up = 0; up < plan->uplinks_per_leaf; up++)
-            if (!join(generator, first_leaf + leaf, 1 + plan->hosts_per_leaf + up, pod_spines + up,
-                      1 + leaf % plan->leaves_per_pod))
+            if (!join(generator, first_leaf + leaf, 1 + plan->hosts_per_leaf + up,
+                      pod_spines + up / merged,
+                      1 + leaf % plan->leaves_per_pod * merged + up % merged))
                 return false;
     }
     for (uint32_t spine = 0; spine < plan->spines; spine++) {
-        uint32_t own_cores = first_core + spine % spines_per_pod * plan->uplinks_per_spine;
-        for (uint32_t up = 0; up < plan->uplinks_per_spine; up++)
-            if (!join(generator, first_spine + spine, 1 + plan->leaves_per_pod + up, own_cores + up,
-                      1 + spine / spines_per_pod))
+        for (uint32_t up = 0; up < plan->uplinks_per_spine; up++) {
+            uint32_t core = spine % spines_per_pod * plan->uplinks_per_spine + up;
+            if (!join(generator, first_spine + spine, 1 + plan->leaves_per_pod + up,
+                      first_core + core / plan->merged,
+                      1 + spine / spines_per_pod * plan->merged + core % plan->merged))
                 return false;
+        }
     }
     return true;
 }

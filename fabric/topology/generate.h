@@ -10,6 +10,7 @@ struct fat_tree_shape {
     uint32_t levels; /* 2 or 3 */
     uint32_t hosts;  /* 0 for a full tree */
     double oversubscription;
+    bool is_compact; /* top switches that would have ports to spare are merged */
 };
 
 enum {

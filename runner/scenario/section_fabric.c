@@ -168,6 +168,8 @@ static const struct key topology_keys[] = {
     {"oversubscription", VALUE_REAL, KEY_ABOVE_MIN, .help = "a leaf's hosts for each uplink",
      .fallback = "1", .only_for = ONLY(TOPOLOGY_FAT_TREE), .real_max = MAX_SWITCH_PORTS,
      DRAFT(tree.oversubscription)},
+    {"compact", VALUE_BOOLEAN, .help = "whether to save top switches by parallel cables",
+     .fallback = "false", .only_for = ONLY(TOPOLOGY_FAT_TREE), DRAFT(tree.is_compact)},
     {"hosts", VALUE_INTEGER, KEY_REQUIRED, .help = "how many hosts",
      .only_for = ONLY(TOPOLOGY_STAR), .min = 1, .max = MAX_SWITCH_PORTS, DRAFT(star_hosts)},
     {"hosts", VALUE_INTEGER, .help = "how many hosts", .fallback = "full", .word = "full",

@@ -32,7 +32,7 @@ static void dfsssp_keeps_a_torus_short_even_and_free_of_loops(void)
 
 static void updn_loses_nothing_on_a_fat_tree(void)
 {
-    struct fabric fabric = fabric_from_shape((struct fat_tree_shape){8, 3, 0, 1});
+    struct fabric fabric = fabric_from_shape((struct fat_tree_shape){8, 3, 0, 1, false});
     REQUIRE(fabric_route(&fabric, ROUTING_UPDN));
     CHECK_BETWEEN(busiest_link(&fabric, 1, 127), 124, 1.1 * 124);
     fabric_free(&fabric);
@@ -43,7 +43,7 @@ static void each_lid_of_a_host_has_its_own_path(void)
     static const enum routing_engine engines[] = {ROUTING_MINHOP, ROUTING_UPDN, ROUTING_FTREE,
                                                   ROUTING_DFSSSP};
     for (size_t i = 0; i < COUNT_OF(engines); i++) {
-        struct fabric fabric = fabric_from_shape((struct fat_tree_shape){8, 2, 0, 1});
+        struct fabric fabric = fabric_from_shape((struct fat_tree_shape){8, 2, 0, 1, false});
         REQUIRE(topology_assign_lids(&fabric.topology, 2, &fabric.error));
         REQUIRE(fabric_route(&fabric, engines[i]));
         uint32_t uplinks = 0;
@@ -69,7 +69,7 @@ static bool path_uses(const struct fabric *fabric, const struct path *path, uint
 static void a_pulled_cable_moves_only_its_own_routes_and_gets_some_back(void)
 {
     for (enum routing_engine engine = 0; engine < ROUTING_ENGINE_COUNT; engine++) {
-        struct fat_tree_shape shape = {8, 2, 0, 1};
+        struct fat_tree_shape shape = {8, 2, 0, 1, false};
         struct fabric whole = fabric_from_shape(shape);
         struct fabric mended = fabric_from_shape(shape);
         uint32_t cable = whole.topology.nodes[32].ports[5].cable; /* leaf0 to spine0 */

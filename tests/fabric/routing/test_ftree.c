@@ -28,27 +28,31 @@ static void no_shift_has_contention_on_a_full_tree(void)
     for (uint32_t levels = 2; levels <= 3; levels++)
         for (uint32_t radix = 2; radix <= 12; radix += 2)
             CHECK_EQUAL(
-                worst_shift(fabric_from_shape((struct fat_tree_shape){radix, levels, 0, 1})), 1);
+                worst_shift(fabric_from_shape((struct fat_tree_shape){radix, levels, 0, 1, false})),
+                1);
 }
 
 static void nor_on_a_tree_of_whole_leaves_or_pods(void)
 {
-    CHECK_EQUAL(worst_shift(fabric_from_shape((struct fat_tree_shape){16, 2, 5 * 8, 1})), 1);
-    CHECK_EQUAL(worst_shift(fabric_from_shape((struct fat_tree_shape){8, 3, 3 * 16, 1})), 1);
+    CHECK_EQUAL(worst_shift(fabric_from_shape((struct fat_tree_shape){16, 2, 5 * 8, 1, false})), 1);
+    CHECK_EQUAL(worst_shift(fabric_from_shape((struct fat_tree_shape){8, 3, 3 * 16, 1, false})), 1);
+    CHECK_EQUAL(worst_shift(fabric_from_shape((struct fat_tree_shape){16, 2, 4 * 8, 1, true})), 1);
+    CHECK_EQUAL(worst_shift(fabric_from_shape((struct fat_tree_shape){8, 3, 2 * 16, 1, true})), 1);
 }
 
 /* Where a shift wraps round from a part-filled leaf, two runs of destinations can overlap. */
 static void a_part_filled_leaf_at_most_doubles_a_link(void)
 {
     for (uint32_t hosts = 17; hosts < 64; hosts += 3)
-        CHECK_BETWEEN(worst_shift(fabric_from_shape((struct fat_tree_shape){8, 3, hosts, 1})), 1,
-                      2);
+        CHECK_BETWEEN(
+            worst_shift(fabric_from_shape((struct fat_tree_shape){8, 3, hosts, 1, false})), 1, 2);
 }
 
 static void oversubscribed_uplinks_share_alike(void)
 {
-    CHECK_EQUAL(worst_shift(fabric_from_shape((struct fat_tree_shape){16, 2, 48, 3})), 12 / 4);
-    CHECK_EQUAL(worst_shift(fabric_from_shape((struct fat_tree_shape){8, 3, 0, 3})), 6 / 2);
+    CHECK_EQUAL(worst_shift(fabric_from_shape((struct fat_tree_shape){16, 2, 48, 3, false})),
+                12 / 4);
+    CHECK_EQUAL(worst_shift(fabric_from_shape((struct fat_tree_shape){8, 3, 0, 3, false})), 6 / 2);
 }
 
 static void parallel_cables_are_used_evenly(void)

@@ -19,7 +19,7 @@ static void every_engine_routes_a_cable_and_a_star(void)
 
 static void minhop_shares_destinations_among_ports(void)
 {
-    struct fabric fabric = fabric_from_shape((struct fat_tree_shape){8, 2, 0, 1});
+    struct fabric fabric = fabric_from_shape((struct fat_tree_shape){8, 2, 0, 1, false});
     REQUIRE(fabric_route(&fabric, ROUTING_MINHOP));
     CHECK_EQUAL(busiest_link(&fabric, 1, 31), 4 * 28 / 4);
     fabric_free(&fabric);
@@ -27,7 +27,7 @@ static void minhop_shares_destinations_among_ports(void)
 
 static void auto_takes_ftree_for_a_tree(void)
 {
-    struct fabric fabric = fabric_from_shape((struct fat_tree_shape){4, 3, 0, 1});
+    struct fabric fabric = fabric_from_shape((struct fat_tree_shape){4, 3, 0, 1, false});
     REQUIRE(fabric_route(&fabric, ROUTING_AUTO));
     CHECK_EQUAL(fabric.routing.engine, ROUTING_FTREE);
     CHECK(!fabric.findings.first);
@@ -54,7 +54,7 @@ static void ftree_refuses_a_ring_and_auto_says_so(void)
 
 static void a_loop_in_the_tables_never_arrives(void)
 {
-    struct fabric fabric = fabric_from_shape((struct fat_tree_shape){2, 2, 0, 1});
+    struct fabric fabric = fabric_from_shape((struct fat_tree_shape){2, 2, 0, 1, false});
     REQUIRE(fabric_route(&fabric, ROUTING_MINHOP));
     CHECK_EQUAL(routing_path_length(&fabric.routing, &fabric.topology, 0, 1), 4);
     routing_table(&fabric.routing, 2)[fabric.topology.nodes[1].lid] = 1; /* back to leaf0 */

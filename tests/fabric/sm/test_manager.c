@@ -2,8 +2,9 @@
 
 static void make_tree(struct bench *bench, uint32_t radix, uint32_t levels)
 {
-    REQUIRE(topology_fat_tree(&bench->topology, &(struct fat_tree_shape){radix, levels, 0, 1},
-                              BENCH_CABLE, &(struct error){0}));
+    REQUIRE(topology_fat_tree(&bench->topology,
+                              &(struct fat_tree_shape){radix, levels, 0, 1, false}, BENCH_CABLE,
+                              &(struct error){0}));
 }
 
 static void check_is_as_configured(const struct bench *bench)
