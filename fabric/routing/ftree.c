@@ -13,6 +13,7 @@ struct ftree {
     uint32_t *hosts_below;   /* for each switch */
     uint32_t *switch_trunks; /* for each switch, the trunks through it */
     uint32_t *link_trunks;   /* for each upward link, the trunks on its cable */
+    uint32_t *link_branches; /* for each upward link, the routes that take it to meet a trunk */
     uint32_t *joining_link;  /* for each switch, working space for branch_out() */
     uint32_t *tree_hops;     /* to the target, going up and then down; or UNREACHED */
     uint32_t *shortest_hops; /* to the target by any path */
@@ -122,6 +123,12 @@ static void set_route(struct graph *graph, uint32_t at, uint16_t lid, uint32_t l
     graph->loads[link]++;
 }
 
+/* Branches count first: the other routes above a leaf are spares that carry no host's traffic. */
+static uint64_t branch_use(const struct ftree *tree, uint32_t link)
+{
+    return (uint64_t)tree->link_branches[link] << 32 | tree->graph->loads[link];
+}
+
 /* Routes `lid` towards `top` from every switch below it for which that is a shortest way. */
 static void branch_out(struct ftree *tree, uint32_t top, uint16_t lid)
 {
@@ -133,6 +140,7 @@ static void branch_out(struct ftree *tree, uint32_t top, uint16_t lid)
         uint32_t at = graph->queue[next];
         if (at != top) {
             set_route(graph, at, lid, tree->joining_link[at]);
+            tree->link_branches[tree->joining_link[at]]++;
             tree->joining_link[at] = NO_LINK;
         }
         for (uint32_t i = down->first[at]; i < down->first[at + 1]; i++) {
@@ -143,7 +151,7 @@ static void branch_out(struct ftree *tree, uint32_t top, uint16_t lid)
             uint32_t *joining = &tree->joining_link[link.peer];
             if (*joining == NO_LINK)
                 graph->queue[queued++] = link.peer;
-            if (*joining == NO_LINK || graph->loads[link.reverse] < graph->loads[*joining])
+            if (*joining == NO_LINK || branch_use(tree, link.reverse) < branch_use(tree, *joining))
                 *joining = link.reverse;
         }
     }
@@ -248,6 +256,7 @@ static bool allocate(struct ftree *tree)
     tree->hosts_below = arena_alloc(arena, switches, sizeof *tree->hosts_below);
     tree->switch_trunks = arena_alloc(arena, switches, sizeof *tree->switch_trunks);
     tree->link_trunks = arena_alloc(arena, tree->graph->link_count, sizeof *tree->link_trunks);
+    tree->link_branches = arena_alloc(arena, tree->graph->link_count, sizeof *tree->link_branches);
     tree->joining_link = arena_alloc(arena, switches, sizeof *tree->joining_link);
     tree->tree_hops = arena_alloc(arena, switches, sizeof *tree->tree_hops);
     tree->shortest_hops = arena_alloc(arena, switches, sizeof *tree->shortest_hops);
