@@ -107,7 +107,7 @@ static bool visit_demand(void *context, const struct demand *demand)
     use(survey, resource_of_node(topology, demand->source, SIDE_OUT),
         pcie_payload_gbps(scenario->hosts[demand->source].hca, false, true));
     use(survey, resource_of_node(topology, demand->sink, SIDE_IN),
-        pcie_payload_gbps(scenario->hosts[demand->sink].hca, true, true));
+        pcie_payload_gbps(scenario->hosts[demand->sink].hca, true, survey->traffic->is_relaxed));
     sums_add(&survey->most_gbps, survey->worst,
              survey->worst_gbps - survey->most_gbps.by_key[survey->worst]);
     return true;

@@ -68,7 +68,7 @@ static double queueing_ps(const struct waits *waits)
     return sum_ps;
 }
 
-static struct limit_at limit_of_wait(const struct topology *topology,
+static struct limit_at limit_of_wait(const struct scenario *scenario, uint32_t entry,
                                      const struct flow_result *flow, enum wait_reason reason)
 {
     static const enum limit limits[WAIT_REASON_COUNT] = {
@@ -82,18 +82,41 @@ static struct limit_at limit_of_wait(const struct topology *topology,
         [WAIT_MESSAGE_RATE] = LIMIT_MESSAGE_RATE,
         [WAIT_PCIE] = LIMIT_PCIE,
     };
+    /* A response takes no turn of its adapter's message rate, but the Read that asks for it does.
+     */
+    bool is_of_request = reason == WAIT_MESSAGE_RATE && traffic_fetches(&scenario->traffic[entry]);
     uint32_t host = flow->from;
     if (reason == WAIT_RECEIVER)
         host = flow->sink;
-    else if (reason == WAIT_PACING || reason == WAIT_MESSAGE_RATE || reason == WAIT_PCIE)
+    else if ((reason == WAIT_PACING || reason == WAIT_MESSAGE_RATE || reason == WAIT_PCIE) &&
+             !is_of_request)
         host = flow->source;
-    return (struct limit_at){limits[reason], place_of_host(topology, host)};
+    return (struct limit_at){limits[reason], place_of_host(&scenario->topology, host)};
+}
+
+/*
+ * The account ends when the last packet leaves. A closed loop then waits for its answer, and an
+ * open one has nothing due for the rest of the entry's time, as before its first message.
+ */
+static struct waits closed_account(const struct results *results, uint32_t entry,
+                                   const struct flow_result *flow)
+{
+    struct waits waits = flow->waits;
+    const struct tally *whole = &results->traffic[entry]->tally;
+    if (!traffic_is_open_loop(&results->scenario->traffic[entry])) {
+        waits_charge(&waits, WAIT_WINDOW, flow->tally.last_completion_ps);
+    } else if (flow->tally.messages) {
+        waits_charge(&waits, WAIT_OFFERED_LOAD, whole->last_completion_ps);
+        waits.ps[WAIT_OFFERED_LOAD] += flow->tally.first_post_ps - whole->first_post_ps;
+    }
+    return waits;
 }
 
 void flow_time_find(struct flow_time *time, struct flow_paths *paths, const struct cluster *cluster,
                     uint32_t entry, const struct flow_result *flow)
 {
-    const struct waits *waits = &flow->waits;
+    const struct waits account = closed_account(paths->results, entry, flow);
+    const struct waits *waits = &account;
     flow_paths_select(paths, entry, flow);
     struct unloaded unloaded = unloaded_times(paths, entry, flow);
     time->count = 0;
@@ -114,7 +137,7 @@ void flow_time_find(struct flow_time *time, struct flow_paths *paths, const stru
             in_queues_ps = fmin(ps, trip_queued_ps * (double)flow->tally.messages);
         queued_ps += in_queues_ps;
         if (reason != WAIT_PORT)
-            add_part(time, limit_of_wait(&cluster->scenario->topology, flow, reason),
+            add_part(time, limit_of_wait(cluster->scenario, entry, flow, reason),
                      ps - in_queues_ps);
     }
     add_blame(time, paths, cluster, &waits->at_port, (double)waits->ps[WAIT_PORT]);

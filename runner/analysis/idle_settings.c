@@ -16,20 +16,14 @@ struct setting {
     const struct traffic_description *traffic; /* NULL outside `traffic` */
 };
 
-static bool may_use(const struct traffic_description *traffic, enum traffic_op op)
-{
-    return !entry_has_plain_messages(traffic) || traffic->op == op;
-}
-
 static bool has_no_reads(const struct setting *setting)
 {
-    return !may_use(setting->traffic, TRAFFIC_READ) &&
-           !may_use(setting->traffic, TRAFFIC_FETCH_ADD);
+    return !traffic_fetches(setting->traffic) && !traffic_is_storage_write(setting->traffic);
 }
 
 static bool has_no_sends(const struct setting *setting)
 {
-    return !may_use(setting->traffic, TRAFFIC_SEND);
+    return !traffic_is_collective(setting->traffic) && setting->traffic->op != TRAFFIC_SEND;
 }
 
 static bool never_fills_its_depth(const struct setting *setting)
@@ -38,6 +32,33 @@ static bool never_fills_its_depth(const struct setting *setting)
     uint64_t most = divide_up(traffic->count, traffic->qps);
     return entry_has_plain_messages(traffic) && most && traffic->depth > most &&
            setting->departure->usual >= (double)most;
+}
+
+static uint64_t largest_bytes(const struct traffic_description *traffic)
+{
+    return traffic->sizes ? traffic->sizes->max_bytes : traffic->size_bytes;
+}
+
+static bool fits_either_mtu(const struct setting *setting)
+{
+    const struct traffic_description *traffic = setting->traffic;
+    return entry_has_plain_messages(traffic) && !traffic->connection.by_host &&
+           largest_bytes(traffic) <= traffic->connection.usual.path_mtu;
+}
+
+static bool is_never_inline(const struct setting *setting)
+{
+    const struct traffic_description *traffic = setting->traffic;
+    return traffic_is_among(traffic, PLAIN_PATTERNS | PAIRED_PATTERNS) && !traffic->sizes &&
+           traffic->size_bytes > traffic->inline_bytes &&
+           (double)traffic->size_bytes > setting->departure->usual;
+}
+
+static bool is_one_chunk(const struct setting *setting)
+{
+    const struct traffic_description *traffic = setting->traffic;
+    return traffic->size_bytes <= traffic->chunk_bytes &&
+           (double)traffic->size_bytes <= setting->departure->usual;
 }
 
 static bool has_no_switches(const struct setting *setting)
@@ -50,12 +71,54 @@ static bool has_no_programs(const struct setting *setting)
     return !setting->cluster->results.program_count;
 }
 
-static bool has_no_atomics(const struct setting *setting)
+/* Programs may do anything. */
+static bool is_never_done(const struct setting *setting,
+                          bool (*does)(const struct traffic_description *traffic))
 {
     for (uint32_t i = 0; i < setting->scenario->traffic_count; i++)
-        if (may_use(&setting->scenario->traffic[i], TRAFFIC_FETCH_ADD))
+        if (does(&setting->scenario->traffic[i]))
             return false;
     return has_no_programs(setting);
+}
+
+static bool posts_atomics(const struct traffic_description *traffic)
+{
+    return traffic->op == TRAFFIC_FETCH_ADD;
+}
+
+static bool has_no_atomics(const struct setting *setting)
+{
+    return is_never_done(setting, posts_atomics);
+}
+
+static bool sleeps(const struct traffic_description *traffic)
+{
+    return traffic->uses_events;
+}
+
+static bool nothing_sleeps(const struct setting *setting)
+{
+    return is_never_done(setting, sleeps);
+}
+
+static bool may_post_inline(const struct traffic_description *traffic)
+{
+    return traffic->inline_bytes > 0;
+}
+
+static bool nothing_is_inline(const struct setting *setting)
+{
+    return is_never_done(setting, may_post_inline);
+}
+
+static bool is_ordered(const struct traffic_description *traffic)
+{
+    return !traffic->is_relaxed;
+}
+
+static bool all_is_relaxed(const struct setting *setting)
+{
+    return is_never_done(setting, is_ordered);
 }
 
 static bool is_on_every_host(const struct setting *setting, bool (*holds)(const struct hca *hca))
@@ -96,6 +159,16 @@ static bool buses_are_unlimited(const struct setting *setting)
     return is_on_every_host(setting, has_unlimited_bus);
 }
 
+static bool orders_for_free(const struct hca *hca)
+{
+    return !hca->profile->ordered_write_time_ps;
+}
+
+static bool ordering_costs_nothing(const struct setting *setting)
+{
+    return is_on_every_host(setting, orders_for_free);
+}
+
 static bool caches_all(const struct hca *hca)
 {
     return !hca->profile->qp_cache || hca->qp_count <= hca->profile->qp_cache;
@@ -128,9 +201,18 @@ static const struct rule {
     {NULL, NAMES("rnr_retry", "min_rnr_timer", "max_recv_wr", "end_to_end_credits"), has_no_sends,
      "the entry has no Sends"},
     {NULL, NAMES("depth"), never_fills_its_depth, "no QP has that many messages; see count"},
+    {NULL, NAMES("path_mtu"), fits_either_mtu, "every message fits in one packet"},
+    {NULL, NAMES("inline"), is_never_inline, "its messages are larger than that; see size"},
+    {NULL, NAMES("chunk"), is_one_chunk, "the whole buffer fits in one"},
+    {NULL, NAMES("relaxed_ordering"), ordering_costs_nothing,
+     "hca.ordered_write_time is 0 on every host"},
     {"switch", NAMES("latency", "buffer", "hoq_life"), has_no_switches,
      "the fabric has no switches"},
     {"hca", NAMES("atomic_rate", "atomic_address_rate"), has_no_atomics, "nothing posts atomics"},
+    {"hca", NAMES("event_cost", "event_latency"), nothing_sleeps, "no traffic entry has events"},
+    {"hca", NAMES("inline_cost"), nothing_is_inline, "no traffic entry has inline"},
+    {"hca", NAMES("ordered_write_time"), all_is_relaxed,
+     "every traffic entry has relaxed_ordering"},
     {"hca", NAMES("register_cost", "register_page_cost", "create_qp_cost"), has_no_programs,
      "only programs pay it, and there are none"},
     {"hca", NAMES("numa_latency", "numa_rate"), all_memory_is_local, "numa is local on every host"},

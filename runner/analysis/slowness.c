@@ -1,9 +1,9 @@
 #include "runner/analysis/slowness.h"
 
-#include "fabric/control.h"
-
 #include <math.h>
 
+#include "fabric/control.h"
+#include "runner/analysis/answers.h"
 #include "runner/host/cluster.h"
 
 /* A wait is worth a note above this share of the run, and a link has room below it. */
@@ -35,6 +35,17 @@ static double busiest_link_share(const struct world *world, const struct results
     return share;
 }
 
+/* Reads also use up their depth by queueing for a slow adapter or bus, which more would not mend.
+ */
+static bool has_slow_adapter(const struct results *results, const struct hca_qp *qp)
+{
+    if (!qp->waits)
+        return false;
+    enum limit limit = results->answers->entries[qp->connection].at.limit;
+    return limit == LIMIT_MESSAGE_RATE || limit == LIMIT_PCIE || limit == LIMIT_RECEIVER ||
+           limit == LIMIT_CPU;
+}
+
 static void explain_qp(const struct world *world, const struct results *results,
                        const struct hca_qp *qp)
 {
@@ -58,7 +69,8 @@ static void explain_qp(const struct world *world, const struct results *results,
     }
     /* Reads also queue behind their depth when the path is full, and more would then not help. */
     double link_share = busiest_link_share(world, results, peer_host, host);
-    if (link_share < NOTABLE_SHARE && qp->core.attributes.max_rd_atomic)
+    if (link_share < NOTABLE_SHARE && qp->core.attributes.max_rd_atomic &&
+        !has_slow_adapter(results, qp))
         findings_add(host->cluster->findings, &read_depth_bound,
                      "%s: for %.0f%% of the run, %s had Reads or atomics held back by its "
                      "max_rd_atomic of %u, while the path from %s was at most %.0f%% busy.",

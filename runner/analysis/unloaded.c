@@ -6,7 +6,7 @@
 
 bool entry_has_plain_messages(const struct traffic_description *traffic)
 {
-    return traffic->pattern <= PATTERN_UNIFORM;
+    return traffic_is_among(traffic, PLAIN_PATTERNS);
 }
 
 uint64_t message_wire_bytes(enum traffic_op op, uint64_t size_bytes, uint32_t mtu_bytes)

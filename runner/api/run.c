@@ -43,13 +43,14 @@ bool run_prepare(struct run *run, const struct program_spec *programs, size_t pr
 {
     run->has_programs = program_count > 0 || run->scenario->program_count > 0;
     run->world = world_create_with(run->scenario, programs, program_count, error);
-    return run->world && ((analysis_attach(run->world) && answers_attach(run->world)) || error_out_of_memory(error));
+    return run->world && ((analysis_attach(run->world) && answers_attach(run->world)) ||
+                          error_out_of_memory(error));
 }
 
 /* False when memory is out. */
 static bool explain(struct world *world, const struct results *results)
 {
-    return slowness_explain(world, results) && answers_find(world) && idle_settings_warn(world);
+    return answers_find(world) && slowness_explain(world, results) && idle_settings_warn(world);
 }
 
 static bool simulate(struct run *run, const struct trace_hooks *hooks, struct error *error)
