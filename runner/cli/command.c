@@ -90,7 +90,7 @@ void command_print_help(FILE *stream, const struct command *command)
         char form[LONGEST_OPTION_BYTES];
         snprintf(form, sizeof form, "%s%s%s %s", option->short_name ? option->short_name : "",
                  option->short_name ? ", " : "", option->name, option->value ? option->value : "");
-        fprintf(stream, "  %-*s%s\n", HELP_COLUMN, form, option->help);
+        fprintf(stream, "  %-*s  %s\n", HELP_COLUMN - 2, form, option->help);
     }
     if (command->details)
         fprintf(stream, "\n%s", command->details);

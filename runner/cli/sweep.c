@@ -169,6 +169,8 @@ static bool print_results(const struct sweep *sweep)
     if (!json && !option_given(arguments, OPTION_QUIET))
         return print_for_people(sweep);
     sweep_print_errors(stderr, &sweep->table);
+    if (!option_given(arguments, OPTION_QUIET))
+        sweep_print_warnings(stderr, &sweep->table);
     const cJSON *summary = json ? sweep_summary(&sweep->table, sweep->plan.arena) : NULL;
     if (summary)
         json_write(stdout, summary);

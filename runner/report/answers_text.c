@@ -46,23 +46,35 @@ static void print_bounds(FILE *stream, const struct entry_answer *answer,
     fputc('\n', stream);
 }
 
+/* An open loop idles for much of its time even when it is held, so its waits are the measure. */
+static void print_shares(FILE *stream, const struct answers *answers,
+                         const struct entry_answer *answer)
+{
+    double idle_share = answer->shares[LIMIT_OFFERED_LOAD];
+    print_limit_at(stream, answers, answer->at);
+    fprintf(stream, "%s, %.0f%% of its %s",
+            answer->place_share < 1 - NOTABLE_SHARE ? " and elsewhere" : "",
+            100 * answer->shares[answer->at.limit] / (1 - idle_share),
+            idle_share > 0 ? "waits" : "time");
+    for (enum limit limit = 0; limit < LIMIT_COUNT; limit++) {
+        double share = answer->shares[limit] / (1 - idle_share);
+        if (limit != answer->at.limit && limit != LIMIT_OFFERED_LOAD && share >= NOTABLE_SHARE)
+            fprintf(stream, "; %s %.0f%%", limit_names[limit], 100 * share);
+    }
+}
+
 static void print_entry(FILE *stream, const struct results *results, uint32_t entry)
 {
     const struct entry_answer *answer = &results->answers->entries[entry];
     fputs("  ", stream);
     plain_text_print(stream, results->traffic[entry]->name);
     fputs(": ", stream);
-    if (answer->at.limit == LIMIT_NONE) {
-        fputs("it never waited", stream);
-    } else {
-        print_limit_at(stream, results->answers, answer->at);
-        fprintf(stream, "%s, %.0f%% of its time",
-                answer->place_share < 1 - NOTABLE_SHARE ? " and elsewhere" : "",
-                100 * answer->shares[answer->at.limit]);
-    }
-    for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
-        if (limit != answer->at.limit && answer->shares[limit] >= NOTABLE_SHARE)
-            fprintf(stream, "; %s %.0f%%", limit_names[limit], 100 * answer->shares[limit]);
+    if (answer->at.limit == LIMIT_NONE)
+        fputs("it ended before anything held it", stream);
+    else if (answer->at.limit == LIMIT_OFFERED_LOAD)
+        fputs("offered_load, as it keeps up with its arrivals", stream);
+    else
+        print_shares(stream, results->answers, answer);
     fputc('\n', stream);
     print_bounds(stream, answer, results->traffic[entry]);
     if (!has_notable_tail(results, entry))

@@ -124,10 +124,20 @@ static enum prominence prominence_of(const struct sweep_table *table, size_t ind
     if (strcmp(column->path_text, "end_ns") == 0)
         return PROMINENCE_HEADLINE;
     const char *within_entry = spell(&column->path, 2, arena);
-    for (size_t i = 0; i < results->requirement_count; i++)
-        if (strcmp(within_entry, "limit") == 0 &&
-            starts_alike(&column->path, &results->requirements[i].path, 2))
+    for (size_t i = 0; i < results->requirement_count; i++) {
+        const struct path *required = &results->requirements[i].path;
+        if (!starts_alike(&column->path, required, 2))
+            continue;
+        bool is_latency = required->count > 2 && strcmp(required->names[2], "latency_ns") == 0;
+        if (strcmp(within_entry, "limit") == 0)
             return PROMINENCE_ESSENTIAL;
+        if (is_latency && strcmp(within_entry, "tail.limit") == 0)
+            return PROMINENCE_HEADLINE;
+        /* The places of several seeds would not fit in a cell. */
+        if (results->case_count == table->row_count &&
+            strcmp(within_entry, is_latency ? "tail.limit_at" : "limit_at") == 0)
+            return PROMINENCE_HEADLINE;
+    }
     for (size_t i = 0; i < COUNT_OF(headlines); i++)
         if (strcmp(within_entry, headlines[i]) == 0)
             return PROMINENCE_HEADLINE;

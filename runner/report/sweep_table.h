@@ -79,6 +79,7 @@ static inline bool sweep_row_passes(const struct sweep_row *row)
 /* Leaves out headlines that do not fit in `width` characters. False when memory is out. */
 bool sweep_print(FILE *stream, const struct sweep_table *table, size_t width, struct arena *arena);
 void sweep_print_errors(FILE *stream, const struct sweep_table *table);
+void sweep_print_warnings(FILE *stream, const struct sweep_table *table);
 
 /* What --json prints. NULL when memory is out. */
 cJSON *sweep_summary(const struct sweep_table *table, struct arena *arena);

@@ -196,6 +196,7 @@ static void print_settings(FILE *stream, const struct vary_grid *grid, size_t co
 
 void sweep_print_errors(FILE *stream, const struct sweep_table *table)
 {
+    const char *latest = "";
     for (const struct sweep_row *row = table->rows; row < table->rows + table->row_count; row++) {
         const char *told = "";
         for (const struct sweep_case *one = row->cases; one < row->cases + row->case_count; one++) {
@@ -206,8 +207,10 @@ void sweep_print_errors(FILE *stream, const struct sweep_table *table)
             print_settings(stream, &table->results->grid, row->combination);
             if (row->error_count < row->case_count)
                 fprintf(stream, ", seed %" PRIu64, one->seed);
-            fputs("\n  ", stream);
-            plain_text_print(stream, one->error);
+            bool is_repeated = strcmp(told, latest) == 0;
+            latest = told;
+            fputs(is_repeated ? ", " : "\n  ", stream);
+            plain_text_print(stream, is_repeated ? "likewise" : told);
             fputc('\n', stream);
         }
     }
@@ -277,6 +280,7 @@ bool sweep_print(FILE *stream, const struct sweep_table *table, size_t width, st
         fprintf(stream, "No room for %zu more column%s; sweep.csv has all\n", hidden,
                 plural(hidden, "s"));
     sweep_print_errors(stream, table);
+    sweep_print_warnings(stream, table);
     if (results->requirement_count)
         print_answer(stream, table);
     return true;

@@ -47,6 +47,7 @@ static void the_cheapest_passing_plan_is_named(void)
     struct outcome one = SWEEP(TREE, "--require", "traffic.t.flow_gbps.mean >= 5GB/s");
     CHECK_CONTAINS(one.out, "with 7 switches and 24 cables: fabric.topology.oversubscription=1\n");
     CHECK_CONTAINS(one.out, "  fail\n");
+    CHECK_CONTAINS(one.out, "] -> spine");
     CHECK_CONTAINS(one.err, "Ran 0 cases and reused 2");
     struct outcome none = SWEEP(TREE, "--require=traffic.t.flow_gbps.mean>40",
                                 "--require=fabric.switches=4", "--json");
@@ -89,6 +90,21 @@ static void a_refused_case_is_reported_and_the_rest_go_on(void)
     struct outcome all = SWEEP("--vary=traffic.t.size=x,y", "--json");
     CHECK_EQUAL(all.status, 1);
     CHECK_EQUAL(count_parts(all.out, "\"error\": "), 2);
+    scratch_leave(&scratch);
+}
+
+static void what_changed_nothing_is_named(void)
+{
+    struct scratch scratch = enter_with_scenario();
+    const char *out =
+        SWEEP("--vary=traffic.t.connection.max_rd_atomic=1,16", "--vary=traffic.t.size=1,64").out;
+    CHECK_CONTAINS(out, "varying traffic.t.connection.max_rd_atomic had no effect");
+    CHECK_EQUAL(count_parts(out, "varying"), 1);
+    CHECK_CONTAINS(out,
+                   "warning: no_effect, in 2 of 4 cases\n  traffic.t.connection.max_rd_atomic");
+    out = SWEEP("--vary=traffic.u.size=1,2").out;
+    CHECK_CONTAINS(out, "Not run: traffic.u.size=2, likewise\n");
+    CHECK_EQUAL(count_parts(out, "varying"), 0);
     scratch_leave(&scratch);
 }
 
@@ -149,6 +165,6 @@ int main(void)
                      TEST(cables_decide_between_equal_numbers_of_switches),
                      TEST(every_seed_must_pass_and_end_well),
                      TEST(a_refused_case_is_reported_and_the_rest_go_on),
-                     TEST(bad_input_writes_nothing), TEST(a_path_that_no_run_brings_is_bad_input),
-                     TEST(the_users_files_stay));
+                     TEST(what_changed_nothing_is_named), TEST(bad_input_writes_nothing),
+                     TEST(a_path_that_no_run_brings_is_bad_input), TEST(the_users_files_stay));
 }
