@@ -159,6 +159,22 @@ static void print_victims(FILE *stream, const struct results *results)
     }
 }
 
+static void print_processors(FILE *stream, const struct results *results)
+{
+    const struct scenario *scenario = results->scenario;
+    const struct host_result *hosts = results->software->hosts;
+    uint32_t busiest = 0;
+    for (uint32_t host = 1; host < scenario->topology.host_count; host++)
+        busiest = hosts[host].cpu_busy > hosts[busiest].cpu_busy ? host : busiest;
+    if (hosts[busiest].cpu_busy <= 0)
+        return;
+    uint32_t cores = scenario->hosts[busiest].cores;
+    fputs("\nBusiest processor: ", stream);
+    plain_text_print(stream, scenario->topology.nodes[busiest].name);
+    fprintf(stream, ", with work for %.2f of its %" PRIu32 " core%s\n",
+            hosts[busiest].cpu_busy * cores, cores, plural(cores, "s"));
+}
+
 void answers_print(FILE *stream, const struct results *results)
 {
     bool has_only_run = results->verdict == VERDICT_OK || results->verdict == VERDICT_TIME_LIMIT;
@@ -169,4 +185,5 @@ void answers_print(FILE *stream, const struct results *results)
         print_entry(stream, results, entry);
     print_links(stream, results);
     print_victims(stream, results);
+    print_processors(stream, results);
 }

@@ -1,64 +1,20 @@
 /* ibtwin estimate */
 #include <math.h>
 
-#include "runner/scenario/expect.h"
-#include "runner/scenario/json.h"
-#include "tests/runner/cli/program.h"
-
-#define T "--set=traffic.t."
-#define HOSTS(count) "--set=fabric.topology.hosts=" #count
-#define ENTRY(name, keys) "--set=traffic." #name "={" keys "}"
-#define TO_H1(from) "\"pattern\": \"pairs\", \"pairs\": [[\"" #from "\", \"h1\"]], "
-#define LARGE "\"size\": \"1MiB\", "
-#define ESTIMATE(...) summary_of(WORDS("estimate", "s.json", "--json", __VA_ARGS__))
-
-/* Each 4,096 bytes have 26 of headers. */
-#define FULL_GBPS (100 * 4096.0 / 4122)
-/* A Write of 4 KiB and its ACK, each over two cables and a switch. */
-#define ROUND_TRIP_NS (2 * 120 + (4138 + 30) * 0.08)
-
-static cJSON *summary;
-
-static void summary_of(const char *const *words)
-{
-    struct scratch scratch = enter_with_scenario();
-    struct outcome outcome = program_finish(&scratch, program_start(words, 0));
-    CHECK_TEXT(outcome.err, "");
-    cJSON_Delete(summary);
-    summary = cJSON_Parse(outcome.out);
-    scratch_leave(&scratch);
-}
-
-static const cJSON *at(const char *path)
-{
-    struct arena arena = {0};
-    const cJSON *value = expect_look_up(summary, path, &arena);
-    arena_free(&arena);
-    return value;
-}
-
-static double number(const char *path)
-{
-    return cJSON_GetNumberValue(at(path));
-}
-
-static const char *text(const char *path)
-{
-    return cJSON_GetStringValue(at(path));
-}
+#include "tests/runner/cli/result_fixture.h"
 
 static void check_rate(double gbps, const char *limit)
 {
-    CHECK_NEAR(number("traffic.t.gbps"), gbps, 0.003);
-    CHECK_TEXT(text("traffic.t.limit"), limit);
+    CHECK_NEAR(result_number("traffic.t.gbps"), gbps, 0.003);
+    CHECK_TEXT(result_text("traffic.t.limit"), limit);
 }
 
 static void one_message_takes_a_round_trip(void)
 {
     ESTIMATE(T "start=1us");
-    CHECK_NEAR(number("end_ns"), 1000 + ROUND_TRIP_NS, 1e-5);
-    CHECK_NEAR(number("traffic.t.idle_latency_ns"), ROUND_TRIP_NS, 1e-5);
-    CHECK(!at("traffic.t.latency_ns") && !at("verdict"));
+    CHECK_NEAR(result_number("end_ns"), 1000 + ROUND_TRIP_NS, 1e-5);
+    CHECK_NEAR(result_number("traffic.t.idle_latency_ns"), ROUND_TRIP_NS, 1e-5);
+    CHECK(!result_has("traffic.t.latency_ns") && !result_has("verdict"));
 }
 
 static void each_bound_of_a_lone_flow_is_named(void)
@@ -76,29 +32,29 @@ static void each_bound_of_a_lone_flow_is_named(void)
 
 static void a_flow_speeds_up_when_its_rival_ends(void)
 {
-    ESTIMATE(HOSTS(3), ENTRY(t, TO_H1(h0) LARGE "\"count\": 300"),
-             ENTRY(u, TO_H1(h2) LARGE "\"count\": 100"));
+    ESTIMATE(HOSTS(3), ENTRY(t, PAIR(h0, h1) LARGE "\"count\": 300"),
+             ENTRY(u, PAIR(h2, h1) LARGE "\"count\": 100"));
     check_rate(FULL_GBPS * 3 / 4, "link");
-    CHECK_NEAR(number("traffic.u.gbps"), FULL_GBPS / 2, 0.001);
-    CHECK_TEXT(text("busiest_links.0.link"), "s0[2] -> h1[1]");
-    CHECK_NEAR(number("busiest_links.0.utilisation"), 1, 0.001);
-    CHECK_TEXT(text("blind_to.1.code"), "backpressure");
+    CHECK_NEAR(result_number("traffic.u.gbps"), FULL_GBPS / 2, 0.001);
+    CHECK_TEXT(result_text("busiest_links.0.link"), "s0[2] -> h1[1]");
+    CHECK_NEAR(result_number("busiest_links.0.utilisation"), 1, 0.001);
+    CHECK_TEXT(result_text("blind_to.1.code"), "backpressure");
 }
 
 static void a_background_entry_is_cut_short(void)
 {
-    ESTIMATE(HOSTS(3), ENTRY(t, TO_H1(h0) LARGE "\"count\": 100, \"start\": \"1ms\""),
-             ENTRY(u, TO_H1(h2) LARGE "\"duration\": \"1s\", \"background\": true"));
+    ESTIMATE(HOSTS(3), ENTRY(t, PAIR(h0, h1) LARGE "\"count\": 100, \"start\": \"1ms\""),
+             ENTRY(u, PAIR(h2, h1) LARGE "\"duration\": \"1s\", \"background\": true"));
     check_rate(FULL_GBPS / 2, "link");
-    CHECK_EQUAL(number("traffic.u.messages"), 100 + floor(1e6 * FULL_GBPS / 8 / (1 << 20)));
+    CHECK_EQUAL(result_number("traffic.u.messages"), 100 + floor(1e6 * FULL_GBPS / 8 / (1 << 20)));
 }
 
 static void what_is_posted_within_a_duration_is_carried(void)
 {
-    ESTIMATE(ENTRY(t, TO_H1(h0) LARGE "\"duration\": \"1ms\", \"depth\": 4"));
-    CHECK_EQUAL(number("traffic.t.messages"), 4 + floor(1e6 * FULL_GBPS / 8 / (1 << 20)));
-    ESTIMATE(ENTRY(t, TO_H1(h0) LARGE "\"count\": 1000"), "--set=time_limit=1ms");
-    CHECK_EQUAL(number("end_ns"), 1000000);
+    ESTIMATE(ENTRY(t, PAIR(h0, h1) LARGE "\"duration\": \"1ms\", \"depth\": 4"));
+    CHECK_EQUAL(result_number("traffic.t.messages"), 4 + floor(1e6 * FULL_GBPS / 8 / (1 << 20)));
+    ESTIMATE(ENTRY(t, PAIR(h0, h1) LARGE "\"count\": 1000"), "--set=time_limit=1ms");
+    CHECK_EQUAL(result_number("end_ns"), 1000000);
     check_rate(FULL_GBPS, "link");
 }
 
@@ -139,22 +95,20 @@ static void it_has_the_draws_and_routes_of_a_run(void)
 #define FABRIC                                                                                     \
     "--set=fabric.topology={\"kind\": \"fat_tree\", \"radix\": 6, \"levels\": 2}", "--seed=5",     \
         ENTRY(t, "\"pattern\": \"permutation\", \"size\": \"1MiB\"")
-    summary_of(WORDS("run", "s.json", "--json", FABRIC));
-    double slowest_gbps = number("traffic.t.flow_gbps.min");
-    double mean_gbps = number("traffic.t.flow_gbps.mean");
+    RUN(FABRIC);
+    double slowest_gbps = result_number("traffic.t.flow_gbps.min");
+    double mean_gbps = result_number("traffic.t.flow_gbps.mean");
     CHECK(slowest_gbps < 51);
     ESTIMATE(FABRIC);
-    CHECK_NEAR(number("traffic.t.flow_gbps.min"), slowest_gbps, 0.01);
-    CHECK_NEAR(number("traffic.t.flow_gbps.mean"), mean_gbps, 0.02);
+    CHECK_NEAR(result_number("traffic.t.flow_gbps.min"), slowest_gbps, 0.01);
+    CHECK_NEAR(result_number("traffic.t.flow_gbps.mean"), mean_gbps, 0.02);
 }
 
 int main(void)
 {
-    int status = RUN_TESTS(
+    return RUN_TESTS(
         TEST(one_message_takes_a_round_trip), TEST(each_bound_of_a_lone_flow_is_named),
         TEST(a_flow_speeds_up_when_its_rival_ends), TEST(a_background_entry_is_cut_short),
         TEST(what_is_posted_within_a_duration_is_carried), TEST(expectations_are_held_or_named),
         TEST(what_has_no_answer_is_refused_or_named), TEST(it_has_the_draws_and_routes_of_a_run));
-    cJSON_Delete(summary);
-    return status;
 }
