@@ -68,10 +68,15 @@ static bool spread_from_qps(struct standstill *standstill, struct signal_sink *s
 {
     const struct scenario *scenario = standstill->cluster->scenario;
     for (const struct hca_qp *qp = NULL; (qp = cluster_next_qp(standstill->cluster, qp));) {
+        bool is_awaited = !standstill->is_at_time_limit && !verbs_qp_of(qp) &&
+                          !scenario->traffic[qp->connection].background;
+        /* A message that has been acknowledged may still be on its way to software that answers. */
+        const struct commit_count *placements = &qp->core.commits[QP_RESPONDER];
+        if (is_awaited && placements->issued != placements->done)
+            return true;
         if (!qp_has_work(qp) || qp_lasting_hold(standstill, qp) != HOLD_NONE)
             continue;
-        if (!standstill->is_at_time_limit && !verbs_qp_of(qp) &&
-            !scenario->traffic[qp->connection].background)
+        if (is_awaited)
             return true;
         qp_gives(qp, standstill->traps, sink);
     }
@@ -86,8 +91,8 @@ static bool can_go_on(struct standstill *standstill)
     if (cluster->setups_under_way)
         return true;
     for (uint32_t i = 0; i < cluster->scenario->traffic_count; i++)
-        if (!standstill->is_at_time_limit && cluster->traffic[i].sources &&
-            !cluster->scenario->traffic[i].background)
+        if (!standstill->is_at_time_limit && !cluster->scenario->traffic[i].background &&
+            traffic_moves_by_itself(&cluster->traffic[i]))
             return true;
     struct collector collector = {{collect, &standstill->given}, &standstill->given};
     for (uint32_t i = 0;

@@ -32,7 +32,7 @@ static uint32_t *draw_partners(const struct host_list *list, uint64_t random_key
 static uint64_t flow_count(const struct traffic_description *traffic)
 {
     uint64_t hosts = traffic->hosts.count;
-    if (traffic->pattern == PATTERN_PAIRS)
+    if (traffic_is_among(traffic, PAIRED_PATTERNS))
         return traffic->pair_count;
     return traffic->pattern == PATTERN_ALL_TO_ALL ? hosts * (hosts - 1) : hosts;
 }
@@ -81,4 +81,13 @@ bool pattern_visit_flows(const struct traffic_description *traffic, uint64_t ran
         ok = visit(context, pair_at(traffic, partners, i));
     arena_free(&arena);
     return ok;
+}
+
+uint32_t *pattern_count_flows(const struct traffic_description *traffic, struct arena *arena)
+{
+    uint32_t *counts = arena_alloc(arena, traffic->members.count, sizeof *counts);
+    /* Who a permutation's partners are makes no difference here. */
+    for (uint64_t i = 0; counts && i < flow_count(traffic); i++)
+        counts[traffic_member_place(traffic, pair_at(traffic, traffic->hosts.hosts, i).from)]++;
+    return counts;
 }

@@ -8,8 +8,11 @@
 uint64_t pattern_random_key(const struct scenario *scenario,
                             const struct traffic_description *traffic);
 
-/* Calls `visit` for each flow of a closed-loop pattern. False if it was, or if memory is out. */
+/* Calls `visit` for each flow of a pattern with fixed flows. False if it was, or memory is out. */
 bool pattern_visit_flows(const struct traffic_description *traffic, uint64_t random_key,
                          bool (*visit)(void *context, struct host_pair flow), void *context);
+
+/* Of how many of those flows each of `members` is the requester. NULL when memory is out. */
+uint32_t *pattern_count_flows(const struct traffic_description *traffic, struct arena *arena);
 
 #endif

@@ -3,22 +3,28 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "model/grow.h"
+#include "runner/host/arrivals.h"
 #include "runner/host/flow.h"
+#include "runner/host/latency_test.h"
 #include "runner/host/pattern.h"
+#include "runner/host/threads.h"
 #include "runner/host/uniform.h"
 
-static void start_flows(struct action *action)
+static const struct pattern_runner *runner_for(const struct traffic_description *description)
 {
-    struct traffic *traffic = CONTAINER_OF(action, struct traffic, start.action);
-    uint64_t count = traffic->description->count;
-    for (size_t i = 0; i < traffic->results.flow_count; i++)
-        flow_start(flow_at(traffic, i), count ? count : UINT64_MAX);
-    traffic_end_source(traffic);
+    if (description->pattern == PATTERN_UNIFORM)
+        return &uniform_runner;
+    if (traffic_is_latency_test(description))
+        return &latency_test_runner;
+    return &flow_runner;
 }
 
-static bool open_flow(void *traffic, struct host_pair hosts)
+static void start_posting(struct action *action)
 {
-    return flow_open(traffic, hosts) != NULL;
+    struct traffic *traffic = CONTAINER_OF(action, struct traffic, start.action);
+    traffic->runner->start(traffic);
+    traffic_end_source(traffic);
 }
 
 bool traffic_init(struct traffic *traffic, struct cluster *cluster, uint32_t index)
@@ -29,21 +35,20 @@ bool traffic_init(struct traffic *traffic, struct cluster *cluster, uint32_t ind
         .results = {.name = description->name, .tally.first_post_ps = TIME_NEVER},
         .description = description,
         .cluster = cluster,
+        .runner = runner_for(description),
         .index = index,
         .stop_ps = TIME_NEVER,
         .messages = POOL_OF(struct message, &kernel->arena),
-        .receives = POOL_OF(struct receive_request, &kernel->arena),
+        .receives = POOL_OF(struct receive, &kernel->arena),
     };
     cluster->unfinished += !description->background;
-    if (!series_init(&traffic->results.series))
-        return false;
-    uint64_t random_key = pattern_random_key(cluster->scenario, description);
-    if (description->pattern == PATTERN_UNIFORM)
-        return uniform_init(traffic, random_key);
-    static const struct action_type type = {.run = start_flows};
-    alarm_init(&traffic->start, kernel, PHASE_SOFTWARE, &type);
-    traffic->sources = 1;
-    return pattern_visit_flows(description, random_key, open_flow, traffic);
+    if (!traffic_is_open_loop(description)) {
+        static const struct action_type type = {.run = start_posting};
+        alarm_init(&traffic->start, kernel, PHASE_SOFTWARE, &type);
+        traffic->sources = 1;
+    }
+    return series_init(&traffic->results.series) && threads_init(traffic) &&
+           traffic->runner->init(traffic, pattern_random_key(cluster->scenario, description));
 }
 
 void traffic_start(struct traffic *traffic)
@@ -55,8 +60,8 @@ void traffic_start(struct traffic *traffic)
     uint64_t start_ps = kernel->now_ps + description->start_ps;
     if (!description->count)
         traffic->stop_ps = start_ps + description->duration_ps;
-    if (description->pattern == PATTERN_UNIFORM)
-        uniform_start(traffic, start_ps);
+    if (traffic_is_open_loop(description))
+        arrivals_start(traffic, start_ps);
     else
         alarm_set(&traffic->start, kernel, start_ps);
 }
@@ -67,6 +72,13 @@ void traffic_end_setup(struct traffic *traffic)
     traffic_start(traffic);
 }
 
+void traffic_conclude(struct traffic *traffic)
+{
+    traffic->results.gbps = tally_gbps(&traffic->results.tally);
+    if (traffic->runner->conclude)
+        traffic->runner->conclude(traffic);
+}
+
 void traffic_free(struct traffic *traffic)
 {
     series_free(&traffic->results.series);
@@ -74,17 +86,91 @@ void traffic_free(struct traffic *traffic)
     free(traffic->results.flows);
 }
 
+static bool is_finished(const struct traffic *traffic)
+{
+    return !traffic->sources && !traffic->unfinished_messages;
+}
+
 double traffic_share_done(const struct traffic *traffic)
 {
     const struct traffic_description *description = traffic->description;
-    if ((!traffic->sources && !traffic->unfinished_messages) || description->background)
+    if (is_finished(traffic) || description->background)
         return 1;
     if (!description->count)
         return fmin(1, (double)traffic->cluster->kernel->now_ps / (double)traffic->stop_ps);
     size_t sources = description->pattern == PATTERN_UNIFORM ? description->hosts.count
                                                              : traffic->results.flow_count;
-    double done = description->size_bytes
+    double done = description->size_bytes && !description->sizes
                       ? traffic->delivered_bytes / (double)description->size_bytes
                       : (double)traffic->results.tally.messages;
-    return done / ((double)sources * (double)description->count);
+    return done / ((double)sources * (double)traffic_flow_messages(description));
+}
+
+bool traffic_moves_by_itself(const struct traffic *traffic)
+{
+    return traffic->sources || traffic->awaited_packets || threads_are_busy(traffic);
+}
+
+bool traffic_add_flow(struct traffic *traffic, struct flow_result *flow, struct host_pair hosts)
+{
+    struct traffic_results *results = &traffic->results;
+    *flow = (struct flow_result){.from = hosts.from,
+                                 .to = hosts.to,
+                                 .tally.first_post_ps = TIME_NEVER,
+                                 .last_post_ps = TIME_NEVER};
+    if (!GROW(results->flows, results->flow_count, traffic->flow_capacity))
+        return false;
+    results->flows[results->flow_count++] = flow;
+    return true;
+}
+
+void traffic_note_post(struct traffic *traffic, struct flow_result *flow, uint64_t time_ps)
+{
+    struct tally *tally = &traffic->results.tally;
+    if (flow->tally.first_post_ps != TIME_NEVER)
+        return;
+    flow->tally.first_post_ps = flow->waits.since_ps = time_ps;
+    if (tally->first_post_ps == TIME_NEVER)
+        threads_engage(traffic, true);
+    tally->first_post_ps = min_u64(tally->first_post_ps, time_ps);
+}
+
+static void count_in(struct tally *tally, uint64_t bytes, uint64_t now_ps)
+{
+    tally->messages++;
+    tally->bytes += bytes;
+    tally->last_completion_ps = now_ps;
+}
+
+void traffic_count_message(struct traffic *traffic, struct flow_result *flow, uint64_t bytes,
+                           uint64_t latency_ps)
+{
+    struct traffic_results *results = &traffic->results;
+    struct kernel *kernel = traffic->cluster->kernel;
+    count_in(&flow->tally, bytes, kernel->now_ps);
+    count_in(&results->tally, bytes, kernel->now_ps);
+    if (!histogram_add(&results->latency_ps, latency_ps) ||
+        !series_add_latency(&results->series, kernel->now_ps, latency_ps))
+        kernel_run_out_of_memory(kernel);
+}
+
+static void finish_if_done(struct traffic *traffic)
+{
+    if (!is_finished(traffic))
+        return;
+    threads_engage(traffic, false);
+    if (!traffic->description->background)
+        cluster_finish_one(traffic->cluster);
+}
+
+void traffic_end_source(struct traffic *traffic)
+{
+    traffic->sources--;
+    finish_if_done(traffic);
+}
+
+void traffic_end_messages(struct traffic *traffic, uint64_t count)
+{
+    traffic->unfinished_messages -= count;
+    finish_if_done(traffic);
 }

@@ -24,6 +24,7 @@ struct flow_result {
     uint32_t from, to; /* the requester and the responder */
     struct tally tally;
     struct waits waits;
+    uint64_t last_post_ps; /* at either end; TIME_NEVER before the first */
     /* Where most of its payload goes, and the SL and LID that it travels on. */
     uint32_t source, sink;
     uint16_t sink_lid, source_lid;

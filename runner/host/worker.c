@@ -46,7 +46,7 @@ static void finish_chore(struct core_job *job)
 void worker_do(struct worker *worker, struct chore *chore, uint64_t cost_ps)
 {
     chore->was_queued = worker->ready.first != NULL;
-    if (!cost_ps && !chore->was_queued) {
+    if (worker_would_do_at_once(worker, cost_ps)) {
         chore->run(chore);
         return;
     }

@@ -12,10 +12,11 @@
 struct chore {
     void (*run)(struct chore *chore); /* when its cost has been paid */
     bool was_queued;                  /* set for `run`: it had to wait for the thread */
+    uint64_t cost_ps;                 /* set for `run`, unless it ran at once */
 
     /* The worker's own. */
     struct chore *next;
-    uint64_t cost_ps, due_ps;
+    uint64_t due_ps;
 };
 
 struct chore_line {
@@ -33,6 +34,11 @@ struct worker {
 };
 
 void worker_init(struct worker *worker, struct host *host, bool uses_events);
+
+static inline bool worker_would_do_at_once(const struct worker *worker, uint64_t cost_ps)
+{
+    return !cost_ps && !worker->ready.first;
+}
 
 /* After what the thread already has to do. hca/profiles/costs.h gives the costs of calls. */
 void worker_do(struct worker *worker, struct chore *chore, uint64_t cost_ps);

@@ -403,11 +403,13 @@ static cJSON *read_traffic_entry(struct reader *reader, const struct key *key,
 {
     struct scenario *scenario = target;
     struct traffic_description *traffic = &scenario->traffic[scenario->traffic_count++];
+    /* perftest has no key for threads: each pair is a process at either end. */
     *traffic = (struct traffic_description){.name = item->name,
                                             .size_bytes = USUAL_SIZE_BYTES,
                                             .depth = USUAL_DEPTH,
                                             .post_list = 1,
-                                            .cq_mod = 1};
+                                            .cq_mod = 1,
+                                            .threads = MAX_THREADS};
     return read_section(reader, key->section, item, traffic);
 }
 

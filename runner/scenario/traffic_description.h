@@ -166,6 +166,12 @@ static inline uint32_t traffic_window(const struct traffic_description *traffic)
     return traffic_is_latency_test(traffic) ? 1 : traffic->depth;
 }
 
+/* perftest's iterations are for each QP, and other counts are shared among a flow's. */
+static inline uint64_t traffic_flow_messages(const struct traffic_description *traffic)
+{
+    return traffic->count * (traffic->pattern == PATTERN_PERFTEST ? traffic->qps : 1);
+}
+
 /* Where a host that takes part is in `members`. */
 static inline uint32_t traffic_member_place(const struct traffic_description *traffic,
                                             uint32_t host)

@@ -132,9 +132,11 @@ static bool gather_results(struct world *world, enum kernel_halt halt)
     faults_warn_of_unused(&world->faults, &results->findings);
     /* Even a run that ends at once has its hundred intervals. */
     uint64_t series_end_ps = max_u64(results->end_ps, SERIES_MAX_INTERVALS / 10);
-    for (uint32_t i = 0; i < world->scenario->traffic_count; i++)
+    for (uint32_t i = 0; i < world->scenario->traffic_count; i++) {
+        traffic_conclude(&world->traffic[i]);
         if (!series_extend(&world->traffic[i].results.series, series_end_ps))
             return false;
+    }
     return recorder_finish(&world->cluster, series_end_ps) && !results->findings.arena.failed;
 }
 
