@@ -7,7 +7,9 @@
 enum wait_reason {
     WAIT_WINDOW,       /* software had nothing to post until an answer came */
     WAIT_OFFERED_LOAD, /* software had nothing to post until the next arrival was due */
+    WAIT_PEERS,        /* a collective's rank had nothing to post until others' data came */
     WAIT_CPU,
+    WAIT_SERVER_CPU, /* the thread at the flow's `to` */
     WAIT_READ_DEPTH,
     WAIT_RECEIVER, /* for end-to-end credits, or after an RNR NAK */
     WAIT_RETRANSMISSION,

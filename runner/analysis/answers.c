@@ -59,11 +59,11 @@ static void add_time(struct inquiry *inquiry, const struct flow_time *time)
         sums_add(&inquiry->sums, part->at.limit * inquiry->place_count + part->at.place, part->ps);
 }
 
-static double time_not_in_window(const struct flow_time *time)
+static double time_not_for_peers(const struct flow_time *time)
 {
     double ps = 0;
     for (const struct time_spent *part = time->parts; part < time->parts + time->count; part++)
-        ps += part->at.limit == LIMIT_SEND_WINDOW ? 0 : part->ps;
+        ps += part->at.limit == LIMIT_LATENCY ? 0 : part->ps;
     return ps;
 }
 
@@ -107,7 +107,7 @@ static void answer_flows(struct inquiry *inquiry, uint32_t entry)
         unloaded_ps += time.unloaded_ps;
         if (!is_collective)
             add_time(inquiry, &time);
-        else if (time_not_in_window(&time) >= time_not_in_window(&slowest))
+        else if (time_not_for_peers(&time) >= time_not_for_peers(&slowest))
             slowest = time;
     }
     add_time(inquiry, &slowest);

@@ -91,8 +91,11 @@ static bool visit_demand(void *context, const struct demand *demand)
     const struct scenario *scenario = survey->scenario;
     const struct topology *topology = &scenario->topology;
     double share = payload_share(survey, demand);
-    survey->payload_bytes =
-        demand->message_bytes * (isfinite(demand->messages) ? demand->messages : 1);
+    survey->payload_bytes = demand->message_bytes *
+                            (isfinite(demand->messages) ? demand->messages : 1) *
+                            (1.0 + demand->repeats);
+    if (survey->payload_bytes == 0)
+        return true;
     survey->bytes += survey->is_choosing ? 0 : survey->payload_bytes;
     survey->worst_gbps = 0;
     if (survey->has_fixed_routes) {

@@ -5,6 +5,7 @@
 
 #include "model/time.h"
 #include "runner/analysis/estimate_model.h"
+#include "runner/host/schedule.h"
 #include "runner/world/routes.h"
 
 enum {
@@ -112,7 +113,7 @@ static void sum_up_collective(struct entry_estimate *result, const struct flow_m
     result->bytes = result->messages * (double)traffic->size_bytes;
     result->gbps =
         result->messages > 0 ? operations * (double)traffic->size_bytes * 8 / span_ns : 0;
-    result->bus_gbps = result->gbps * 1; /*BUS*/
+    result->bus_gbps = result->gbps * schedule_bus_factor(traffic);
 }
 
 static struct entry_estimate sum_up(const struct flow_model *model, uint32_t entry,

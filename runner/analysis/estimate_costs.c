@@ -165,8 +165,8 @@ static void make_legs(const struct traffic_description *traffic, const struct de
 {
     const struct connection_end *end = connection_end_at(&traffic->connection, demand->source);
     double bare_bytes = WIRE_BARE_BYTES + (end->is_global ? WIRE_GRH_BYTES : 0);
-    double payload_bytes = 4 * ceil(demand->message_bytes / 4);
-    double packets = fmax(1, ceil(demand->message_bytes / end->path_mtu));
+    double payload_bytes = 4 * ceil(demand_bytes(demand) / 4);
+    double packets = fmax(1, ceil(demand_bytes(demand) / end->path_mtu));
     double extra_bytes = end->type == IBTWIN_QPT_UD ? WIRE_DETH_BYTES : 0;
     *back = (struct leg){demand->sink, demand->source, .packet_bytes = bare_bytes + WIRE_AETH_BYTES,
                          .packets = end->type == IBTWIN_QPT_RC};
@@ -242,7 +242,7 @@ bool estimate_charge(struct flow_model *model, const struct traffic_description 
         use_host(&charge, demand->sink, HOST_ATOMICS, ns_at_rate(sink->atomic_rate));
     double post_ns = ns(post_send_cost_ps(own, 1, 0));
     double cpu_ns = post_ns + ns(own->poll_cost_ps);
-    if (hosts[requester].cores)
+    if (hosts[requester].cores && !traffic_is_among(traffic, CALL_PATTERNS | COLLECTIVE_PATTERNS))
         use_host(&charge, requester, HOST_CORES, cpu_ns / hosts[requester].cores);
 
     if (back.packets > 0)
@@ -266,4 +266,36 @@ bool estimate_charge(struct flow_model *model, const struct traffic_description 
         cost->read_slots = exp2(ceil(log2(slots)));
     return !is_answered || cost->read_slots > 0 ||
            refuse_path(&charge, &out, "wait for ever, as max_rd_atomic is 0");
+}
+
+static void use_threads(struct charge *charge, uint32_t host, double qps, uint64_t cost_ps)
+{
+    uint32_t cores = charge->model->scenario->hosts[host].cores;
+    double threads = fmin(charge->traffic->threads, qps);
+    use_host(charge, host, HOST_CORES, ns(cost_ps) / (cores ? fmin(threads, cores) : threads));
+}
+
+void estimate_charge_threads(struct flow_model *model, const struct traffic_description *traffic,
+                             const struct demand *demand, double messages)
+{
+    struct charge charge = {model, traffic, messages, 0};
+    uint32_t poster = demand->is_read ? demand->sink : demand->source;
+    const struct hca_profile *own = model->scenario->hosts[poster].hca;
+    const struct hca_profile *sink = model->scenario->hosts[demand->sink].hca;
+    /* A rank has a QP to send on and one to receive on, at the least. */
+    bool is_call = !traffic_is_collective(traffic);
+    double from_qps = (double)traffic->qps * (is_call ? traffic->servers.count : 2);
+    double to_qps = (double)traffic->qps * (is_call ? traffic->hosts.count : 2);
+    bool is_request = is_call && !demand->follows;
+    uint64_t cost_ps = post_send_cost_ps(own, 1, 0);
+    if (!is_request)
+        cost_ps += own->poll_cost_ps;
+    if (!is_request && traffic->pattern == PATTERN_RPC)
+        cost_ps += traffic->service_ps;
+    if (!is_request && traffic->pattern == PATTERN_STORAGE && !traffic_is_storage_write(traffic))
+        cost_ps += post_send_cost_ps(own, 1, 0);
+    use_threads(&charge, poster, poster == demand->flow.from ? from_qps : to_qps, cost_ps);
+    if (!demand->is_read)
+        use_threads(&charge, demand->sink, demand->sink == demand->flow.from ? from_qps : to_qps,
+                    sink->poll_cost_ps + sink->post_cost_ps);
 }

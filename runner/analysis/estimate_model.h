@@ -78,6 +78,10 @@ struct limit_at estimate_resource_limit(const struct topology *topology, uint32_
 bool estimate_charge(struct flow_model *model, const struct traffic_description *traffic,
                      const struct demand *demand, double messages, struct message_cost *cost);
 
+/* The same for the threads of a call's or a collective's two ends, which other flows share. */
+void estimate_charge_threads(struct flow_model *model, const struct traffic_description *traffic,
+                             const struct demand *demand, double messages);
+
 /* estimate_streams.c */
 bool estimate_add_streams(struct flow_model *model, uint32_t entry);
 

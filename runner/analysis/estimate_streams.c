@@ -1,7 +1,6 @@
 /* Turns the demands of a traffic entry into streams. */
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "model/grow.h"
 #include "model/time.h"
@@ -9,8 +8,6 @@
 
 enum {
     MOST_STREAMS = 1100000,
-    /* A collective's step is one stream, and all of its flows are followed. */
-    MOST_STEP_FLOWS = 20000000,
 };
 
 struct demand_list {
@@ -22,15 +19,8 @@ struct builder {
     struct flow_model *model;
     const struct traffic_description *traffic;
     uint32_t entry;
-    /* The demands of one flow or step, and those of the step before. */
-    struct demand_list group, previous;
-    uint64_t step_flows;
+    struct demand_list group; /* of one flow or step */
 };
-
-static bool is_collective(const struct traffic_description *traffic)
-{
-    return traffic->pattern > PATTERN_UNIFORM; /*COLL*/
-}
 
 /* Takes over the unit that has been put together. `*slowest_ns` is its time on one resource. */
 static struct stream *new_stream(struct builder *builder, double *slowest_ns)
@@ -83,16 +73,18 @@ static bool add_flow(struct builder *builder)
     const struct demand_list *group = &builder->group;
     const struct demand *main = group->items;
     for (uint32_t i = 1; i < group->count; i++)
-        if (group->items[i].message_bytes > main->message_bytes)
+        if (demand_bytes(&group->items[i]) > demand_bytes(main))
             main = &group->items[i];
     struct message_cost cost = {0};
-    double latency_ns = 0;
+    double latency_ns = (double)traffic->service_ps / PS_PER_NS;
     double unit_bytes = 0;
     for (const struct demand *each = group->items; each < group->items + group->count; each++) {
         struct message_cost part;
-        bool is_charged = each->message_bytes >= LEAST_LEG_SHARE * main->message_bytes;
+        bool is_charged = demand_bytes(each) >= LEAST_LEG_SHARE * demand_bytes(main);
         if (!estimate_charge(builder->model, traffic, each, is_charged, &part))
             return false;
+        if (group->count > 1)
+            estimate_charge_threads(builder->model, traffic, each, 1);
         latency_ns += group->count > 1 ? part.delivery_ns : part.latency_ns;
         unit_bytes += each->message_bytes;
         if (each == main)
@@ -123,8 +115,8 @@ static bool add_flow(struct builder *builder)
     stream->tail_ns =
         fmax(0, isinf(main->messages) ? latency_ns - closed_gap_ns
                                       : starts_ns + latency_ns - main->messages * closed_gap_ns);
-    if (!isinf(main->offered_gbps) && main->message_bytes > 0) {
-        double gap_ns = main->message_bytes * 8 / main->offered_gbps;
+    if (!isinf(main->offered_gbps) && demand_bytes(main) > 0) {
+        double gap_ns = demand_bytes(main) * 8 / main->offered_gbps;
         builder->model->entries[builder->entry].is_open_loop = true;
         slow_to(&pacing, gap_ns, LIMIT_OFFERED_LOAD);
         stream->tail_ns = latency_ns;
@@ -139,57 +131,43 @@ static bool add_flow(struct builder *builder)
     return true;
 }
 
-/* Chunks that differ by a few bytes make no other step. */
-static bool repeats_step(const struct demand_list *step, const struct demand_list *previous)
-{
-    if (step->count != previous->count)
-        return false;
-    for (uint32_t i = 0; i < step->count; i++) {
-        const struct demand *now = &step->items[i];
-        const struct demand *before = &previous->items[i];
-        if (now->source != before->source || now->sink != before->sink ||
-            now->messages != before->messages ||
-            fabs(now->message_bytes - before->message_bytes) > 8 + before->message_bytes / 1000)
-            return false;
-    }
-    return true;
-}
-
-/* All flows of a step move together, as no rank goes on before the slowest has delivered. */
+/*
+ * All flows of a step move together, as no rank goes on before the slowest has delivered. A chunk's
+ * flight is hidden by the chunks behind it, as far as they and the window last.
+ */
 static bool add_step(struct builder *builder)
 {
     struct flow_model *model = builder->model;
     struct demand_list step = builder->group;
-    if (repeats_step(&step, &builder->previous)) {
-        model->streams[model->stream_count - 1].units++;
-        return true;
-    }
     double packets = 0;
     double bytes = 0;
+    double chunks = 0;
     double flight_ns = 0;
+    struct pacing pacing = {0};
     for (const struct demand *each = step.items; each < step.items + step.count; each++) {
         struct message_cost cost;
         if (!estimate_charge(model, builder->traffic, each, each->messages, &cost))
             return false;
+        estimate_charge_threads(model, builder->traffic, each, each->messages);
         packets = fmax(packets, cost.packets * each->messages);
         bytes += each->message_bytes * each->messages;
+        chunks = fmax(chunks, each->messages);
         flight_ns += (cost.delivery_ns - cost.busy_ns) / step.count;
+        slow_to(&pacing, each->messages * cost.latency_ns / each->outstanding, LIMIT_SEND_WINDOW);
     }
     double busy_ns = 0;
     struct stream *stream = new_stream(builder, &busy_ns);
     if (!stream)
         return error_out_of_memory(model->error);
-    stream->claim.turns = packets;
-    stream->claim.most_per_ns = 1 / (busy_ns + flight_ns);
-    if (flight_ns > busy_ns)
+    slow_to(&pacing, busy_ns / chunks + flight_ns, LIMIT_LATENCY);
+    if (pacing.gap_ns > 2 * busy_ns || (pacing.gap_ns > busy_ns && pacing.limit != LIMIT_LATENCY))
         stream->own_limit = (struct limit_at){
-            LIMIT_SEND_WINDOW, place_of_host(&model->scenario->topology, step.items->source)};
+            pacing.limit, place_of_host(&model->scenario->topology, step.items->source)};
+    stream->latency_ns = fmax(busy_ns, pacing.gap_ns);
+    stream->claim.turns = packets;
+    stream->claim.most_per_ns = 1 / stream->latency_ns;
     stream->unit_bytes = bytes;
-    stream->units = 1;
-    stream->latency_ns = busy_ns + flight_ns;
-    builder->step_flows += step.count;
-    builder->group = builder->previous;
-    builder->previous = step;
+    stream->units = 1.0 + step.items->repeats;
     return true;
 }
 
@@ -198,18 +176,17 @@ static bool end_group(struct builder *builder)
     struct flow_model *model = builder->model;
     if (!builder->group.count)
         return true;
-    if (model->stream_count >= MOST_STREAMS || builder->step_flows > MOST_STEP_FLOWS)
+    if (model->stream_count >= MOST_STREAMS)
         return error_input(model->error,
                            "%s: traffic.%s: this makes more than %d flows, which would take too "
                            "long to estimate; use fewer hosts, or a pattern such as permutation",
-                           model->scenario->file_name, builder->traffic->name,
-                           builder->step_flows > MOST_STEP_FLOWS ? MOST_STEP_FLOWS : MOST_STREAMS);
+                           model->scenario->file_name, builder->traffic->name, MOST_STREAMS);
     const struct demand *first = builder->group.items;
-    if (!builder->previous.count && !is_collective(builder->traffic)) {
+    if (!traffic_is_collective(builder->traffic)) {
         model->qp_counts[first->flow.from] += builder->traffic->qps;
         model->qp_counts[first->flow.to] += builder->traffic->qps;
     }
-    bool ok = is_collective(builder->traffic) ? add_step(builder) : add_flow(builder);
+    bool ok = traffic_is_collective(builder->traffic) ? add_step(builder) : add_flow(builder);
     builder->group.count = 0;
     return ok;
 }
@@ -219,10 +196,9 @@ static bool joins_group(const struct builder *builder, const struct demand *dema
     const struct demand *first = builder->group.items;
     if (!builder->group.count)
         return true;
-    if (is_collective(builder->traffic))
+    if (traffic_is_collective(builder->traffic))
         return demand->step == first->step;
-    return demand->flow.from == first->flow.from && demand->flow.to == first->flow.to &&
-           builder->group.count == 1 && demand->source != first->source;
+    return demand->follows;
 }
 
 static bool take_demand(void *context, const struct demand *demand)
@@ -240,10 +216,9 @@ bool estimate_add_streams(struct flow_model *model, uint32_t entry)
 {
     struct builder builder = {model, &model->scenario->traffic[entry], .entry = entry};
     model->entries[entry].first_stream = model->stream_count;
-    model->entries[entry].is_stepped = is_collective(builder.traffic);
+    model->entries[entry].is_stepped = traffic_is_collective(builder.traffic);
     bool ok = demand_visit(model->scenario, builder.traffic, take_demand, &builder) &&
               end_group(&builder);
     free(builder.group.items);
-    free(builder.previous.items);
     return ok || (model->error->kind == ERROR_NONE && error_out_of_memory(model->error));
 }

@@ -74,7 +74,9 @@ static struct limit_at limit_of_wait(const struct scenario *scenario, uint32_t e
     static const enum limit limits[WAIT_REASON_COUNT] = {
         [WAIT_WINDOW] = LIMIT_SEND_WINDOW,
         [WAIT_OFFERED_LOAD] = LIMIT_OFFERED_LOAD,
+        [WAIT_PEERS] = LIMIT_LATENCY,
         [WAIT_CPU] = LIMIT_CPU,
+        [WAIT_SERVER_CPU] = LIMIT_CPU,
         [WAIT_READ_DEPTH] = LIMIT_READ_DEPTH,
         [WAIT_RECEIVER] = LIMIT_RECEIVER,
         [WAIT_RETRANSMISSION] = LIMIT_RETRANSMISSION,
@@ -86,7 +88,9 @@ static struct limit_at limit_of_wait(const struct scenario *scenario, uint32_t e
      */
     bool is_of_request = reason == WAIT_MESSAGE_RATE && traffic_fetches(&scenario->traffic[entry]);
     uint32_t host = flow->from;
-    if (reason == WAIT_RECEIVER)
+    if (reason == WAIT_SERVER_CPU)
+        host = flow->to;
+    else if (reason == WAIT_RECEIVER)
         host = flow->sink;
     else if ((reason == WAIT_PACING || reason == WAIT_MESSAGE_RATE || reason == WAIT_PCIE) &&
              !is_of_request)
@@ -130,7 +134,7 @@ void flow_time_find(struct flow_time *time, struct flow_paths *paths, const stru
     for (enum wait_reason reason = 0; reason < WAIT_REASON_COUNT; reason++) {
         double ps = (double)waits->ps[reason];
         double in_queues_ps = 0;
-        if (reason == WAIT_WINDOW || reason == WAIT_READ_DEPTH)
+        if (reason == WAIT_WINDOW || reason == WAIT_PEERS || reason == WAIT_READ_DEPTH)
             in_queues_ps = ps * queued_share;
         /* An open loop's messages stand in queues while it waits for the next to be due. */
         else if (reason == WAIT_OFFERED_LOAD)

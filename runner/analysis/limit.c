@@ -17,6 +17,7 @@ const char *const limit_names[LIMIT_COUNT] = {
     [LIMIT_RETRANSMISSION] = "retransmission",
     [LIMIT_CONGESTION_CONTROL] = "congestion_control",
     [LIMIT_OFFERED_LOAD] = "offered_load",
+    [LIMIT_LATENCY] = "latency",
 };
 
 const char *place_name(const struct topology *topology, uint32_t place, struct arena *arena)

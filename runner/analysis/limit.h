@@ -17,6 +17,7 @@ enum limit {
     LIMIT_RETRANSMISSION,
     LIMIT_CONGESTION_CONTROL,
     LIMIT_OFFERED_LOAD,
+    LIMIT_LATENCY,
     LIMIT_COUNT,
     LIMIT_NONE = LIMIT_COUNT, /* it never waited, or never started */
 };

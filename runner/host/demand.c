@@ -5,6 +5,7 @@
 #include "runner/host/pattern.h"
 
 struct visitor {
+    const struct scenario *scenario;
     const struct traffic_description *traffic;
     bool (*visit)(void *context, const struct demand *demand);
     void *context;
@@ -25,13 +26,18 @@ static bool visit_flow(void *context, struct host_pair flow)
         .outstanding = (double)traffic->depth * traffic->qps,
         .is_read = is_read,
     };
+    if (traffic_is_among(traffic, CALL_PATTERNS))
+        return demand_visit_call(visitor->scenario, traffic, demand, visitor->visit,
+                                 visitor->context);
     return visitor->visit(visitor->context, &demand);
 }
 
 bool demand_visit(const struct scenario *scenario, const struct traffic_description *traffic,
                   bool (*visit)(void *context, const struct demand *demand), void *context)
 {
-    struct visitor visitor = {traffic, visit, context};
+    if (traffic_is_collective(traffic))
+        return demand_visit_collective(traffic, visit, context);
+    struct visitor visitor = {scenario, traffic, visit, context};
     return traffic->pattern == PATTERN_UNIFORM ||
            pattern_visit_flows(traffic, pattern_random_key(scenario, traffic), visit_flow,
                                &visitor);

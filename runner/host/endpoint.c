@@ -211,7 +211,8 @@ void endpoint_ring_doorbell(struct message *chain)
     struct endpoint *end = chain->end;
     uint64_t now_ps = end->qp->hca->kernel->now_ps;
     if (was_held_by_thread(chain, end->flow->last_post_ps, now_ps))
-        chain->request.awaited = WAIT_CPU;
+        chain->request.awaited =
+            host_of_qp(end->qp)->index == end->flow->from ? WAIT_CPU : WAIT_SERVER_CPU;
     end->flow->last_post_ps = now_ps;
     uint32_t length = 0;
     for (const struct message *message = chain; message; message = message->next)

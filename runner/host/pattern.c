@@ -34,6 +34,8 @@ static uint64_t flow_count(const struct traffic_description *traffic)
     uint64_t hosts = traffic->hosts.count;
     if (traffic_is_among(traffic, PAIRED_PATTERNS))
         return traffic->pair_count;
+    if (traffic_is_among(traffic, CALL_PATTERNS))
+        return hosts * traffic->servers.count;
     return traffic->pattern == PATTERN_ALL_TO_ALL ? hosts * (hosts - 1) : hosts;
 }
 
@@ -56,6 +58,13 @@ static struct host_pair pair_at(const struct traffic_description *traffic, const
         /* Each starts with its neighbour, as MPI does; else all would begin on the first host. */
         uint64_t from = index / (count - 1);
         return (struct host_pair){hosts[from], hosts[(from + 1 + index % (count - 1)) % count]};
+    }
+    case PATTERN_RPC:
+    case PATTERN_STORAGE: {
+        /* Likewise, clients start on different servers. */
+        const struct host_list *servers = &traffic->servers;
+        uint64_t client = index / servers->count;
+        return (struct host_pair){hosts[client], servers->hosts[(client + index) % servers->count]};
     }
     default:
         return traffic->pairs[index];

@@ -5,6 +5,8 @@
 
 #include "model/grow.h"
 #include "runner/host/arrivals.h"
+#include "runner/host/calls.h"
+#include "runner/host/collective.h"
 #include "runner/host/flow.h"
 #include "runner/host/latency_test.h"
 #include "runner/host/pattern.h"
@@ -17,7 +19,9 @@ static const struct pattern_runner *runner_for(const struct traffic_description 
         return &uniform_runner;
     if (traffic_is_latency_test(description))
         return &latency_test_runner;
-    return &flow_runner;
+    if (traffic_is_collective(description))
+        return &collective_runner;
+    return traffic_is_among(description, CALL_PATTERNS) ? &calls_runner : &flow_runner;
 }
 
 static void start_posting(struct action *action)
@@ -98,9 +102,11 @@ double traffic_share_done(const struct traffic *traffic)
         return 1;
     if (!description->count)
         return fmin(1, (double)traffic->cluster->kernel->now_ps / (double)traffic->stop_ps);
+    if (traffic_is_collective(description))
+        return collective_operations_done(traffic) / (double)description->count;
     size_t sources = description->pattern == PATTERN_UNIFORM ? description->hosts.count
                                                              : traffic->results.flow_count;
-    double done = description->size_bytes && !description->sizes
+    double done = description->size_bytes && !description->sizes && !description->servers.count
                       ? traffic->delivered_bytes / (double)description->size_bytes
                       : (double)traffic->results.tally.messages;
     return done / ((double)sources * (double)traffic_flow_messages(description));
@@ -135,20 +141,14 @@ void traffic_note_post(struct traffic *traffic, struct flow_result *flow, uint64
     tally->first_post_ps = min_u64(tally->first_post_ps, time_ps);
 }
 
-static void count_in(struct tally *tally, uint64_t bytes, uint64_t now_ps)
-{
-    tally->messages++;
-    tally->bytes += bytes;
-    tally->last_completion_ps = now_ps;
-}
-
 void traffic_count_message(struct traffic *traffic, struct flow_result *flow, uint64_t bytes,
                            uint64_t latency_ps)
 {
     struct traffic_results *results = &traffic->results;
     struct kernel *kernel = traffic->cluster->kernel;
-    count_in(&flow->tally, bytes, kernel->now_ps);
-    count_in(&results->tally, bytes, kernel->now_ps);
+    if (flow)
+        tally_count(&flow->tally, bytes, kernel->now_ps);
+    tally_count(&results->tally, bytes, kernel->now_ps);
     if (!histogram_add(&results->latency_ps, latency_ps) ||
         !series_add_latency(&results->series, kernel->now_ps, latency_ps))
         kernel_run_out_of_memory(kernel);

@@ -53,7 +53,7 @@ bool traffic_add_flow(struct traffic *traffic, struct flow_result *flow, struct 
 
 /* Call it for each post, or at least for a flow's first. From the entry's first, threads poll. */
 void traffic_note_post(struct traffic *traffic, struct flow_result *flow, uint64_t time_ps);
-/* A message, or a call, has succeeded now. */
+/* A message or a call has succeeded now; or, with no flow, a collective's operation. */
 void traffic_count_message(struct traffic *traffic, struct flow_result *flow, uint64_t bytes,
                            uint64_t latency_ps);
 

@@ -13,11 +13,26 @@ struct tally {
     uint64_t last_completion_ps;
 };
 
+static inline void tally_count(struct tally *tally, uint64_t bytes, uint64_t now_ps)
+{
+    tally->messages++;
+    tally->bytes += bytes;
+    tally->last_completion_ps = now_ps;
+}
+
 static inline double tally_gbps(const struct tally *tally)
 {
     if (!tally->messages)
         return 0;
     return rate_gbps((double)tally->bytes, tally->last_completion_ps - tally->first_post_ps);
+}
+
+static inline double tally_per_second(const struct tally *tally)
+{
+    if (!tally->messages)
+        return 0;
+    return (double)tally->messages * PS_PER_S /
+           (double)(tally->last_completion_ps - tally->first_post_ps);
 }
 
 struct flow_result {

@@ -114,12 +114,17 @@ struct flow_spread flow_spread(const struct traffic_results *traffic)
     return spread;
 }
 
-static void add_traffic(struct branch entry, const struct traffic_results *traffic)
+static void add_traffic(struct branch entry, const struct traffic_description *description,
+                        const struct traffic_results *traffic)
 {
     branch_integer(entry, "messages", traffic->tally.messages);
     branch_integer(entry, "failed_messages", traffic->failed_messages);
     branch_integer(entry, "bytes", traffic->tally.bytes);
-    branch_figure(entry, "gbps", tally_gbps(&traffic->tally));
+    branch_figure(entry, "gbps", traffic->gbps);
+    if (traffic_is_collective(description))
+        branch_figure(entry, "bus_gbps", traffic->bus_gbps);
+    if (traffic_is_among(description, CALL_PATTERNS))
+        branch_figure(entry, "per_second", tally_per_second(&traffic->tally));
     struct flow_spread spread = flow_spread(traffic);
     struct branch flows = branch_object(entry, "flow_gbps");
     static const char *const keys[] = {"min", "mean", "max"};
@@ -283,7 +288,7 @@ cJSON *summary_create(const struct results *results, struct error *error)
     struct branch traffic = branch_object(root, "traffic");
     for (uint32_t i = 0; i < results->scenario->traffic_count; i++) {
         struct branch entry = branch_object(traffic, results->traffic[i]->name);
-        add_traffic(entry, results->traffic[i]);
+        add_traffic(entry, &results->scenario->traffic[i], results->traffic[i]);
         summary_add_limit(entry, results, i);
     }
     summary_add_links(root, results);

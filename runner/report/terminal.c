@@ -116,7 +116,7 @@ static void add_entry(struct text_table *table, const struct traffic_results *tr
 {
     text_table_add_row(table, traffic->name);
     text_table_add_figure(table, "%" PRIu64, traffic->tally.messages);
-    text_table_add_figure(table, "%s", rate_text(tally_gbps(&traffic->tally)).text);
+    text_table_add_figure(table, "%s", rate_text(traffic->gbps).text);
     struct flow_spread spread = flow_spread(traffic);
     if (spread.count)
         text_table_add_figure(table, "%s to %s", rate_text(spread.min_gbps).text,

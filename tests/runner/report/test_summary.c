@@ -15,6 +15,7 @@ enum {
 /* Many entries, each with flows of 8 and 16 Gb/s and one that never posted, and no latency. */
 struct example {
     struct scenario scenario;
+    struct traffic_description descriptions[ENTRY_COUNT];
     struct flow_result flows[3];
     struct flow_result *flow_list[3];
     struct traffic_results entry;
@@ -26,13 +27,16 @@ struct example {
 static void make_example(struct example *example)
 {
     *example = (struct example){
-        .scenario = {.seed = UINT64_MAX, .traffic_count = ENTRY_COUNT},
+        .scenario = {.seed = UINT64_MAX,
+                     .traffic = example->descriptions,
+                     .traffic_count = ENTRY_COUNT},
         .flows = {{.tally = {1, 1000, 0, PS_PER_US}},
                   {.tally = {1, 2000, 0, PS_PER_US}},
                   {.tally = {.first_post_ps = TIME_NEVER}}},
         .flow_list = {&example->flows[0], &example->flows[1], &example->flows[2]},
         .entry = {.name = "t",
                   .tally = {2, 1000, 0, 3 * PS_PER_US},
+                  .gbps = 8.0 / 3,
                   .flows = example->flow_list,
                   .flow_count = 3},
         .results = {.scenario = &example->scenario,
