@@ -95,8 +95,10 @@ bool pattern_visit_flows(const struct traffic_description *traffic, uint64_t ran
 uint32_t *pattern_count_flows(const struct traffic_description *traffic, struct arena *arena)
 {
     uint32_t *counts = arena_alloc(arena, traffic->members.count, sizeof *counts);
-    /* Who a permutation's partners are makes no difference here. */
-    for (uint64_t i = 0; counts && i < flow_count(traffic); i++)
-        counts[traffic_member_place(traffic, pair_at(traffic, traffic->hosts.hosts, i).from)]++;
+    /* An all-to-all's flows come host by host. A permutation's partners make no difference. */
+    uint32_t run = traffic->pattern == PATTERN_ALL_TO_ALL ? traffic->hosts.count - 1 : 1;
+    for (uint64_t i = 0; counts && i < flow_count(traffic); i += run)
+        counts[traffic_member_place(traffic, pair_at(traffic, traffic->hosts.hosts, i).from)] +=
+            run;
     return counts;
 }
