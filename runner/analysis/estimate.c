@@ -88,6 +88,8 @@ static void sum_up_flows(struct entry_estimate *result, const struct flow_model 
         result->idle_latency_ns += stream->latency_ns / own->stream_count;
         span_ns = fmax(span_ns, taken_ns);
     }
+    if (traffic_is_ping_pong(&model->scenario->traffic[entry]))
+        result->idle_latency_ns /= 2;
     result->gbps = span_ns > 0 ? result->bytes * 8 / span_ns : 0;
     /* There the rate of a pair is mostly the luck of its draws. */
     if (model->scenario->traffic[entry].pattern == PATTERN_UNIFORM)

@@ -211,6 +211,32 @@ static double fetch_ns(const struct hca_profile *hca, double packet_bytes)
            ns_at_gbps(packet_bytes, (double)hca->copy_bits_per_s / 1e9);
 }
 
+static void use_threads(struct charge *charge, uint32_t host, double qps, uint64_t cost_ps)
+{
+    uint32_t cores = charge->model->scenario->hosts[host].cores;
+    double threads = fmin(charge->traffic->threads, qps);
+    use_host(charge, host, HOST_CORES, ns(cost_ps) / (cores ? fmin(threads, cores) : threads));
+}
+
+/* Of a plain pattern or perftest. Gives the least time between two messages of the flow. */
+static double use_flow_threads(struct charge *charge, const struct demand *demand, bool is_inline)
+{
+    const struct traffic_description *traffic = charge->traffic;
+    const struct hca_profile *own = charge->model->scenario->hosts[demand->flow.from].hca;
+    const struct hca_profile *peer = charge->model->scenario->hosts[demand->flow.to].hca;
+    uint32_t inline_bytes = is_inline ? (uint32_t)demand->message_bytes : 0;
+    uint64_t cost_ps =
+        post_send_cost_ps(own, traffic->post_list, inline_bytes) / traffic->post_list +
+        own->poll_cost_ps / traffic->cq_mod;
+    /* A perftest process serves all the QPs of its pair. */
+    double qps = traffic->pattern == PATTERN_PERFTEST ? 1 : traffic->qps;
+    use_threads(charge, demand->flow.from, qps * demand->siblings, cost_ps);
+    if (traffic->op == TRAFFIC_SEND)
+        use_threads(charge, demand->flow.to, qps * (traffic->members.count - 1),
+                    peer->poll_cost_ps + peer->post_cost_ps);
+    return ns(cost_ps) / fmin(traffic->threads, qps);
+}
+
 bool estimate_charge(struct flow_model *model, const struct traffic_description *traffic,
                      const struct demand *demand, double messages, struct message_cost *cost)
 {
@@ -230,7 +256,8 @@ bool estimate_charge(struct flow_model *model, const struct traffic_description 
     if (back.wire_bytes < LEAST_LEG_SHARE * out.wire_bytes)
         answers.messages = 0;
     double packet_bytes = demand->message_bytes / out.packets;
-    double out_ns = fetch_ns(source, packet_bytes) + store_ns(sink, packet_bytes);
+    bool is_inline = !is_answered && demand_bytes(demand) <= traffic->inline_bytes;
+    double out_ns = (is_inline ? 0 : fetch_ns(source, packet_bytes)) + store_ns(sink, packet_bytes);
     double back_ns = 0;
     if (!cross(&charge, &out, &out_ns) || (back.packets > 0 && !cross(&answers, &back, &back_ns)))
         return false;
@@ -242,8 +269,8 @@ bool estimate_charge(struct flow_model *model, const struct traffic_description 
         use_host(&charge, demand->sink, HOST_ATOMICS, ns_at_rate(sink->atomic_rate));
     double post_ns = ns(post_send_cost_ps(own, 1, 0));
     double cpu_ns = post_ns + ns(own->poll_cost_ps);
-    if (hosts[requester].cores && !traffic_is_among(traffic, CALL_PATTERNS | COLLECTIVE_PATTERNS))
-        use_host(&charge, requester, HOST_CORES, cpu_ns / hosts[requester].cores);
+    if (!traffic_is_among(traffic, CALL_PATTERNS | COLLECTIVE_PATTERNS))
+        cpu_ns = use_flow_threads(&charge, demand, is_inline);
 
     if (back.packets > 0)
         back_ns += answers.slowest_ns / back.packets + ns(source->receive_latency_ps);
@@ -262,17 +289,12 @@ bool estimate_charge(struct flow_model *model, const struct traffic_description 
         .read_ns = is_answered ? trip_ns : 0,
         .read_slots = slots || own->depth_zero != DEPTH_ZERO_AS_ONE ? slots : 1,
     };
+    if (traffic_is_ping_pong(traffic))
+        cost->latency_ns = 2 * cost->delivery_ns;
     if (own->round_depths && slots)
         cost->read_slots = exp2(ceil(log2(slots)));
     return !is_answered || cost->read_slots > 0 ||
            refuse_path(&charge, &out, "wait for ever, as max_rd_atomic is 0");
-}
-
-static void use_threads(struct charge *charge, uint32_t host, double qps, uint64_t cost_ps)
-{
-    uint32_t cores = charge->model->scenario->hosts[host].cores;
-    double threads = fmin(charge->traffic->threads, qps);
-    use_host(charge, host, HOST_CORES, ns(cost_ps) / (cores ? fmin(threads, cores) : threads));
 }
 
 void estimate_charge_threads(struct flow_model *model, const struct traffic_description *traffic,

@@ -18,7 +18,7 @@ static bool visit_flow(void *context, struct host_pair flow)
     const struct visitor *visitor = context;
     const struct traffic_description *traffic = visitor->traffic;
     struct mean_payload payload = traffic_mean_payload(traffic);
-    double siblings = visitor->flow_counts[traffic_member_place(traffic, flow.from)];
+    uint32_t siblings = visitor->flow_counts[traffic_member_place(traffic, flow.from)];
     bool is_read = traffic->op == TRAFFIC_READ;
     struct demand demand = {
         .flow = flow,
@@ -28,6 +28,7 @@ static bool visit_flow(void *context, struct host_pair flow)
         .messages = traffic->count ? (double)traffic_flow_messages(traffic) : INFINITY,
         .offered_gbps = INFINITY,
         .outstanding = (double)traffic_window(traffic) * traffic->qps,
+        .siblings = siblings,
         .is_read = is_read,
     };
     if (traffic_is_among(traffic, CALL_PATTERNS))

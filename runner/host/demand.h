@@ -12,6 +12,7 @@ struct demand {
     double messages;       /* the mean; INFINITY if the entry has a duration */
     double offered_gbps;   /* INFINITY in a closed loop */
     double outstanding;    /* the most messages that it has in flight */
+    uint32_t siblings;     /* the flows that its requester has in the entry; 0 in a collective */
     uint32_t header_bytes; /* that each message carries beside its payload */
     bool follows;          /* it is the next leg of the same calls as the demand before it */
     bool is_read;          /* the sink asks for the payload with Reads */

@@ -45,14 +45,14 @@ static void finish_chore(struct core_job *job)
 
 void worker_do(struct worker *worker, struct chore *chore, uint64_t cost_ps)
 {
-    chore->was_queued = worker->ready.first != NULL;
     if (worker_would_do_at_once(worker, cost_ps)) {
         chore->run(chore);
         return;
     }
+    bool is_busy = worker->ready.first || worker->is_running;
     chore->cost_ps = cost_ps;
     append(&worker->ready, chore);
-    if (chore->was_queued || worker->is_running)
+    if (is_busy)
         return;
     cores_start(&worker->host->cores, &worker->job, cost_ps);
     track_spinning(worker);

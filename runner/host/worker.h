@@ -11,7 +11,6 @@
 /* Embed it. It may be used again as soon as `run` is called. */
 struct chore {
     void (*run)(struct chore *chore); /* when its cost has been paid */
-    bool was_queued;                  /* set for `run`: it had to wait for the thread */
     uint64_t cost_ps;                 /* set for `run`, unless it ran at once */
 
     /* The worker's own. */

@@ -30,6 +30,13 @@ static void each_bound_of_a_lone_flow_is_named(void)
     check_rate(15 * 4096 * 8 / (100000 + 100 + 4122 * 0.08), "link_credits");
 }
 
+static void threads_and_chains_share_out_the_cost_of_posting(void)
+{
+    ESTIMATE(T "count=100000", T "size=64", T "qps=4", T "threads=2", T "post_list=4",
+             "--set=hca.doorbell_cost=400ns");
+    check_rate(2 * 4 * 64 * 8 / 400.0, "cpu");
+}
+
 static void a_flow_speeds_up_when_its_rival_ends(void)
 {
     ESTIMATE(HOSTS(3), ENTRY(t, PAIR(h0, h1) LARGE "\"count\": 300"),
@@ -108,6 +115,7 @@ int main(void)
 {
     return RUN_TESTS(
         TEST(one_message_takes_a_round_trip), TEST(each_bound_of_a_lone_flow_is_named),
+        TEST(threads_and_chains_share_out_the_cost_of_posting),
         TEST(a_flow_speeds_up_when_its_rival_ends), TEST(a_background_entry_is_cut_short),
         TEST(what_is_posted_within_a_duration_is_carried), TEST(expectations_are_held_or_named),
         TEST(what_has_no_answer_is_refused_or_named), TEST(it_has_the_draws_and_routes_of_a_run));

@@ -55,14 +55,10 @@ static void writes_are_inline_up_to_220_bytes(void)
 
 static void the_typical_latency_leaves_out_the_two_largest(void)
 {
-    const struct results *results = simulate(DIRECT PERFTEST(
-        "'test':'ib_read_lat','size':8,'count':4") ",'faults':["
-                                                   "{'delay':{'opcode':'RDMA_READ_REQUEST','psn':0}"
-                                                   ",'by':'1us'},"
-                                                   "{'delay':{'opcode':'RDMA_READ_REQUEST','psn':1}"
-                                                   ",'by':'5us'},"
-                                                   "{'delay':{'opcode':'RDMA_READ_REQUEST','psn':2}"
-                                                   ",'by':'9us'}]");
+#define DELAY(psn, by) "{'delay':{'opcode':'RDMA_READ_REQUEST','psn':" #psn ",'by':'" by "'}}"
+    const struct results *results =
+        simulate(DIRECT PERFTEST("'test':'ib_read_lat','size':8,'count':4") ",'faults':[%s,%s,%s]",
+                 DELAY(0, "1us"), DELAY(1, "5us"), DELAY(2, "9us"));
     CHECK_EQUAL(typical_ps(results), 42 * 80 + 10000 + ANSWER_PS + PS_PER_US / 2);
 }
 

@@ -122,7 +122,7 @@ static void a_failure_is_seen_though_it_was_not_signalled(void)
                                                  HCA("") ",'faults':[{'kill':'h1','at':'5us'}]");
     CHECK_EQUAL(results->verdict, VERDICT_ERROR);
     CHECK_BETWEEN(results->traffic[0]->failed_messages, 1, 16);
-    CHECK_BETWEEN(results->traffic[0]->tally.messages, 5000 / 150, 5000 / 120);
+    CHECK_BETWEEN(results->traffic[0]->tally.messages, 5000.0 / 150, 5000.0 / 120);
 }
 
 static void ordered_writes_are_slower(void)
