@@ -10,6 +10,7 @@
 #include "runner/analysis/sums.h"
 #include "runner/analysis/unloaded.h"
 #include "runner/host/demand.h"
+#include "runner/scenario/traffic_rates.h"
 
 struct survey_of_demand {
     const struct flow_paths *paths;
@@ -21,6 +22,7 @@ struct survey_of_demand {
     struct sums busy_ps;   /* what the demand asks of each resource */
     struct sums most_gbps; /* of payload, through each resource that is some flow's worst */
     double bytes;
+    double main_share; /* of calls with fixed sizes: of their payload, in its larger direction */
 
     /* Of the demand in hand. */
     double payload_bytes;
@@ -85,6 +87,22 @@ static void use_any_route(struct survey_of_demand *survey, const struct demand *
     }
 }
 
+static uint32_t main_source(const struct survey_of_demand *survey, const struct demand *demand)
+{
+    struct mean_payload payload = traffic_mean_payload(survey->traffic);
+    return payload.inbound_bytes > payload.outbound_bytes ? demand->flow.to : demand->flow.from;
+}
+
+static double main_share(const struct traffic_description *traffic)
+{
+    struct mean_payload payload = traffic_mean_payload(traffic);
+    double bytes = payload.inbound_bytes + payload.outbound_bytes;
+    if (!traffic_is_among(traffic, CALL_PATTERNS) || traffic->sizes || traffic->reply_sizes ||
+        bytes == 0)
+        return 0;
+    return fmax(payload.inbound_bytes, payload.outbound_bytes) / bytes;
+}
+
 static bool visit_demand(void *context, const struct demand *demand)
 {
     struct survey_of_demand *survey = context;
@@ -94,7 +112,8 @@ static bool visit_demand(void *context, const struct demand *demand)
     survey->payload_bytes = demand->message_bytes *
                             (isfinite(demand->messages) ? demand->messages : 1) *
                             (1.0 + demand->repeats);
-    if (survey->payload_bytes == 0)
+    if (survey->payload_bytes == 0 || (survey->is_choosing && survey->main_share > 0 &&
+                                       demand->source != main_source(survey, demand)))
         return true;
     survey->bytes += survey->is_choosing ? 0 : survey->payload_bytes;
     survey->worst_gbps = 0;
@@ -141,7 +160,8 @@ static bool find_bandwidth(struct survey_of_demand *survey, double *gbps)
     /* A given amount of work takes as long as its busiest resource does. */
     double least_ps = survey->busy_ps.by_key[sums_largest(&survey->busy_ps, 0, UINT32_MAX)];
     bool is_given = (survey->traffic->count || survey->traffic->pattern == PATTERN_UNIFORM) &&
-                    survey->has_one_size && fabs(survey->bytes - (double)results->tally.bytes) < 1;
+                    (survey->has_one_size || survey->main_share > 0) &&
+                    fabs(survey->bytes - (double)results->tally.bytes) < 1;
     if (least_ps > 0 && results->bus_gbps > 0) {
         *gbps = (double)survey->traffic->size_bytes * 8000 / least_ps;
     } else if (least_ps > 0 && is_given) {
@@ -153,6 +173,8 @@ static bool find_bandwidth(struct survey_of_demand *survey, double *gbps)
             return false;
         for (uint32_t i = 0; i < survey->most_gbps.count; i++)
             *gbps += survey->most_gbps.by_key[survey->most_gbps.keys[i]];
+        if (survey->main_share > 0)
+            *gbps /= survey->main_share;
     }
     sums_clear(&survey->busy_ps);
     sums_clear(&survey->most_gbps);
@@ -199,6 +221,7 @@ bool bounds_find(struct answers *answers, const struct flow_paths *paths, struct
             continue;
         survey.has_fixed_routes = !paths->results->sweeps && !entry_is_adaptive(scenario, entry);
         survey.has_one_size = has_one_size(survey.traffic, &survey.results->tally);
+        survey.main_share = main_share(survey.traffic);
         if (!find_bandwidth(&survey, &answers->entries[entry].bound_gbps))
             return false;
         if (survey.has_one_size)

@@ -141,7 +141,7 @@ static bool add_step(struct builder *builder)
     struct demand_list step = builder->group;
     double packets = 0;
     double bytes = 0;
-    double chunks = 0;
+    double most_bytes = 0;
     double flight_ns = 0;
     struct pacing pacing = {0};
     for (const struct demand *each = step.items; each < step.items + step.count; each++) {
@@ -151,7 +151,7 @@ static bool add_step(struct builder *builder)
         estimate_charge_threads(model, builder->traffic, each, each->messages);
         packets = fmax(packets, cost.packets * each->messages);
         bytes += each->message_bytes * each->messages;
-        chunks = fmax(chunks, each->messages);
+        most_bytes = fmax(most_bytes, each->message_bytes * each->messages);
         flight_ns += (cost.delivery_ns - cost.busy_ns) / step.count;
         slow_to(&pacing, each->messages * cost.latency_ns / each->outstanding, LIMIT_SEND_WINDOW);
     }
@@ -159,7 +159,9 @@ static bool add_step(struct builder *builder)
     struct stream *stream = new_stream(builder, &busy_ns);
     if (!stream)
         return error_out_of_memory(model->error);
-    slow_to(&pacing, busy_ns / chunks + flight_ns, LIMIT_LATENCY);
+    double chunk_share = (double)builder->traffic->chunk_bytes /
+                         fmax(most_bytes, (double)builder->traffic->chunk_bytes);
+    slow_to(&pacing, busy_ns * chunk_share + flight_ns, LIMIT_LATENCY);
     if (pacing.gap_ns > 2 * busy_ns || (pacing.gap_ns > busy_ns && pacing.limit != LIMIT_LATENCY))
         stream->own_limit = (struct limit_at){
             pacing.limit, place_of_host(&model->scenario->topology, step.items->source)};

@@ -88,7 +88,8 @@ static struct limit_at limit_of_wait(const struct scenario *scenario, uint32_t e
      */
     bool is_of_request = reason == WAIT_MESSAGE_RATE && traffic_fetches(&scenario->traffic[entry]);
     uint32_t host = flow->from;
-    if (reason == WAIT_SERVER_CPU)
+    if (reason == WAIT_SERVER_CPU ||
+        (reason == WAIT_READ_DEPTH && traffic_is_storage_write(&scenario->traffic[entry])))
         host = flow->to;
     else if (reason == WAIT_RECEIVER)
         host = flow->sink;

@@ -72,6 +72,10 @@ struct unloaded unloaded_times(const struct flow_paths *paths, uint32_t entry,
     uint64_t packet_bytes =
         message_wire_bytes(traffic->op, min_u64(size_bytes, mtu_bytes), mtu_bytes);
     uint64_t message_bytes = message_wire_bytes(traffic->op, size_bytes, mtu_bytes);
-    return (struct unloaded){fixed_ps + (double)packet_bytes * out.ps_per_byte,
-                             fixed_ps + (double)message_bytes * out.ps_per_byte};
+    double message_ps = fixed_ps + (double)message_bytes * out.ps_per_byte;
+    /* A call is served as well, and a storage write has the round trip of its Read. */
+    if (traffic_is_among(traffic, CALL_PATTERNS))
+        message_ps +=
+            (double)traffic->service_ps + (traffic_is_storage_write(traffic) ? fixed_ps : 0);
+    return (struct unloaded){fixed_ps + (double)packet_bytes * out.ps_per_byte, message_ps};
 }

@@ -116,6 +116,7 @@ static void columns_widen_for_tiny_rates(void)
     example.scenario.traffic_count = 1;
     /* 8 bits in 2^26 ns */
     example.entry.tally = example.flows[0].tally = (struct tally){1, 1, 0, PS_PER_NS << 26};
+    example.entry.gbps = tally_gbps(&example.entry.tally);
     check_terminal_has(&example.results,
                        "traffic  messages       Gb/s    Gb/s per flow  latency p50  p99  max\n"
                        "t               1  1.192e-07  1.192e-07 to 16            -    -    -\n");
