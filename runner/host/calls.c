@@ -200,9 +200,12 @@ static void post_at_server(struct call *call, struct duplex_request request)
     struct duplex *duplex = &call->session->duplex;
     bool was_held = call->issued_ps > call->due_ps;
     request.subject = call;
-    request.awaited = traffic_is_open_loop(duplex->traffic->description) && !was_held
-                          ? WAIT_OFFERED_LOAD
-                          : WAIT_WINDOW;
+    request.awaited = WAIT_WINDOW;
+    /* While an open loop keeps up, a call's own service holds nothing back. */
+    if (traffic_is_open_loop(duplex->traffic->description) && !was_held) {
+        request.awaited = WAIT_OFFERED_LOAD;
+        request.ready_ps += request.work_ps;
+    }
     duplex_post(duplex, DUPLEX_TO, request);
 }
 

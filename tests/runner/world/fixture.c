@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "runner/analysis/analysis.h"
+#include "runner/analysis/answers.h"
 #include "runner/scenario/scenario.h"
 #include "tests/support/check.h"
 
@@ -43,7 +44,7 @@ static const struct results *run(bool is_analysed, const char *format, va_list a
     arena_free(&arena);
     world = scenario ? world_create(scenario, &error) : NULL;
     if (world && is_analysed)
-        REQUIRE(analysis_attach(world));
+        REQUIRE(analysis_attach(world) && answers_attach(world));
     const struct results *results = world ? world_run(world, NULL, &error) : NULL;
     CHECK_TEXT(error.message, "");
     REQUIRE(results);

@@ -1,9 +1,13 @@
+#include <string.h>
+
 #include "runner/analysis/answers.h"
 #include "tests/runner/world/fixture.h"
 #include "tests/support/check.h"
 
 #define STAR_OF(hosts) FABRIC("'kind':'star','hosts':" #hosts)
-#define ALLREDUCE(keys) TRAFFIC("'pattern':'allreduce'," keys)
+/* With end-to-end credits, a connection's second chunk would wait for its first ACK. */
+#define UNCREDITED "'connection':{'end_to_end_credits':false},"
+#define ALLREDUCE(keys) TRAFFIC(UNCREDITED "'pattern':'allreduce'," keys)
 
 /* A Write with immediate data has 46 bytes beside its payload, and an ACK 30. */
 enum {
@@ -56,7 +60,8 @@ static void a_large_operation_runs_at_its_busiest_link(void)
                      cases[i].keys)
                 ->traffic[0];
         double best_gbps = PAYLOAD_GBPS / cases[i].link_loads;
-        CHECK_BETWEEN(t->gbps, 0.93 * best_gbps, best_gbps);
+        /* A tree's leaves run ahead at first, and take turns from the data behind them. */
+        CHECK_BETWEEN(t->gbps, (strstr(cases[i].keys, "tree") ? 0.85 : 0.95) * best_gbps, best_gbps);
         CHECK_NEAR(t->bus_gbps, t->gbps * cases[i].bus_factor, 1e-9);
         CHECK_NEAR(answer()->bound_gbps, best_gbps, 1e-6);
         CHECK_EQUAL(answer()->at.limit, LIMIT_LINK);
@@ -78,7 +83,7 @@ static void depth_and_qps_set_the_window(void)
     for (size_t i = 0; i < COUNT_OF(windows); i++) {
         const struct results *results = simulate(
             "'fabric':{'link':{'efficiency':1,'delay':'5us'},'topology':{'kind':'direct'}}" TRAFFIC(
-                "'pattern':'broadcast','size':1228800,'chunk':1024,'depth':%u,'qps':%u"),
+                UNCREDITED "'pattern':'broadcast','size':1228800,'chunk':1024,'depth':%u,'qps':%u"),
             windows[i][0], windows[i][1]);
         CHECK_NEAR(results->end_ps, 1200.0 / windows[i][0] / windows[i][1] * (1e7 + 1100 * 80),
                    0.001);
