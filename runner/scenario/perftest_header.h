@@ -28,6 +28,12 @@ struct perftest_header {
     bool is_latency, uses_events, is_server;
 };
 
+static inline uint32_t header_number_or(const struct perftest_header *header,
+                                        enum header_number which, uint32_t otherwise)
+{
+    return header->numbers[which] == NOT_STATED ? otherwise : header->numbers[which];
+}
+
 struct header_reader {
     struct perftest_header header;
     bool has_title;             /* and no table yet */
