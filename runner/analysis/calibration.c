@@ -8,7 +8,6 @@
 enum {
     LARGEST_FITTED_BYTES = 64 * 1024, /* beyond it only the plateau shows, and one row tells that */
     LARGEST_SIMULATED_BYTES = 64 << 20,
-    MOST_FITTED_ROWS = 160,
 };
 
 struct job {

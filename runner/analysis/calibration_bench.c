@@ -96,9 +96,8 @@ static bool simulate(const char *text, bool is_latency, double *value, struct er
     const struct results *results = world ? world_run(world, NULL, error) : NULL;
     bool has_figure = results && results->verdict == VERDICT_OK && results->traffic[0]->gbps > 0;
     if (has_figure) {
-        /* The mean, since a percentile moves in steps, which would hide a slope from the fit. */
         const struct histogram *latency_ps = &results->traffic[0]->latency_ps;
-        *value = is_latency ? latency_ps->sum / (double)latency_ps->count / (double)PS_PER_US
+        *value = is_latency ? (double)histogram_percentile(latency_ps, 0.5) / (double)PS_PER_US
                             : results->traffic[0]->gbps;
     } else if (results) {
         error_input(error, "the model does not finish this test with these settings");

@@ -4,6 +4,10 @@
 
 #include "runner/analysis/calibration_adapter.h"
 
+enum {
+    MOST_FITTED_ROWS = 160
+};
+
 /* What the model gives for a row with this adapter. */
 bool trial_measure(const struct trial_adapter *adapter, const struct bench *bench,
                    const struct residual *row, double *value, struct error *error);

@@ -26,15 +26,20 @@ double residual_gbps(const struct residual *row, double value)
     return row->series->header.is_latency ? (double)row->point->size_bytes * 8e-3 / value : value;
 }
 
+uint64_t header_window(const struct perftest_header *header)
+{
+    return min_u64(header_number_or(header, HEADER_TX_DEPTH, USUAL_TX_DEPTH),
+                   header_number_or(header, HEADER_READS, UINT32_MAX));
+}
+
 bool shows_plateau(const struct residual *row)
 {
     const struct perftest_header *header = &row->series->header;
     uint64_t size_bytes = row->point->size_bytes;
     if (header->is_latency || size_bytes >= LONG_MESSAGE_BYTES)
         return size_bytes >= LONG_MESSAGE_BYTES;
-    uint64_t depth = min_u64(header_number_or(header, HEADER_TX_DEPTH, USUAL_TX_DEPTH),
-                             header_number_or(header, HEADER_READS, UINT32_MAX));
-    return size_bytes >= LARGE_MESSAGE_BYTES && size_bytes * depth >= FULL_WINDOW_BYTES;
+    return size_bytes >= LARGE_MESSAGE_BYTES &&
+           size_bytes * header_window(header) >= FULL_WINDOW_BYTES;
 }
 
 /* The fastest, since disturbances only slow a run. */

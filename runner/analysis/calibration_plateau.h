@@ -10,6 +10,9 @@
 /* What a measured or modelled value of the row amounts to. */
 double residual_gbps(const struct residual *row, double value);
 
+/* The messages that a QP of a bandwidth test may have in flight. */
+uint64_t header_window(const struct perftest_header *header);
+
 /* Whether so much is in flight that delays no longer count. */
 bool shows_plateau(const struct residual *row);
 
