@@ -5,7 +5,6 @@ Usage: validation.py IBTWIN
 """
 
 import json
-import re
 import statistics
 import subprocess
 import sys
@@ -68,11 +67,14 @@ class Simulator:
     program: str
     folder: Path
 
-    def call(self, *words: str) -> Json:
+    def output(self, *words: str) -> str:
         done = subprocess.run([self.program, *words], capture_output=True, text=True, check=False)
         if done.returncode:
             sys.exit(f"ibtwin {words[0]} failed:\n{done.stderr}")
-        return dict(json.loads(done.stdout))
+        return done.stdout
+
+    def call(self, *words: str) -> Json:
+        return dict(json.loads(self.output(*words)))
 
     def run(self, speed: str, hca: str | Json, switches: int = 1, **sections: Json) -> Json:
         topology = {"kind": "star", "hosts": 2} if switches else {"kind": "direct"}
@@ -100,10 +102,6 @@ class Simulator:
         site = runs[0].site
         return self.call("calibrate", str(path), "--base", base, "--speed", site["speed"],
                          "--switches", str(site["switches"]))
-
-    def defaults(self, profile: str) -> Json:
-        self.run("4xEDR", profile)
-        return dict(json.loads((self.folder / "out/scenario.json").read_text())["hca"])
 
 
 def table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
@@ -186,12 +184,15 @@ def other_figures(simulator: Simulator) -> str:
         programs={"p": {"host": "h0", "steps": [{"measure": "all", "do": steps}]}})
     flood = {"qps": 32, "threads": 8, "post_list": 16, "cq_mod": 16, "depth": 128, "count": 2048}
     read = simulator.traffic("4xFDR", "connectx-3", pattern="perftest", test="ib_read_lat", size=32)
+    direct = simulator.traffic("4xHDR", "connectx-6", 0, pattern="perftest", test="ib_write_lat")
     bus = simulator.traffic("4xHDR", "connectx-5", pattern="perftest", test="ib_write_bw",
                             count=1000)
     atc, nsdi = "Kalia et al., ATC 2016", "Kalia et al., NSDI 2019"
     figures = [
         ("Read latency through one switch, `connectx-3` on FDR, µs", 1.7,
          read["latency_ns"]["p50"] / 1000, f"{nsdi}. Not fitted"),
+        ("Latency with no switch, `connectx-6`, µs", 0.6, direct["latency_ns"]["p50"] / 1000,
+         "The maker's brief, for the adapter alone. Not fitted: the profile includes its hosts"),
         ("DMA reads over PCIe Gen3 x16, MB/s", 13443, bus["gbps"] * 125,
          f"{atc}. Follows from the bus's headers"),
         ("Atomics at one address, `connectx-5`, million/s", 2.24,
@@ -215,18 +216,11 @@ def other_figures(simulator: Simulator) -> str:
 
 
 def profile_figures(simulator: Simulator) -> str:
-    """The values come from the program, and their marks from the profiles' source."""
-    text = (ROOT / "hca/profiles/connectx.c").read_text()
-    macros = dict(re.findall(r"#define (\w+)\(FIGURE\)((?:.*\\\n)*.*)", text))
     cells: dict[str, list[str]] = {}
     for profile in PROFILES:
-        values = simulator.defaults(profile)
-        rows = macros[profile.upper().replace("-", "_")] + macros["EVERY_CONNECTX"]
-        for member, mark in re.findall(r"FIGURE\((\w+),[^,]*, ([A-Z]+),", rows):
-            key = re.sub("_ps$|_bytes$", "", member).replace("bits_per_s", "rate")
-            shown = f"{values[key]:,}" if type(values[key]) is int else str(values[key])
-            shown = shown.lower() if isinstance(values[key], bool) else shown
-            cells.setdefault(key, []).append(f"{shown}, {mark.lower()}")
+        for line in simulator.output("show", "adapter", profile).splitlines()[1:]:
+            key, value, mark = line.split()[:3]
+            cells.setdefault(key, []).append(f"{value}, {mark}")
     return table(["Key", *(f"`{profile}`" for profile in PROFILES)],
                  [[f"`{key}`", *row] for key, row in cells.items()])
 
