@@ -251,6 +251,8 @@ static bool connect_channel(struct flow *flow, struct channel *channel)
                                           .send_completed = send_completed,
                                           .receive_completed = endpoint_drop_receive};
     struct traffic *traffic = flow->traffic;
+    /* Real clients do not start in step, so they do not all want the same line at once. */
+    channel->atomic_line = (uint8_t)random_key_with_number(0, flow->result.from);
     return endpoints_connect(traffic, &flow->result, &owner, &channel->requester,
                              &channel->responder) &&
            (channel->requester.worker =
