@@ -115,10 +115,11 @@ bool explain_plateau(struct trial_adapter *adapter, const struct bench *bench,
         return false;
     if (adapter->pcie_generation != base->pcie_generation ||
         adapter->pcie_width != base->pcie_width)
-        measurements_note(measurements, arena,
-                          "the plateau of %.1f Gb/s suggests a PCIe Gen%u x%u slot; check that "
-                          "with lspci, and check the link's speed",
-                          plateau.gbps, adapter->pcie_generation, adapter->pcie_width);
+        measurements_note(
+            measurements, arena,
+            "the plateau of %.1f Gb/s suggests a slot as fast as PCIe Gen%u x%u; check that "
+            "with lspci, and check the link's speed",
+            plateau.gbps, adapter->pcie_generation, adapter->pcie_width);
     if (excess <= PLATEAU_TOLERANCE)
         return true;
     if (is_strict)

@@ -76,8 +76,9 @@ class Simulator:
     def call(self, *words: str) -> Json:
         return dict(json.loads(self.output(*words)))
 
-    def run(self, speed: str, hca: str | Json, switches: int = 1, **sections: Json) -> Json:
-        topology = {"kind": "star", "hosts": 2} if switches else {"kind": "direct"}
+    def run(self, speed: str, hca: str | Json, switches: int = 1, clients: int = 1,
+            **sections: Json) -> Json:
+        topology = {"kind": "star", "hosts": 1 + clients} if switches else {"kind": "direct"}
         path = self.folder / "case.json"
         path.write_text(json.dumps({"fabric": {"topology": topology, "link": {"speed": speed}},
                                     "hca": hca, **sections}))
@@ -109,13 +110,18 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     return "\n".join([lines[0], "|" + "---|" * len(headings), *lines[1:]])
 
 
+def signed(error: float, decimals: int = 0) -> str:
+    rounded = round(100 * error, decimals)
+    return f"{rounded:+.{decimals}f}%" if rounded else "0%"
+
+
 def typical(errors: list[float]) -> str:
     return f"{statistics.median(map(abs, errors)):.1%}"
 
 
 def worst(run: Run, errors: list[float]) -> str:
     error, size = max(zip(errors, run.sizes), key=lambda pair: abs(pair[0]))
-    return f"{error:+.0%} at {size:,} B"
+    return f"{signed(error)} at {size:,} B"
 
 
 def draw(site: Json, runs: list[Run], models: list[list[float]]) -> list[str]:
@@ -146,7 +152,7 @@ def compare_runs(simulator: Simulator, sites: list[Json]) -> dict[str, str]:
             has_plateau = not run.is_latency and run.sizes[-1] >= 1 << 20
             plateaus += errors[-1:] * has_plateau
             rows.append([site["name"], f"`{run.test}`", str(len(errors)), typical(errors),
-                         worst(run, errors), f"{errors[-1]:+.1%}" if has_plateau else "",
+                         worst(run, errors), signed(errors[-1], 1) if has_plateau else "",
                          typical(residuals)])
     headings = ["Site", "Test", "Sizes", "Median error", "Worst", "At 8 MiB", "Median, calibrated"]
     return {"runs": table(headings, rows), "plots": "\n".join(images),
@@ -168,13 +174,24 @@ def held_out(simulator: Simulator, site: Json, base: str) -> str:
 
 
 def other_figures(simulator: Simulator) -> str:
-    def millions(profile: str, **entry: Any) -> float:
-        result = simulator.traffic("4xNDR", profile, pattern="pairs", **entry)
-        return float(result["gbps"]) * 125 / int(entry["size"])
+    def millions(profile: str, clients: int = 1, **entry: Any) -> float:
+        pairs = [[f"h{1 + client}", "h0"] for client in range(clients)]
+        summary = simulator.run("4xNDR", profile, 1, clients, hosts={"*": {"cores": 32}},
+                                traffic={"t": {"pairs": pairs, **entry}})
+        return float(summary["traffic"]["t"]["gbps"]) * 125 / int(entry["size"])
 
-    def small_reads(qps: int) -> float:
-        return millions("connectx-5", op="read", size=16, qps=qps, depth=1, threads=8,
-                        duration="5ms")
+    def flood(profile: str, **entry: Any) -> float:
+        """With so many threads that the adapter is the limit."""
+        return millions(profile, pattern="pairs", size=16, threads=32, duration="2ms", **entry)
+
+    def atomics(profile: str) -> float:
+        return millions(profile, 16, pattern="perftest", test="ib_atomic_bw", size=8)
+
+    def writes(profile: str) -> float:
+        return flood(profile, qps=32, depth=128, post_list=16, cq_mod=16)
+
+    def reads(qps: int) -> float:
+        return flood("connectx-5", op="read", qps=qps, depth=2)
 
     post = {"post": "fetch_add", "qp": "c", "local": "old", "remote": "counter", "add": 1}
     steps = [{"repeat": 128, "do": [post]}, {"poll": "c", "count": 128}]
@@ -182,7 +199,6 @@ def other_figures(simulator: Simulator) -> str:
         "4xEDR", "connectx-5", connections={"c": {"between": PAIR[0]}},
         memory={"old": {"host": "h0", "size": 8}, "counter": {"host": "h1", "size": 8}},
         programs={"p": {"host": "h0", "steps": [{"measure": "all", "do": steps}]}})
-    flood = {"qps": 32, "threads": 8, "post_list": 16, "cq_mod": 16, "depth": 128, "count": 2048}
     read = simulator.traffic("4xFDR", "connectx-3", pattern="perftest", test="ib_read_lat", size=32)
     direct = simulator.traffic("4xHDR", "connectx-6", 0, pattern="perftest", test="ib_write_lat")
     bus = simulator.traffic("4xHDR", "connectx-5", pattern="perftest", test="ib_write_bw",
@@ -198,21 +214,21 @@ def other_figures(simulator: Simulator) -> str:
         ("Atomics at one address, `connectx-5`, million/s", 2.24,
          128e3 / one_address["measures"]["all"]["latency_ns"]["max"],
          f"{atc}, on Connect-IB. An input"),
-        ("Atomics at many addresses, `connectx-3`, million/s", 2.7,
-         millions("connectx-3", op="fetch_add", size=8, **flood), f"{atc}. An input"),
-        ("Atomics at many addresses, `connectx-5`, million/s", 52,
-         millions("connectx-5", op="fetch_add", size=8, **flood),
+        ("Atomics at many addresses, 16 clients, `connectx-3`, million/s", 2.7,
+         atomics("connectx-3"), f"{atc}. An input"),
+        ("Atomics at many addresses, 16 clients, `connectx-5`, million/s", 52,
+         atomics("connectx-5"), f"{atc}, on Connect-IB. An input that is not reached, since in "
+         "the model an atomic that waits for its address holds up those behind it"),
+        ("Small Writes from 32 threads, `connectx-5`, million/s", 122, writes("connectx-5"),
          f"{atc}, on Connect-IB. An input"),
-        ("Small Writes from 8 threads, `connectx-5`, million/s", 122,
-         millions("connectx-5", size=8, inline=8, **flood), f"{atc}, on Connect-IB. An input"),
-        ("Small Writes from 8 threads, `connectx-6`, million/s", 215,
-         millions("connectx-6", size=8, inline=8, **flood), "The maker's brief. An input"),
-        ("Small Reads on 5,000 QPs over those on 500, `connectx-5`", 0.5,
-         small_reads(5000) / small_reads(500), f"{nsdi}: about half. Fitted"),
+        ("Small Writes from 32 threads, `connectx-6`, million/s", 215, writes("connectx-6"),
+         "The maker's brief. An input"),
+        ("Small Reads from 32 threads, `connectx-5`: 5,000 QPs ÷ 500", 0.5,
+         reads(5000) / reads(500), f"{nsdi}: about half. Fitted"),
     ]
     return table(["Figure", "Published", "Model", "Error", "Source, and its part in the model"],
                  [[name, f"{want:,g}", f"{got:,.0f}" if got > 99 else f"{got:.3g}",
-                   f"{got / want - 1:+.0%}", source] for name, want, got, source in figures])
+                   signed(got / want - 1), source] for name, want, got, source in figures])
 
 
 def profile_figures(simulator: Simulator) -> str:

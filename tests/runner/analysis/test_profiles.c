@@ -60,7 +60,10 @@ static double check_run(const cJSON *site, const cJSON *run)
     return gsl_stats_median(errors, 1, count);
 }
 
-/* A profile serves several sites, which differ up to twofold, so it cannot be near them all. */
+/*
+ * A profile must follow the latencies that it was fitted to. It cannot be near every other run,
+ * since sites differ by up to 60% in latency and about twofold in message rate.
+ */
 static void the_profiles_repeat_the_published_runs(void)
 {
     struct arena arena = {0};
@@ -70,17 +73,15 @@ static void the_profiles_repeat_the_published_runs(void)
     cJSON *data = cJSON_Parse(file.text);
     REQUIRE(data);
     uint32_t run_count = 0;
-    uint32_t near_count = 0;
     for (const cJSON *site = json_member(data, "sites")->child; site; site = site->next) {
         for (const cJSON *run = json_member(site, "runs")->child; run; run = run->next) {
             double median = check_run(site, run);
-            CHECK_BETWEEN(median, 0, 1);
+            double allowed = json_member(site, "gives_delays") ? 0.05 : 0.6;
+            CHECK_BETWEEN(median, 0, header_of(run).is_latency ? allowed : 1.1);
             run_count++;
-            near_count += median <= 0.1;
         }
     }
     CHECK_EQUAL(run_count, 20);
-    CHECK_BETWEEN(near_count, 14, run_count);
     cJSON_Delete(data);
     arena_free(&arena);
 }

@@ -67,6 +67,28 @@ static void one_message_rate_leaves_the_delays_alone(void)
     scratch_leave(&scratch);
 }
 
+static void a_slow_processor_is_found_where_the_link_hides_that_of_the_base(void)
+{
+    struct scratch scratch = scratch_enter();
+    struct outcome outcome = fit(&scratch, BW_HEAD "4096 1000 40.00\n");
+    CHECK_NEAR(measure(outcome.out, "write_bw", 4096), 40, 0.01);
+    CHECK_NEAR(measure(outcome.out, "write_bw", 1 << 20), 96.5, 0.01);
+    scratch_leave(&scratch);
+}
+
+/* Each switch and its cable take 110 ns, one way. */
+static void switches_are_kept_out_of_the_adapter(void)
+{
+    struct scratch scratch = scratch_enter();
+    scratch_write("lat.txt", LAT_HEAD "2 1000 2.00\n");
+    struct outcome three =
+        IBTWIN(&scratch, "calibrate", "lat.txt", "--speed=4xEDR", "--switches=3");
+    struct outcome none = IBTWIN(&scratch, "calibrate", "lat.txt", "--speed=4xEDR", "--switches=0");
+    CHECK_NEAR(measure(three.out, "write_lat", 2), 2 - 2 * 0.11, 0.01);
+    CHECK_NEAR(measure(none.out, "write_lat", 2), 2 + 0.11, 0.01);
+    scratch_leave(&scratch);
+}
+
 /* Eight lanes of 7.877 Gb/s, and 22 bytes of header for each 128, leave 53.8 Gb/s. */
 static void a_low_plateau_is_put_down_to_the_slot_or_to_memory(void)
 {
@@ -107,6 +129,8 @@ int main(void)
     return RUN_TESTS(TEST(write_tests_with_an_outlier_predict_sends_and_reads),
                      TEST(one_latency_leaves_the_message_rate_alone),
                      TEST(one_message_rate_leaves_the_delays_alone),
+                     TEST(a_slow_processor_is_found_where_the_link_hides_that_of_the_base),
+                     TEST(switches_are_kept_out_of_the_adapter),
                      TEST(a_low_plateau_is_put_down_to_the_slot_or_to_memory),
                      TEST(bad_input_prints_no_adapter));
 }
