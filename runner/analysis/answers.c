@@ -95,7 +95,7 @@ static void answer_flows(struct inquiry *inquiry, uint32_t entry)
 {
     const struct traffic_results *traffic = inquiry->results->traffic[entry];
     struct entry_answer *answer = &inquiry->answers->entries[entry];
-    bool is_collective = traffic->bus_gbps > 0;
+    bool is_collective = traffic_is_collective(&inquiry->results->scenario->traffic[entry]);
     struct flow_time slowest = {0};
     double unloaded_ps = 0;
     for (size_t i = 0; i < traffic->flow_count; i++) {

@@ -162,7 +162,7 @@ static bool find_bandwidth(struct survey_of_demand *survey, double *gbps)
     bool is_given = (survey->traffic->count || survey->traffic->pattern == PATTERN_UNIFORM) &&
                     (survey->has_one_size || survey->main_share > 0) &&
                     fabs(survey->bytes - (double)results->tally.bytes) < 1;
-    if (least_ps > 0 && results->bus_gbps > 0) {
+    if (least_ps > 0 && traffic_is_collective(survey->traffic)) {
         *gbps = (double)survey->traffic->size_bytes * 8000 / least_ps;
     } else if (least_ps > 0 && is_given) {
         *gbps = survey->bytes * 8000 / least_ps;

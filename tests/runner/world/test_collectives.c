@@ -104,6 +104,8 @@ static void threads_share_the_work_of_small_chunks(void)
     }
 }
 
+#define LOSSY "'faults':[{'drop':{'probability':0.01}}]," STAR_OF(13) TRAFFIC("'pattern':%s,'hosts':%u,'size':%u,'chunk':%u,'qps':%u,'depth':2,'count':2")
+
 static void any_number_of_ranks_survives_loss(void)
 {
     static const char *const kinds[] = {"'allreduce'", "'allreduce','algorithm':'tree'",
@@ -112,13 +114,12 @@ static void any_number_of_ranks_survives_loss(void)
                                         "'reduce_scatter','algorithm':'recursive_doubling'"};
     uint64_t state = 1;
     for (uint64_t seed = 0; seed < test_seed_count(60); seed++) {
-        const struct results *results = simulate(
-            STAR_OF(13) TRAFFIC("'pattern':%s,'hosts':%d,'size':%d,'chunk':%d,'qps':%d,'depth':2,"
-                                "'count':2,'connection':{'timeout':4}") ",'faults':[{'drop':{},'"
-                                                                        "probability':0.01}]",
-            kinds[seed % COUNT_OF(kinds)], 2 + (int)test_random(&state, 12),
-            1 + (int)test_random(&state, seed % 2 ? 20 : 50000),
-            500 + (int)test_random(&state, 9000), 1 + (int)test_random(&state, 3));
+        uint32_t ranks = 2 + (uint32_t)test_random(&state, 12);
+        uint32_t bytes = 1 + (uint32_t)test_random(&state, seed % 2 ? 20 : 50000);
+        uint32_t chunk_bytes = 500 + (uint32_t)test_random(&state, 9000);
+        uint32_t qps = 1 + (uint32_t)test_random(&state, 3);
+        const struct results *results =
+            simulate(LOSSY, kinds[seed % COUNT_OF(kinds)], ranks, bytes, chunk_bytes, qps);
         CHECK_EQUAL(results->verdict, VERDICT_OK);
         CHECK_EQUAL(results->traffic[0]->tally.messages, 2);
     }
