@@ -91,6 +91,8 @@ static void sum_up_flows(struct entry_estimate *result, const struct flow_model 
     if (traffic_is_ping_pong(&model->scenario->traffic[entry]))
         result->idle_latency_ns /= 2;
     result->gbps = span_ns > 0 ? result->bytes * 8 / span_ns : 0;
+    if (traffic_is_among(&model->scenario->traffic[entry], CALL_PATTERNS))
+        result->per_second = span_ns > 0 ? result->messages * 1e9 / span_ns : 0;
     /* There the rate of a pair is mostly the luck of its draws. */
     if (model->scenario->traffic[entry].pattern == PATTERN_UNIFORM)
         result->min_flow_gbps = result->mean_flow_gbps = result->max_flow_gbps = NAN;
@@ -123,6 +125,7 @@ static struct entry_estimate sum_up(const struct flow_model *model, uint32_t ent
 {
     const struct entry_model *own = &model->entries[entry];
     struct entry_estimate result = {.bus_gbps = NAN,
+                                    .per_second = NAN,
                                     .min_flow_gbps = NAN,
                                     .mean_flow_gbps = NAN,
                                     .max_flow_gbps = NAN,

@@ -7,7 +7,7 @@
 
 /* A figure that is NAN was not estimated. */
 struct entry_estimate {
-    double messages, bytes, gbps, bus_gbps;
+    double messages, bytes, gbps, bus_gbps, per_second;
     double min_flow_gbps, mean_flow_gbps, max_flow_gbps;
     double idle_latency_ns; /* the mean over its flows, of one message with nothing in its way */
     enum limit limit;

@@ -237,6 +237,13 @@ static double use_flow_threads(struct charge *charge, const struct demand *deman
     return ns(cost_ps) / fmin(traffic->threads, qps);
 }
 
+/* From a completion's reaching memory until an idle thread has it. */
+static uint64_t notice_ps(const struct traffic_description *traffic, const struct hca_profile *hca)
+{
+    return hca->poll_cost_ps +
+           (traffic->uses_events ? hca->event_latency_ps + hca->event_cost_ps : 0);
+}
+
 bool estimate_charge(struct flow_model *model, const struct traffic_description *traffic,
                      const struct demand *demand, double messages, struct message_cost *cost)
 {
@@ -277,13 +284,13 @@ bool estimate_charge(struct flow_model *model, const struct traffic_description 
     double start_ns = post_ns + ns(doorbell_delay_ps(own, 1));
     double commit_ns = ns(sink->dma_write_latency_ps + numa_penalty_ps(sink));
     double trip_ns = out_ns + charge.slowest_ns + back_ns;
-    double end_ns = ns(completion_delay_ps(own, COMPLETION_ALONE) + own->poll_cost_ps);
+    double end_ns = ns(completion_delay_ps(own, COMPLETION_ALONE) + notice_ps(traffic, own));
     uint32_t slots = connection_end_at(&traffic->connection, requester)->max_rd_atomic;
     *cost = (struct message_cost){
         .packets = out.packets,
         .busy_ns = charge.slowest_ns,
         .delivery_ns = start_ns + trip_ns - (demand->is_read ? 0 : back_ns) + commit_ns +
-                       ns(sink->completion_latency_ps + sink->poll_cost_ps),
+                       ns(sink->completion_latency_ps + notice_ps(traffic, sink)),
         .latency_ns = start_ns + (back.packets > 0 ? trip_ns : charge.slowest_ns) + end_ns,
         .cpu_ns = cpu_ns,
         .read_ns = is_answered ? trip_ns : 0,

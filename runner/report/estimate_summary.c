@@ -19,6 +19,7 @@ static void add_entry(struct branch object, const struct entry_estimate *entry)
     branch_add(object, "bytes", cJSON_CreateNumber(round(entry->bytes)));
     add_known(object, "gbps", entry->gbps);
     add_known(object, "bus_gbps", entry->bus_gbps);
+    add_known(object, "per_second", entry->per_second);
     if (!isnan(entry->mean_flow_gbps)) {
         struct branch flows = branch_object(object, "flow_gbps");
         branch_figure(flows, "min", entry->min_flow_gbps);
