@@ -98,14 +98,14 @@ bool demand_visit_call(const struct scenario *scenario, const struct traffic_des
     /* A storage read's Write and the response behind it travel as one. */
     const struct {
         bool is_used, is_answer, is_read;
-        double bytes;
         uint32_t header_bytes;
+        double bytes;
     } legs[] = {
-        {!is_storage, false, false, payload.outbound_bytes, 0},
-        {!is_storage, true, false, payload.inbound_bytes, WIRE_RETH_BYTES + sizeof(uint32_t)},
-        {is_storage, false, false, 0, STORAGE_COMMAND_BYTES},
-        {traffic_is_storage_write(traffic), false, true, payload.outbound_bytes, 0},
-        {is_storage, true, false, payload.inbound_bytes, STORAGE_RESPONSE_BYTES},
+        {!is_storage, false, false, 0, payload.outbound_bytes},
+        {!is_storage, true, false, WIRE_RETH_BYTES + sizeof(uint32_t), payload.inbound_bytes},
+        {is_storage, false, false, STORAGE_COMMAND_BYTES, 0},
+        {traffic_is_storage_write(traffic), false, true, 0, payload.outbound_bytes},
+        {is_storage, true, false, STORAGE_RESPONSE_BYTES, payload.inbound_bytes},
     };
     for (size_t i = 0; i < COUNT_OF(legs); i++) {
         if (!legs[i].is_used)

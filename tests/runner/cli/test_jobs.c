@@ -3,10 +3,11 @@
 
 static void check_both(const char *entry, const char *path, double want, const char *limit)
 {
-    RUN(HOSTS(8), entry);
+    const char *hosts = HOSTS(8);
+    RUN(hosts, entry);
     CHECK_NEAR(result_number(path), want, 0.01);
     CHECK_TEXT(result_text("traffic.t.limit"), limit);
-    ESTIMATE(HOSTS(8), entry);
+    ESTIMATE(hosts, entry);
     CHECK_NEAR(result_number(path), want, 0.01);
     CHECK_TEXT(result_text("traffic.t.limit"), limit);
 }

@@ -60,8 +60,9 @@ static void a_large_operation_runs_at_its_busiest_link(void)
                      cases[i].keys)
                 ->traffic[0];
         double best_gbps = PAYLOAD_GBPS / cases[i].link_loads;
-        /* A tree's leaves run ahead at first, and take turns from the data behind them. */
-        CHECK_BETWEEN(t->gbps, (strstr(cases[i].keys, "tree") ? 0.85 : 0.95) * best_gbps, best_gbps);
+        /* A tree's leaves run ahead at first, and delay the data further up. */
+        CHECK_BETWEEN(t->gbps, (strstr(cases[i].keys, "tree") ? 0.85 : 0.95) * best_gbps,
+                      best_gbps);
         CHECK_NEAR(t->bus_gbps, t->gbps * cases[i].bus_factor, 1e-9);
         CHECK_NEAR(answer()->bound_gbps, best_gbps, 1e-6);
         CHECK_EQUAL(answer()->at.limit, LIMIT_LINK);
@@ -95,16 +96,17 @@ static void depth_and_qps_set_the_window(void)
 static void threads_share_the_work_of_small_chunks(void)
 {
     for (uint32_t threads = 1; threads <= 2; threads++) {
-        const struct results *results = simulate(
-            STAR ALLREDUCE("'size':'256KiB','chunk':256,'threads':%u") ",'hca':{'post_cost':'400ns'"
-                                                                       ",'poll_cost':'100ns'}",
-            threads);
+        const struct results *results =
+            simulate(STAR ALLREDUCE("'size':'256KiB','chunk':256,'threads':%u") ",'hca':{%s}",
+                     threads, "'post_cost':'400ns','poll_cost':'100ns'");
         CHECK_NEAR(results->end_ps, 6 * 256 * 1e6 / threads, 0.02);
         CHECK_EQUAL(answer()->at.limit, LIMIT_CPU);
     }
 }
 
-#define LOSSY "'faults':[{'drop':{'probability':0.01}}]," STAR_OF(13) TRAFFIC("'pattern':%s,'hosts':%u,'size':%u,'chunk':%u,'qps':%u,'depth':2,'count':2")
+#define LOSSY                                                                                      \
+    "'faults':[{'drop':{'probability':0.01}}]," STAR_OF(13)                                        \
+        TRAFFIC("'pattern':%s,'hosts':%u,'size':%u,'chunk':%u,'qps':%u,'depth':2,'count':2")
 
 static void any_number_of_ranks_survives_loss(void)
 {
