@@ -5,11 +5,13 @@
 
 /* Sites of one generation differ by 30-60% in latency, and twofold in message rate. */
 const struct knob_traits knob_traits[KNOB_COUNT] = {
-    [KNOB_DELAYS] = {1.0},         [KNOB_CROSSING] = {0.3, true},   [KNOB_RECEIVE] = {0.2, true},
-    [KNOB_DMA_READ] = {0.5, true}, [KNOB_COMPLETION] = {0.4, true}, [KNOB_EVENT] = {1.0},
-    [KNOB_COPY] = {0.7},           [KNOB_INLINE] = {0.7},           [KNOB_PROCESSOR] = {1.0},
-    [KNOB_MESSAGE_RATE] = {0.5},   [KNOB_ATOMIC_RATE] = {1.0},      [KNOB_ORDERING] = {1.0},
-    [KNOB_MEMORY_RATE] = {0.5},
+    [KNOB_DELAYS] = {1.0, false},      [KNOB_CROSSING] = {0.3, true},
+    [KNOB_RECEIVE] = {0.2, true},      [KNOB_DMA_READ] = {0.5, true},
+    [KNOB_COMPLETION] = {0.4, true},   [KNOB_EVENT] = {1.0, false},
+    [KNOB_COPY] = {0.7, false},        [KNOB_INLINE] = {0.7, false},
+    [KNOB_PROCESSOR] = {1.0, false},   [KNOB_MESSAGE_RATE] = {0.5, false},
+    [KNOB_ATOMIC_RATE] = {1.0, false}, [KNOB_ORDERING] = {1.0, false},
+    [KNOB_MEMORY_RATE] = {0.5, false},
 };
 
 enum unit {

@@ -115,8 +115,12 @@ def signed(error: float, decimals: int = 0) -> str:
     return f"{rounded:+.{decimals}f}%" if rounded else "0%"
 
 
+def magnitudes(errors: list[float]) -> list[float]:
+    return [abs(error) for error in errors]
+
+
 def typical(errors: list[float]) -> str:
-    return f"{statistics.median(map(abs, errors)):.1%}"
+    return f"{statistics.median(magnitudes(errors)):.1%}"
 
 
 def worst(run: Run, errors: list[float]) -> str:
@@ -157,8 +161,9 @@ def compare_runs(simulator: Simulator, sites: list[Json]) -> dict[str, str]:
     headings = ["Site", "Test", "Sizes", "Median error", "Worst", "At 8 MiB", "Median, calibrated"]
     return {"runs": table(headings, rows), "plots": "\n".join(images),
             "count": str(len(everything)), "median": typical(everything),
-            "ninth_decile": f"{statistics.quantiles(map(abs, everything), n=10)[-1]:.0%}",
-            "calibrated": typical(calibrated), "plateau": f"{max(map(abs, plateaus)):.1%}"}
+            "ninth_decile": f"{statistics.quantiles(magnitudes(everything), n=10)[-1]:.0%}",
+            "calibrated": typical(calibrated),
+            "plateau": f"{max(magnitudes(plateaus)):.1%}"}
 
 
 def held_out(simulator: Simulator, site: Json, base: str) -> str:
@@ -166,7 +171,7 @@ def held_out(simulator: Simulator, site: Json, base: str) -> str:
     rows = []
     for operation in (None, "write", "send", "read"):
         given = [run for run in runs if run.operation == operation]
-        hca = simulator.calibrate(given, base) if given else base
+        hca: str | Json = simulator.calibrate(given, base) if given else base
         cells = ["" if run in given else typical(run.errors(simulator.repeat(run, hca)))
                  for run in runs]
         rows.append([f"`ib_{operation}_lat` and `_bw`" if given else "Nothing", *cells])

@@ -8,7 +8,7 @@ static void a_profile_gives_each_figure_a_basis(void)
     struct outcome shown = IBTWIN(&scratch, "show", "adapter", "ConnectX-6", "--set=hca.max_sge=4");
     CHECK_EQUAL(shown.status, 0);
     CHECK_CONTAINS(shown.out, "connectx-6\n");
-    CHECK_CONTAINS(shown.out, "  max_sge                 30           measured ");
+    CHECK_CONTAINS(shown.out, "  max_qp_wr               32768        measured ");
     CHECK_CONTAINS(shown.out, "  max_sge                 4            set by the scenario\n");
     scratch_leave(&scratch);
 }
