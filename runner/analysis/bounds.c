@@ -190,10 +190,9 @@ static uint64_t least_latency_ps(const struct flow_paths *paths, uint32_t entry)
     return traffic->flow_count ? (uint64_t)llround(least_ps) : 0;
 }
 
-static bool has_one_size(const struct traffic_description *traffic, const struct tally *tally)
+static bool has_one_size(const struct traffic_description *traffic)
 {
-    return entry_has_plain_messages(traffic) &&
-           tally->bytes == tally->messages * traffic->size_bytes;
+    return traffic_is_among(traffic, PLAIN_PATTERNS | PAIRED_PATTERNS) && !traffic->sizes;
 }
 
 bool bounds_find(struct answers *answers, const struct flow_paths *paths, struct arena *scratch)
@@ -220,7 +219,7 @@ bool bounds_find(struct answers *answers, const struct flow_paths *paths, struct
         if (survey.traffic->connection.usual.type != IBTWIN_QPT_RC)
             continue;
         survey.has_fixed_routes = !paths->results->sweeps && !entry_is_adaptive(scenario, entry);
-        survey.has_one_size = has_one_size(survey.traffic, &survey.results->tally);
+        survey.has_one_size = has_one_size(survey.traffic);
         survey.main_share = main_share(survey.traffic);
         if (!find_bandwidth(&survey, &answers->entries[entry].bound_gbps))
             return false;

@@ -37,8 +37,10 @@ static bool build(struct flow_model *model, struct findings *findings)
     for (uint8_t vl = 0; vl < (uint8_t)VL_MANAGEMENT; vl++)
         model->served_vls |= (uint32_t)qos_serves(&model->qos, vl) << vl;
     struct arena *arena = &model->arena;
-    model->resource_count = estimate_resource_count(&scenario->topology);
     model->entries = arena_alloc(arena, scenario->traffic_count, sizeof *model->entries);
+    if (!model->entries)
+        return error_out_of_memory(model->error);
+    estimate_number_resources(model);
     model->busy_ns = arena_alloc(arena, model->resource_count, sizeof *model->busy_ns);
     model->touched = arena_alloc(arena, model->resource_count, sizeof *model->touched);
     model->qp_counts = arena_alloc(arena, scenario->topology.host_count, sizeof *model->qp_counts);

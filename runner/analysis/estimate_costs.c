@@ -6,7 +6,10 @@
 #include "model/time.h"
 #include "runner/analysis/estimate_model.h"
 
-/* After the links come these for each host, and then the credits of each link's VLs. */
+/*
+ * After the links come these for each host, then the credits of each link's VLs, and last the
+ * threads that each entry has on each of its hosts.
+ */
 enum host_resource {
     HOST_FETCHES,
     HOST_STORES,
@@ -29,18 +32,36 @@ static uint32_t lane_resource(const struct topology *topology, uint32_t link, ui
            vl * 2 * topology->cable_count + link;
 }
 
-uint32_t estimate_resource_count(const struct topology *topology)
+void estimate_number_resources(struct flow_model *model)
 {
-    return lane_resource(topology, 0, VL_MANAGEMENT);
+    const struct scenario *scenario = model->scenario;
+    model->resource_count = lane_resource(&scenario->topology, 0, VL_MANAGEMENT);
+    for (uint32_t i = 0; i < scenario->traffic_count; i++) {
+        model->entries[i].first_threads = model->resource_count;
+        model->resource_count += scenario->traffic[i].members.count;
+    }
 }
 
-struct limit_at estimate_resource_limit(const struct topology *topology, uint32_t resource)
+static uint32_t host_of_threads(const struct flow_model *model, uint32_t resource)
+{
+    uint32_t entry = model->scenario->traffic_count - 1;
+    while (model->entries[entry].first_threads > resource)
+        entry--;
+    return model->scenario->traffic[entry]
+        .members.hosts[resource - model->entries[entry].first_threads];
+}
+
+struct limit_at estimate_resource_limit(const struct flow_model *model, uint32_t resource)
 {
     static const enum limit limits[HOST_RESOURCE_COUNT] = {
         [HOST_FETCHES] = LIMIT_PCIE,         [HOST_STORES] = LIMIT_PCIE,
         [HOST_SENDING] = LIMIT_MESSAGE_RATE, [HOST_RECEIVING] = LIMIT_MESSAGE_RATE,
         [HOST_ATOMICS] = LIMIT_MESSAGE_RATE, [HOST_CORES] = LIMIT_CPU};
+    const struct topology *topology = &model->scenario->topology;
     uint32_t link_count = 2 * topology->cable_count;
+    if (resource >= model->entries->first_threads)
+        return (struct limit_at){LIMIT_CPU,
+                                 place_of_host(topology, host_of_threads(model, resource))};
     if (resource < link_count)
         return (struct limit_at){LIMIT_LINK, resource};
     if (resource >= lane_resource(topology, 0, 0))
@@ -191,12 +212,31 @@ static void use_host(struct charge *charge, uint32_t host, enum host_resource ki
     occupy(charge, host_resource(&charge->model->scenario->topology, host, kind), busy_ns);
 }
 
-static void use_bus(struct charge *charge, uint32_t host, enum host_resource kind, double bytes)
+static void use_bus(struct charge *charge, uint32_t host, enum host_resource kind, double packets,
+                    double packet_bytes)
 {
-    const struct hca_profile *hca = charge->model->scenario->hosts[host].hca;
-    double busy_ns = ns_at_gbps(bytes, pcie_payload_gbps(hca, kind == HOST_STORES, true));
+    struct pcie_path path =
+        pcie_path_of(charge->model->scenario->hosts[host].hca, kind == HOST_STORES);
+    double busy_ns = packets * ns(pcie_duration_ps(&path, (uint32_t)ceil(packet_bytes),
+                                                   charge->traffic->is_relaxed));
     use_host(charge, host, kind, busy_ns);
     charge->slowest_ns = fmax(charge->slowest_ns, busy_ns);
+}
+
+/* All atomics go to one address, but for perftest's, which step through a page. */
+static double atomic_ns(const struct traffic_description *traffic, const struct hca_profile *hca)
+{
+    bool is_spread = traffic->pattern == PATTERN_PERFTEST && traffic->test == TEST_ATOMIC_BW;
+    double lines = is_spread ? (double)PAGE_BYTES / CACHE_LINE_BYTES : 1;
+    return fmax(ns_at_rate(hca->atomic_rate), ns_at_rate(hca->atomic_address_rate) / lines);
+}
+
+/* From a completion's being made until the thread has it. */
+static double notice_ns(const struct traffic_description *traffic, const struct hca_profile *hca,
+                        enum completion_kind kind)
+{
+    uint64_t waking_ps = traffic->uses_events ? hca->event_latency_ps + hca->event_cost_ps : 0;
+    return ns(completion_delay_ps(hca, kind) + waking_ps + hca->poll_cost_ps);
 }
 
 static double store_ns(const struct hca_profile *hca, double packet_bytes)
@@ -213,9 +253,12 @@ static double fetch_ns(const struct hca_profile *hca, double packet_bytes)
 
 static void use_threads(struct charge *charge, uint32_t host, double qps, uint64_t cost_ps)
 {
-    uint32_t cores = charge->model->scenario->hosts[host].cores;
-    double threads = fmin(charge->traffic->threads, qps);
-    use_host(charge, host, HOST_CORES, ns(cost_ps) / (cores ? fmin(threads, cores) : threads));
+    const struct scenario *scenario = charge->model->scenario;
+    const struct traffic_description *traffic = charge->traffic;
+    uint32_t first = charge->model->entries[traffic - scenario->traffic].first_threads;
+    occupy(charge, first + traffic_member_place(traffic, host),
+           ns(cost_ps) / fmin(traffic->threads, qps));
+    use_host(charge, host, HOST_CORES, ns(cost_ps) / scenario->hosts[host].cores);
 }
 
 /* Of a plain pattern or perftest. Gives the least time between two messages of the flow. */
@@ -235,13 +278,6 @@ static double use_flow_threads(struct charge *charge, const struct demand *deman
         use_threads(charge, demand->flow.to, qps * (traffic->members.count - 1),
                     peer->poll_cost_ps + peer->post_cost_ps);
     return ns(cost_ps) / fmin(traffic->threads, qps);
-}
-
-/* From a completion's reaching memory until an idle thread has it. */
-static uint64_t notice_ps(const struct traffic_description *traffic, const struct hca_profile *hca)
-{
-    return hca->poll_cost_ps +
-           (traffic->uses_events ? hca->event_latency_ps + hca->event_cost_ps : 0);
 }
 
 bool estimate_charge(struct flow_model *model, const struct traffic_description *traffic,
@@ -268,12 +304,13 @@ bool estimate_charge(struct flow_model *model, const struct traffic_description 
     double back_ns = 0;
     if (!cross(&charge, &out, &out_ns) || (back.packets > 0 && !cross(&answers, &back, &back_ns)))
         return false;
-    use_bus(&charge, demand->source, HOST_FETCHES, demand->message_bytes);
-    use_bus(&charge, demand->sink, HOST_STORES, demand->message_bytes);
+    if (!is_inline)
+        use_bus(&charge, demand->source, HOST_FETCHES, out.packets, packet_bytes);
+    use_bus(&charge, demand->sink, HOST_STORES, out.packets, packet_bytes);
     use_host(&charge, requester, HOST_SENDING, ns_at_rate(own->message_rate));
     use_host(&charge, responder, HOST_RECEIVING, ns_at_rate(hosts[responder].hca->message_rate));
     if (is_atomic)
-        use_host(&charge, demand->sink, HOST_ATOMICS, ns_at_rate(sink->atomic_rate));
+        use_host(&charge, demand->sink, HOST_ATOMICS, atomic_ns(traffic, sink));
     double post_ns = ns(post_send_cost_ps(own, 1, 0));
     double cpu_ns = post_ns + ns(own->poll_cost_ps);
     if (!traffic_is_among(traffic, CALL_PATTERNS | COLLECTIVE_PATTERNS))
@@ -281,16 +318,18 @@ bool estimate_charge(struct flow_model *model, const struct traffic_description 
 
     if (back.packets > 0)
         back_ns += answers.slowest_ns / back.packets + ns(source->receive_latency_ps);
-    double start_ns = post_ns + ns(doorbell_delay_ps(own, 1));
+    double start_ns = post_ns + ns(doorbell_delay_ps(own, traffic->post_list));
     double commit_ns = ns(sink->dma_write_latency_ps + numa_penalty_ps(sink));
     double trip_ns = out_ns + charge.slowest_ns + back_ns;
-    double end_ns = ns(completion_delay_ps(own, COMPLETION_ALONE) + notice_ps(traffic, own));
+    double end_ns = notice_ns(traffic, own, COMPLETION_ALONE);
+    /* ib_write_lat spins on the payload itself. */
+    if (!traffic_is_ping_pong(traffic) || traffic->op == TRAFFIC_SEND)
+        commit_ns += notice_ns(traffic, sink, COMPLETION_AFTER_DATA);
     uint32_t slots = connection_end_at(&traffic->connection, requester)->max_rd_atomic;
     *cost = (struct message_cost){
         .packets = out.packets,
         .busy_ns = charge.slowest_ns,
-        .delivery_ns = start_ns + trip_ns - (demand->is_read ? 0 : back_ns) + commit_ns +
-                       ns(sink->completion_latency_ps + notice_ps(traffic, sink)),
+        .delivery_ns = start_ns + trip_ns - (demand->is_read ? 0 : back_ns) + commit_ns,
         .latency_ns = start_ns + (back.packets > 0 ? trip_ns : charge.slowest_ns) + end_ns,
         .cpu_ns = cpu_ns,
         .read_ns = is_answered ? trip_ns : 0,

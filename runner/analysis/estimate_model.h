@@ -23,7 +23,8 @@ struct stream {
 
 struct entry_model {
     uint32_t first_stream, stream_count;
-    bool is_stepped; /* its streams take turns */
+    uint32_t first_threads; /* the resource of its first member's threads; the others follow */
+    bool is_stepped;        /* its streams take turns */
     bool is_open_loop;
     double operations; /* of a collective, complete */
     struct limited_time {
@@ -71,8 +72,9 @@ struct message_cost {
     double read_slots;
 };
 
-uint32_t estimate_resource_count(const struct topology *topology);
-struct limit_at estimate_resource_limit(const struct topology *topology, uint32_t resource);
+/* Sets the model's resource_count, and each entry's first_threads. */
+void estimate_number_resources(struct flow_model *model);
+struct limit_at estimate_resource_limit(const struct flow_model *model, uint32_t resource);
 
 /* Adds so many of the demand's messages, which may be none, to the unit. */
 bool estimate_charge(struct flow_model *model, const struct traffic_description *traffic,

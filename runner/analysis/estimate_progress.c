@@ -122,7 +122,7 @@ static struct limit_at find_limit(const struct timeline *line, const struct stre
             fullest = claim->uses[i].resource;
         }
     }
-    return estimate_resource_limit(&line->model->scenario->topology, fullest);
+    return estimate_resource_limit(line->model, fullest);
 }
 
 static void add_loads(struct timeline *line)

@@ -40,7 +40,7 @@ static struct stream *new_stream(struct builder *builder, double *slowest_ns)
         model->busy_ns[resource] = 0;
         if (uses[i].busy_ns > *slowest_ns) {
             *slowest_ns = uses[i].busy_ns;
-            stream->own_limit = estimate_resource_limit(&model->scenario->topology, resource);
+            stream->own_limit = estimate_resource_limit(model, resource);
         }
     }
     model->touched_count = 0;
@@ -64,6 +64,26 @@ static double windowed_ns(double units, double window, double trip_ns, double ga
 {
     double later = fmax(0, units - 1);
     return fmax(later * gap_ns, floor(later / window) * trip_ns + fmod(later, window) * gap_ns);
+}
+
+/* Room comes only with a signalled completion, and is used only by a whole chain. */
+static double window_gap_ns(const struct traffic_description *traffic, double latency_ns,
+                            double least_gap_ns)
+{
+    uint32_t window = traffic_window(traffic);
+    uint32_t batch = (uint32_t)min_u64(max_u64(traffic->cq_mod, traffic->post_list), window);
+    uint32_t spare = window % batch;
+    return (latency_ns + (batch - 1 - spare) * least_gap_ns) / (window - spare) / traffic->qps;
+}
+
+/* As in a run, a wait for an answer is the limit once it takes longer than the sending does. */
+static void name_pace(struct stream *stream, const struct flow_model *model, struct pacing pacing,
+                      double busy_ns, double sending_share, uint32_t host)
+{
+    bool is_wait = pacing.limit != LIMIT_CPU && pacing.limit != LIMIT_OFFERED_LOAD;
+    if (pacing.gap_ns > (is_wait ? fmax(1, 2 * sending_share) : 1) * busy_ns)
+        stream->own_limit =
+            (struct limit_at){pacing.limit, place_of_host(&model->scenario->topology, host)};
 }
 
 /* A flow, with all of its directions: a request and its reply go at one rate. */
@@ -106,7 +126,7 @@ static bool add_flow(struct builder *builder)
     double least_gap_ns = fmax(busy_ns, pacing.gap_ns);
     double starts_ns = windowed_ns(main->messages, main->outstanding, latency_ns, least_gap_ns);
     if (main->messages > main->outstanding)
-        slow_to(&pacing, latency_ns / main->outstanding, LIMIT_SEND_WINDOW);
+        slow_to(&pacing, window_gap_ns(traffic, latency_ns, least_gap_ns), LIMIT_SEND_WINDOW);
     if (cost.read_ns > 0 && main->messages > slots && slots < main->outstanding) {
         slow_to(&pacing, cost.read_ns / slots, LIMIT_READ_DEPTH);
         starts_ns = fmax(starts_ns, windowed_ns(main->messages, slots, cost.read_ns, least_gap_ns));
@@ -123,11 +143,12 @@ static bool add_flow(struct builder *builder)
         if (isinf(stream->units))
             stream->units = (double)traffic->duration_ps / PS_PER_NS / gap_ns;
     }
-    if (pacing.gap_ns > 0) {
+    if (pacing.gap_ns > 0)
         stream->claim.most_per_ns = 1 / pacing.gap_ns;
-        stream->own_limit = (struct limit_at){
-            pacing.limit, place_of_host(&builder->model->scenario->topology, main->flow.from)};
-    }
+    /* The first packet of each window is part of the round trip. */
+    double window = pacing.limit == LIMIT_READ_DEPTH ? slots : main->outstanding;
+    name_pace(stream, builder->model, pacing, busy_ns, 1 - 1 / (window * cost.packets),
+              main->flow.from);
     return true;
 }
 
@@ -162,9 +183,7 @@ static bool add_step(struct builder *builder)
     double chunk_share = (double)builder->traffic->chunk_bytes /
                          fmax(most_bytes, (double)builder->traffic->chunk_bytes);
     slow_to(&pacing, busy_ns * chunk_share + flight_ns, LIMIT_LATENCY);
-    if (pacing.gap_ns > 2 * busy_ns || (pacing.gap_ns > busy_ns && pacing.limit != LIMIT_LATENCY))
-        stream->own_limit = (struct limit_at){
-            pacing.limit, place_of_host(&model->scenario->topology, step.items->source)};
+    name_pace(stream, model, pacing, busy_ns, 1, step.items->source);
     stream->latency_ns = fmax(busy_ns, pacing.gap_ns);
     stream->claim.turns = packets;
     stream->claim.most_per_ns = 1 / stream->latency_ns;

@@ -108,8 +108,10 @@ static struct waits closed_account(const struct results *results, uint32_t entry
 {
     struct waits waits = flow->waits;
     const struct tally *whole = &results->traffic[entry]->tally;
-    if (!traffic_is_open_loop(&results->scenario->traffic[entry])) {
-        waits_charge(&waits, WAIT_WINDOW, flow->tally.last_completion_ps);
+    const struct traffic_description *traffic = &results->scenario->traffic[entry];
+    if (!traffic_is_open_loop(traffic)) {
+        waits_charge(&waits, traffic_is_collective(traffic) ? WAIT_PEERS : WAIT_WINDOW,
+                     flow->tally.last_completion_ps);
     } else if (flow->tally.messages) {
         waits_charge(&waits, WAIT_OFFERED_LOAD, whole->last_completion_ps);
         waits.ps[WAIT_OFFERED_LOAD] += flow->tally.first_post_ps - whole->first_post_ps;

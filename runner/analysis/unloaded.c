@@ -40,17 +40,25 @@ static struct transit transit_of(const struct flow_paths *paths, struct way way)
     return transit;
 }
 
-static uint64_t adapter_delay_ps(const struct scenario *scenario, enum traffic_op op,
+/* Until the responder has the request, with its payload if that has to be fetched. */
+static uint64_t request_delay_ps(const struct scenario *scenario,
+                                 const struct traffic_description *traffic,
                                  const struct flow_result *flow)
 {
     const struct hca_profile *requester = scenario->hosts[flow->from].hca;
-    const struct hca_profile *responder = scenario->hosts[flow->to].hca;
-    uint64_t delay_ps = doorbell_delay_ps(requester, 1) + responder->receive_latency_ps +
-                        requester->receive_latency_ps +
-                        completion_delay_ps(requester, COMPLETION_ALONE);
-    if (op == TRAFFIC_READ)
-        delay_ps += responder->dma_read_latency_ps;
-    return delay_ps;
+    bool is_fetched = !traffic_fetches(traffic) && traffic->size_bytes > traffic->inline_bytes;
+    return doorbell_delay_ps(requester, 1) + (is_fetched ? requester->dma_read_latency_ps : 0) +
+           scenario->hosts[flow->to].hca->receive_latency_ps;
+}
+
+static uint64_t answer_delay_ps(const struct scenario *scenario,
+                                const struct traffic_description *traffic,
+                                const struct flow_result *flow)
+{
+    const struct hca_profile *requester = scenario->hosts[flow->from].hca;
+    bool is_fetched = traffic->op == TRAFFIC_READ && traffic->size_bytes;
+    return (is_fetched ? scenario->hosts[flow->to].hca->dma_read_latency_ps : 0) +
+           requester->receive_latency_ps + completion_delay_ps(requester, COMPLETION_ALONE);
 }
 
 struct unloaded unloaded_times(const struct flow_paths *paths, uint32_t entry,
@@ -65,14 +73,18 @@ struct unloaded unloaded_times(const struct flow_paths *paths, uint32_t entry,
         WIRE_BARE_BYTES + (traffic->op == TRAFFIC_READ ? WIRE_RETH_BYTES : WIRE_AETH_BYTES);
     if (traffic->op == TRAFFIC_FETCH_ADD)
         back_bytes = WIRE_BARE_BYTES + WIRE_ATOMIC_ETH_BYTES;
-    double fixed_ps = out.delay_ps + back.delay_ps + back_bytes * back.ps_per_byte +
-                      (double)adapter_delay_ps(scenario, traffic->op, flow);
+    double back_ps = back.delay_ps + back_bytes * back.ps_per_byte +
+                     (double)answer_delay_ps(scenario, traffic, flow);
+    double fixed_ps = out.delay_ps + (double)request_delay_ps(scenario, traffic, flow) + back_ps;
     uint64_t size_bytes =
         flow->tally.messages ? flow->tally.bytes / flow->tally.messages : traffic->size_bytes;
     uint64_t packet_bytes =
         message_wire_bytes(traffic->op, min_u64(size_bytes, mtu_bytes), mtu_bytes);
     uint64_t message_bytes = message_wire_bytes(traffic->op, size_bytes, mtu_bytes);
     double message_ps = fixed_ps + (double)message_bytes * out.ps_per_byte;
+    /* A ping-pong reports one way. */
+    if (traffic_is_ping_pong(traffic))
+        message_ps -= back_ps;
     /* A call is served as well, and a storage write has the round trip of its Read. */
     if (traffic_is_among(traffic, CALL_PATTERNS))
         message_ps +=

@@ -86,6 +86,9 @@ static void bounds_are_those_of_links_and_buses(void)
     CHECK_NEAR(result_number("traffic.t.bound.latency_ns"), ROUND_TRIP_NS, 1e-5);
     RUN(ADAPTER(h1, "\"numa\": \"remote\", \"numa_rate\": \"40Gb/s\""));
     CHECK_NEAR(result_number("traffic.t.bound.gbps"), 40, 1e-3);
+    RUN(ENTRY(t, "\"pattern\": \"perftest\", \"test\": \"ib_write_lat\", \"size\": 8, "
+                 "\"pairs\": [[\"h0\", \"h1\"]]"));
+    CHECK_NEAR(result_number("traffic.t.bound.latency_ns"), 120 + (8 + 42) * 0.08, 1e-5);
     /* Two leaves of six hosts have two uplinks each. */
 #define SHIFT                                                                                      \
     TREE("\"radix\": 8, \"hosts\": 12, \"oversubscription\": 3"),                                  \

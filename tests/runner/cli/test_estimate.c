@@ -37,6 +37,68 @@ static void threads_and_chains_share_out_the_cost_of_posting(void)
     check_rate(2 * 4 * 64 * 8 / 400.0, "cpu");
 }
 
+static void adapters_and_threads_are_charged(void)
+{
+#define TINY T "size=8", T "count=100000", T "depth=128"
+#define POST_1_US "--set=hca={\"profile\": \"ideal\", \"doorbell_cost\": \"1us\"}"
+    ESTIMATE(TINY, ADAPTER(h1, "\"message_rate\": 1000000"));
+    check_rate(0.064, "message_rate");
+    ESTIMATE(TINY, T "op=fetch_add", ADAPTER(h1, "\"atomic_address_rate\": 1000000"));
+    check_rate(0.064, "message_rate");
+    ESTIMATE(T "size=1GiB", T "relaxed_ordering=false",
+             ADAPTER(h1, "\"ordered_write_time\": \"64ns\", \"pcie_payload\": 256"));
+    check_rate(256 * 8 / 64.0, "pcie");
+    ESTIMATE(TINY, POST_1_US, T "post_list=4");
+    check_rate(4 * 0.064, "cpu");
+    ESTIMATE(TINY, POST_1_US, T "qps=2", T "threads=3");
+    check_rate(2 * 0.064, "cpu");
+    /* Entries have threads of their own, and share only the cores. */
+#define RIVAL ENTRY(u, PAIR(h0, h1) "\"size\": 8, \"count\": 100000")
+    ESTIMATE(TINY, POST_1_US, RIVAL);
+    check_rate(0.064, "cpu");
+    ESTIMATE(TINY, POST_1_US, RIVAL, "--set=hosts.h0.cores=1");
+    check_rate(0.032, "cpu");
+}
+
+static void every_pattern_has_an_estimate(void)
+{
+#define MANY LARGE "\"count\": 1000, \"pattern\": "
+    static const struct {
+        const char *entry, *limit;
+        double gbps;
+    } cases[] = {
+        {ENTRY(t, MANY "\"permutation\""), "link", 4 * FULL_GBPS},
+        {ENTRY(t, MANY "\"shift\", \"by\": 1"), "link", 4 * FULL_GBPS},
+        {ENTRY(t, MANY "\"all_to_all\""), "link", 4 * FULL_GBPS},
+        {ENTRY(t, MANY "\"incast\", \"to\": \"h0\""), "link", FULL_GBPS},
+        {ENTRY(t, MANY "\"outcast\", \"from\": \"h0\""), "link", FULL_GBPS},
+        {ENTRY(t, MANY "\"uniform\", \"load\": 0.5"), "offered_load", 2 * FULL_GBPS},
+        {ENTRY(t, MANY "\"perftest\", \"test\": \"ib_read_bw\", \"pairs\": [[\"h0\", \"h1\"]]"),
+         "link", FULL_GBPS},
+        {ENTRY(t, MANY "\"rpc\", \"servers\": \"h0\", \"reply_size\": 0"), "link", FULL_GBPS},
+        {ENTRY(t, MANY "\"storage\", \"servers\": \"h[0-1]\", \"op\": \"read\""), "link",
+         2 * FULL_GBPS},
+        /* A rank sends three quarters of the buffer, and in an all-reduce twice. */
+        {ENTRY(t, MANY "\"allreduce\", \"chunk\": \"64KiB\""), "link", FULL_GBPS * 4 / 6},
+        {ENTRY(t, MANY "\"allgather\", \"chunk\": \"64KiB\""), "link", FULL_GBPS * 4 / 3},
+        {ENTRY(t, MANY "\"reduce_scatter\", \"chunk\": \"64KiB\""), "link", FULL_GBPS * 4 / 3},
+        {ENTRY(t, "\"size\": \"1GiB\", \"pattern\": \"broadcast\""), "link", FULL_GBPS},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        ESTIMATE(HOSTS(4), cases[i].entry);
+        check_rate(cases[i].gbps, cases[i].limit);
+    }
+}
+
+static void it_writes_only_where_it_is_told_to(void)
+{
+    struct scratch scratch = enter_with_scenario();
+    const char *out = IBTWIN(&scratch, "estimate", "s.json", "--json", "--out=e").out;
+    CHECK_CONTAINS(out, "blind_to");
+    CHECK_TEXT(scratch_read(&scratch, "e/estimate.json"), out);
+    scratch_leave(&scratch);
+}
+
 static void a_flow_speeds_up_when_its_rival_ends(void)
 {
     ESTIMATE(HOSTS(3), ENTRY(t, PAIR(h0, h1) LARGE "\"count\": 300"),
@@ -116,7 +178,9 @@ int main(void)
     return RUN_TESTS(
         TEST(one_message_takes_a_round_trip), TEST(each_bound_of_a_lone_flow_is_named),
         TEST(threads_and_chains_share_out_the_cost_of_posting),
-        TEST(a_flow_speeds_up_when_its_rival_ends), TEST(a_background_entry_is_cut_short),
-        TEST(what_is_posted_within_a_duration_is_carried), TEST(expectations_are_held_or_named),
-        TEST(what_has_no_answer_is_refused_or_named), TEST(it_has_the_draws_and_routes_of_a_run));
+        TEST(adapters_and_threads_are_charged), TEST(every_pattern_has_an_estimate),
+        TEST(it_writes_only_where_it_is_told_to), TEST(a_flow_speeds_up_when_its_rival_ends),
+        TEST(a_background_entry_is_cut_short), TEST(what_is_posted_within_a_duration_is_carried),
+        TEST(expectations_are_held_or_named), TEST(what_has_no_answer_is_refused_or_named),
+        TEST(it_has_the_draws_and_routes_of_a_run));
 }

@@ -78,6 +78,29 @@ static void the_slow_adapter_is_named_at_either_end(void)
     check_limit("message_rate", "h1", 0.064);
 }
 
+static void a_slow_thread_is_cpu_and_keeps_one_core_busy(void)
+{
+    RUN(TINY, ADAPTER(h0, "\"post_cost\": \"1us\""), "--set=hosts.h0.cores=4");
+    check_limit("cpu", "h0", 0.064);
+    CHECK_NEAR(result_number("hosts.h0.cpu_busy"), 0.25, 0.001);
+    CHECK(!result_has("hosts.h1"));
+    RUN(HOSTS(4),
+        ENTRY(t, "\"pattern\": \"rpc\", \"servers\": \"h1\", \"size\": 8, \"reply_size\": 8, "
+                 "\"service_time\": \"1us\", \"count\": 1000"));
+    check_limit("cpu", "h1", 0.128);
+}
+
+static void a_collective_is_held_by_its_slowest_link_or_by_latency(void)
+{
+#define RING HOSTS(4), ENTRY(t, "\"pattern\": \"allgather\", \"size\": \"16MiB\"")
+    RUN(RING, "--set=fabric.changes=[{\"change\": [\"s0\", \"h1\"], \"speed\": \"1xEDR\"}]");
+    CHECK_TEXT(result_text("traffic.t.limit"), "link");
+    CHECK_CONTAINS(result_text("traffic.t.limit_at"), "h1[1]");
+    CHECK_NEAR(result_number("traffic.t.bound.bus_gbps"), FULL_GBPS / 4, 1e-4);
+    RUN(RING, T "size=64", T "count=10");
+    CHECK_TEXT(result_text("traffic.t.limit"), "latency");
+}
+
 static void a_receiver_holds_by_credits_or_by_draining_slowly(void)
 {
     RUN(BULK, "--set=faults=[{\"throttle\": \"h1\", \"to\": \"10Gb/s\"}]");
@@ -124,6 +147,8 @@ int main(void)
         TEST(a_full_link_is_found_along_the_path), TEST(a_wait_after_the_last_packet_left_counts),
         TEST(a_long_cable_lacks_credits), TEST(windows_are_told_apart),
         TEST(time_is_shared_between_limits), TEST(the_slow_adapter_is_named_at_either_end),
+        TEST(a_slow_thread_is_cpu_and_keeps_one_core_busy),
+        TEST(a_collective_is_held_by_its_slowest_link_or_by_latency),
         TEST(a_receiver_holds_by_credits_or_by_draining_slowly), TEST(a_timeout_is_retransmission),
         TEST(an_open_loop_is_held_only_when_it_falls_behind),
         TEST(paced_senders_blame_congestion_control));
