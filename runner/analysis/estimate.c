@@ -117,8 +117,7 @@ static void sum_up_collective(struct entry_estimate *result, const struct flow_m
     double operations = done_ns / result->idle_latency_ns;
     result->messages = floor(operations + 1e-6);
     result->bytes = result->messages * (double)traffic->size_bytes;
-    result->gbps =
-        result->messages > 0 ? operations * (double)traffic->size_bytes * 8 / span_ns : 0;
+    result->gbps = span_ns > 0 ? operations * (double)traffic->size_bytes * 8 / span_ns : 0;
     result->bus_gbps = result->gbps * schedule_bus_factor(traffic);
 }
 

@@ -57,8 +57,11 @@ static uint64_t answer_delay_ps(const struct scenario *scenario,
 {
     const struct hca_profile *requester = scenario->hosts[flow->from].hca;
     bool is_fetched = traffic->op == TRAFFIC_READ && traffic->size_bytes;
+    /* An empty Read has no payload to store before its completion. */
+    bool is_empty_read = traffic->op == TRAFFIC_READ && !traffic->size_bytes;
     return (is_fetched ? scenario->hosts[flow->to].hca->dma_read_latency_ps : 0) +
-           requester->receive_latency_ps + completion_delay_ps(requester, COMPLETION_ALONE);
+           requester->receive_latency_ps +
+           completion_delay_ps(requester, is_empty_read ? COMPLETION_AFTER_DATA : COMPLETION_ALONE);
 }
 
 struct unloaded unloaded_times(const struct flow_paths *paths, uint32_t entry,

@@ -1,9 +1,10 @@
 #!/usr/bin/env python3
-"""Prints the table in docs/estimates.md: `ibtwin estimate` against `ibtwin run`.
+"""Prints the tables in docs/estimates.md: `ibtwin estimate` against `ibtwin run`.
 
 Usage: tests/bench/estimate_error.py build/ibtwin
 """
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -33,6 +34,9 @@ def case(topology: Json, entry: Json, hca: str = "ideal", fabric: Json | None = 
 
 PERMUTATION: Json = {"pattern": "permutation", **BULK}
 INCAST: Json = {"pattern": "incast", "to": "h0", **BULK}
+STORAGE: Json = {"pattern": "storage", "op": "read", "servers": "h[0-3]", "size": "128KiB",
+                 "count": 8}
+RING: Json = {"pattern": "allreduce", "size": "4MiB", "placement": "random"}
 CASES: dict[str, Json] = {
     "One flow": case(star(2), PAIR | BULK),
     "One flow of 64 bytes, depth 4": case(star(2), PAIR | {"size": 64, "count": 2000, "depth": 4}),
@@ -51,11 +55,40 @@ CASES: dict[str, Json] = {
                                          "duration": "500us"}),
     "Uniform at load 0.9 on a 3:1 tree": case(tree(3), {"pattern": "uniform", "load": 0.9,
                                                         "size": 4096, "duration": "300us"}),
+    "`ib_write_bw` of 8 bytes, `connectx-5`": case(
+        star(2), PAIR | {"pattern": "perftest", "test": "ib_write_bw", "size": 8}, "connectx-5"),
+    "`ib_send_lat` of 64 KiB, `connectx-5`": case(
+        star(2), PAIR | {"pattern": "perftest", "test": "ib_send_lat", "size": "64KiB"},
+        "connectx-5"),
+    "Small Sends from 7 hosts to one, `connectx-5`": case(
+        star(8), INCAST | {"op": "send", "size": 8, "count": 5000}, "connectx-5"),
+    "`rpc` of 7 clients, served in 1 µs, `connectx-5`": case(
+        star(8), {"pattern": "rpc", "servers": "h0", "size": 64, "reply_size": 64, "count": 1000,
+                  "service_time": "1us"}, "connectx-5"),
+    "`storage` reads on a 3:1 tree": case(tree(3), STORAGE),
+    "Ring all-reduce of 4 MiB, placed at random on a 3:1 tree": case(tree(3), RING),
+    "Tree all-reduce of 4 MiB, `connectx-5`": case(
+        tree(), {"pattern": "allreduce", "algorithm": "tree", "size": "4MiB"}, "connectx-5"),
+    "Recursive-doubling all-reduce of 1 KiB": case(
+        tree(), {"pattern": "allreduce", "algorithm": "recursive_doubling", "size": "1KiB"}),
+    "That ring beside that storage": case(tree(3), RING, beside=STORAGE | {
+        "count": 10000, "background": True}),
+    "A 64-byte probe of depth 1 beside an incast": case(
+        star(8), {"pattern": "pairs", "pairs": [["h1", "h0"]], "size": 64, "depth": 1,
+                  "count": 100},
+        beside=INCAST | {"hosts": "h[2-7]", "count": 10000, "background": True}),
     "Permutation with adaptive routing": case(tree(), PERMUTATION,
                                               fabric={"adaptive_routing": True}),
     "A victim of an incast": case(
         tree(), {"pattern": "pairs", "pairs": [["h4", "h1"]], **BULK},
         beside=INCAST | {"hosts": [f"h{i}" for i in range(4, 12)], "background": True}),
+}
+LARGE_TREE: Json = {"kind": "fat_tree", "radix": 32, "levels": 3}
+LARGE_CASES: dict[str, tuple[int, Json]] = {
+    "Permutation of 8,192 hosts": (8192, case(LARGE_TREE, PERMUTATION)),
+    "Ring all-reduce of 8,192 hosts": (8192, case(LARGE_TREE, RING)),
+    "All-to-all of 512 hosts": (512 * 511, case(LARGE_TREE | {"levels": 2},
+                                                {"pattern": "all_to_all"})),
 }
 
 
@@ -78,6 +111,18 @@ def row(name: str, run: Json, estimate: Json) -> str:
             f"| {', '.join(limits)} |")
 
 
+def print_times(program: str, path: Path) -> None:
+    print("\n| Estimate | Flows | Processor time |\n|---|--:|--:|")
+    for name, (flows, scenario) in LARGE_CASES.items():
+        path.write_text(json.dumps(scenario))
+        before = os.times()
+        entry_of(program, "estimate", str(path), "--quiet")
+        after = os.times()
+        seconds = (after.children_user + after.children_system
+                   - before.children_user - before.children_system)
+        print(f"| {name} | {flows:,} | {seconds:.2f} s |", flush=True)
+
+
 def main() -> None:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
@@ -89,6 +134,7 @@ def main() -> None:
             path.write_text(json.dumps(scenario))
             run = entry_of(sys.argv[1], "run", str(path), "--out", str(Path(folder, "run")))
             print(row(name, run, entry_of(sys.argv[1], "estimate", str(path))), flush=True)
+        print_times(sys.argv[1], path)
 
 
 if __name__ == "__main__":
