@@ -71,8 +71,8 @@ static double window_gap_ns(const struct traffic_description *traffic, double la
                             double least_gap_ns)
 {
     uint32_t window = traffic_window(traffic);
-    uint32_t batch = (uint32_t)min_u64(max_u64(traffic->cq_mod, traffic->post_list), window);
-    uint32_t spare = window % batch;
+    double batch = fmin(fmax(traffic->cq_mod, traffic->post_list), window);
+    double spare = fmod(window, batch);
     return (latency_ns + (batch - 1 - spare) * least_gap_ns) / (window - spare) / traffic->qps;
 }
 

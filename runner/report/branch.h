@@ -17,7 +17,7 @@ struct branch branch_list(struct branch parent, const char *key);
 void branch_text(struct branch parent, const char *key, const char *text);
 void branch_integer(struct branch parent, const char *key, uint64_t value);
 void branch_signed(struct branch parent, const char *key, int64_t value);
-void branch_figure(struct branch parent, const char *key, double value); /* a rate or a share */
+void branch_figure(struct branch parent, const char *key, double value);   /* a rate or a share */
 void branch_time(struct branch parent, const char *key, uint64_t time_ps); /* in nanoseconds */
 
 /* The document; or NULL, having freed it, if memory ran out. */

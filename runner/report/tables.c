@@ -91,7 +91,8 @@ void write_flow_table(struct result_file *file, const struct finished_run *run)
 {
     const struct scenario *scenario = run->results->scenario;
     struct csv csv;
-    csv_begin(&csv, file, "traffic,from,to,bytes,gbps,messages,start_ns,end_ns,limit,limit_at,limit_share");
+    csv_begin(&csv, file,
+              "traffic,from,to,bytes,gbps,messages,start_ns,end_ns,limit,limit_at,limit_share");
     for (uint32_t entry = 0; entry < scenario->traffic_count; entry++) {
         const struct traffic_results *traffic = run->results->traffic[entry];
         for (size_t i = 0; i < traffic->flow_count; i++) {

@@ -44,10 +44,11 @@ static bool load(struct error *error)
     const char *path = find_beside_this_code(beside) ? beside : ACTOR_MODULE_BUILT;
     void *handle = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
     if (!handle)
-        return error_machine(error,
-                             "cannot load %s, which runs programs and estimates: %s; keep it beside ibtwin or "
-                             "libibtwin.so and have SimGrid installed, or run ./quickstart again",
-                             ACTOR_MODULE_NAME, dlerror());
+        return error_machine(
+            error,
+            "cannot load %s, which runs programs and estimates: %s; keep it beside ibtwin or "
+            "libibtwin.so and have SimGrid installed, or run ./quickstart again",
+            ACTOR_MODULE_NAME, dlerror());
     const struct actor_module *module = dlsym(handle, ACTOR_MODULE_SYMBOL);
     if (!module || module->version != ACTOR_MODULE_VERSION)
         return error_machine(error, "%s: not from this version of ibtwin; run ./quickstart again",

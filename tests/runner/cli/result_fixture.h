@@ -4,8 +4,10 @@
 
 #include "tests/runner/cli/program.h"
 
+/* NOLINTNEXTLINE(bugprone-suspicious-missing-comma): it is meant to join the next text. */
 #define T "--set=traffic.t."
 #define HOSTS(count) "--set=fabric.topology.hosts=" #count
+/* NOLINTNEXTLINE(bugprone-suspicious-missing-comma) */
 #define ENTRY(name, keys) "--set=traffic." #name "={" keys "}"
 #define PAIR(from, to) "\"pattern\": \"pairs\", \"pairs\": [[\"" #from "\", \"" #to "\"]], "
 #define LARGE "\"size\": \"1MiB\", "

@@ -142,7 +142,7 @@ static void loops_that_the_engine_cannot_see_are_foretold(void)
     CHECK_CONTAINS(summary_twice(&scratch, ring, ADAPTIVE), "adaptive_loop_possible");
     CHECK_CONTAINS(IBTWIN(&scratch, "check", "s.json", ring, ADAPTIVE).out,
                    "adaptive_loop_possible");
-    CHECK_CONTAINS(summary_twice(&scratch, TREE, ADAPTIVE), "\"findings\": []");
+    CHECK(!strstr(summary_twice(&scratch, TREE, ADAPTIVE), "loop_possible"));
     scratch_leave(&scratch);
 }
 

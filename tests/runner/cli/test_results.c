@@ -35,8 +35,8 @@ static void one_write_gives_the_rows_that_arithmetic_does(void)
         "0,h0,h1,RDMA_WRITE_ONLY,0,4096,,delivered,t,1,0\n"
         "451.04,h1,h0,ACKNOWLEDGE,0,0,18,delivered,t,0,0\n");
     CHECK_TEXT(scratch_read(&scratch, "out/flows.csv"),
-               "traffic,from,to,bytes,gbps,messages,start_ns,end_ns\n"
-               "t,h0,h1,4096,57.1429,1,0,573.44\n");
+               "traffic,from,to,bytes,gbps,messages,start_ns,end_ns,limit,limit_at,limit_share\n"
+               "t,h0,h1,4096,57.1429,1,0,573.44,send_window,h0,1\n");
     /* Less the VCRC, they are 1,034 and 7 words. */
     const char *ports = scratch_read(&scratch, "out/ports.csv");
     CHECK_CONTAINS(ports, "\nh0,1,s0,1,4xEDR,1034,7,1,1,0,0,0,0.577288,0,0,0,0,0,0\n");
@@ -170,7 +170,7 @@ static void hostile_names_stay_text(void)
         "s.json",
         "{\"fabric\": {\"topology\": {\"kind\": \"custom\", \"hosts\": [\"=1+1\", \"a,\\\"b\"],\n"
         "  \"links\": [{\"between\": [\"=1+1\", \"a,\\\"b\"]}]}},\n"
-        " \"traffic\": {\"@t\": {\"pattern\": \"shift\", \"by\": 1}}}");
+        " \"hca\": \"ideal\", \"traffic\": {\"@t\": {\"pattern\": \"shift\", \"by\": 1}}}");
     struct outcome run = IBTWIN(&scratch, "run", "s.json", "--out=out", "--trace=packets");
     CHECK_EQUAL(run.status, 0);
     CHECK_CONTAINS(scratch_read(&scratch, "out/flows.csv"), "\n'@t,'=1+1,\"a,\"\"b\",65536,");
