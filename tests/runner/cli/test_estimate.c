@@ -85,7 +85,7 @@ static void every_pattern_has_an_estimate(void)
         {ENTRY(t, "\"size\": \"1GiB\", \"pattern\": \"broadcast\""), "link", FULL_GBPS},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        ESTIMATE(HOSTS(4), cases[i].entry);
+        ESTIMATE("--set=fabric.topology.hosts=4", cases[i].entry);
         check_rate(cases[i].gbps, cases[i].limit);
     }
 }
