@@ -1,5 +1,7 @@
 #include "runner/host/collective.h"
 
+#include <math.h>
+
 #include "runner/host/duplex.h"
 #include "runner/host/schedule.h"
 
@@ -30,6 +32,7 @@ struct pipe {
 
 struct rank {
     struct pipe *first_out, *first_in;
+    double due_bytes, arrived_bytes; /* in an operation, and in all so far */
 };
 
 struct collective {
@@ -37,9 +40,7 @@ struct collective {
     struct rank *ranks;
     struct alarm next_operation;
     uint64_t begun_ps;
-    uint64_t unfinished;  /* in this operation: pipes with more to arrive, and chunks outstanding */
-    double moved_bytes;   /* by an operation, between all ranks */
-    double arrived_bytes; /* of those, in this one */
+    uint64_t unfinished; /* in this operation: pipes with more to arrive, and chunks outstanding */
     bool is_aborted;
 };
 
@@ -149,7 +150,6 @@ static void finish_one(struct collective *collective)
         return;
     traffic_count_message(traffic, NULL, traffic->description->size_bytes,
                           kernel->now_ps - collective->begun_ps);
-    collective->arrived_bytes = 0;
     if (traffic->results.tally.messages != traffic->description->count &&
         kernel->now_ps < traffic->stop_ps) {
         traffic->sources++;
@@ -179,7 +179,7 @@ static void chunk_received(struct duplex *duplex, enum duplex_side side, uint64_
     rail->early++;
     while (pipe->rails[pipe->arrived.rail].early) {
         pipe->rails[pipe->arrived.rail].early--;
-        collective->arrived_bytes += advance(pipe, &pipe->arrived);
+        collective->ranks[pipe->transfer.to].arrived_bytes += advance(pipe, &pipe->arrived);
     }
     post_from_rank(&collective->ranks[pipe->transfer.to], ready_ps);
     if (pipe->arrived.round == pipe->transfer.rounds)
@@ -215,7 +215,7 @@ static bool open_pipe(struct collective *collective, const struct transfer *tran
     pipe->next_in = collective->ranks[transfer->to].first_in;
     collective->ranks[transfer->from].first_out = pipe;
     collective->ranks[transfer->to].first_in = pipe;
-    collective->moved_bytes += (double)transfer->bytes;
+    collective->ranks[transfer->to].due_bytes += (double)transfer->bytes;
     for (uint32_t i = 0; i < description->qps; i++) {
         pipe->rails[i].pipe = pipe;
         if (!duplex_open(&pipe->rails[i].duplex, &type, traffic, &pipe->result))
@@ -255,8 +255,13 @@ static void start(struct traffic *traffic)
 double collective_operations_done(const struct traffic *traffic)
 {
     const struct collective *collective = traffic->runner_state;
-    return (double)traffic->results.tally.messages +
-           collective->arrived_bytes / collective->moved_bytes;
+    /* The others may run ahead for a while, but the operation ends with the slowest rank. */
+    double least = INFINITY;
+    for (uint32_t i = 0; i < traffic->description->hosts.count; i++)
+        if (collective->ranks[i].due_bytes > 0)
+            least =
+                fmin(least, collective->ranks[i].arrived_bytes / collective->ranks[i].due_bytes);
+    return least;
 }
 
 static void conclude(struct traffic *traffic)
