@@ -166,7 +166,7 @@ static void print_processors(FILE *stream, const struct results *results)
     uint32_t busiest = 0;
     for (uint32_t host = 1; host < scenario->topology.host_count; host++)
         busiest = hosts[host].cpu_busy > hosts[busiest].cpu_busy ? host : busiest;
-    if (hosts[busiest].cpu_busy <= 0)
+    if (hosts[busiest].cpu_busy * scenario->hosts[busiest].cores < 0.05)
         return;
     uint32_t cores = scenario->hosts[busiest].cores;
     fputs("\nBusiest processor: ", stream);

@@ -113,11 +113,21 @@ static bool differs_between_rows(const struct sweep_table *table, size_t column)
     return false;
 }
 
+static bool is_empty(const struct sweep_table *table, size_t column)
+{
+    for (size_t i = 0; i < table->row_count; i++)
+        if (table->rows[i].cells[column].count || table->rows[i].cells[column].words)
+            return false;
+    return true;
+}
+
 static enum prominence prominence_of(const struct sweep_table *table, size_t index,
                                      struct arena *arena)
 {
     const struct sweep_results *results = table->results;
     const struct sweep_column *column = &table->columns[index];
+    if (is_empty(table, index))
+        return PROMINENCE_DETAIL;
     if (strcmp(column->path_text, "fabric.switches") == 0 ||
         strcmp(column->path_text, "fabric.cables") == 0)
         return differs_between_rows(table, index) ? PROMINENCE_ESSENTIAL : PROMINENCE_DETAIL;
