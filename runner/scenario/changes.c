@@ -13,7 +13,7 @@ struct change {
     struct change *next;
     struct path path;
     cJSON *value;
-    bool adds_param;
+    bool adds_name; /* of a param or an entry that the scenario did not have */
 };
 
 struct editor {
@@ -156,14 +156,19 @@ static bool is_under(const struct change *change, const char *name)
     return strcmp(change->path.names[0], name) == 0;
 }
 
+static bool is_new_name(const struct editor *editor, const struct change *change)
+{
+    const char *const *names = change->path.names;
+    return change->path.count > 1 &&
+           !json_member(json_member(editor->document, names[0]), names[1]);
+}
+
 static bool change_params(struct editor *editor)
 {
     for (struct change *change = editor->first; change; change = change->next) {
         if (!is_under(change, "params"))
             continue;
-        change->adds_param =
-            change->path.count > 1 &&
-            !json_member(json_member(editor->document, "params"), change->path.names[1]);
+        change->adds_name = is_new_name(editor, change);
         if (!edit_set(editor->reader, &scenario_section, editor->document, &change->path,
                       change->value))
             return false;
@@ -171,7 +176,7 @@ static bool change_params(struct editor *editor)
     return true;
 }
 
-static bool change_other_key(struct editor *editor, const struct change *change)
+static bool change_other_key(struct editor *editor, struct change *change)
 {
     struct item items[JSON_MAX_DEPTH + 1] = {{0}};
     size_t depth = change->path.count;
@@ -180,9 +185,37 @@ static bool change_other_key(struct editor *editor, const struct change *change)
     if (is_under(change, "variants"))
         return REFUSE(editor->reader, &items[depth],
                       "a variant cannot be changed; set the key itself");
+    change->adds_name = is_new_name(editor, change);
     return params_expand(editor->params, editor->reader, change->value, &items[depth], depth) &&
            edit_set(editor->reader, &scenario_section, editor->document, &change->path,
                     change->value);
+}
+
+/* A path creates the entry that it leads into. One that then lacks its main key was misspelt. */
+static bool check_entry_is_meant(const struct editor *editor, const struct change *change)
+{
+    static const char *const main_keys[][2] = {{"traffic", "pattern"},
+                                               {"connections", "between"},
+                                               {"memory", "host"},
+                                               {"programs", "host"}};
+    const char *const *names = change->path.names;
+    const char *main_key = NULL;
+    for (size_t i = 0; i < COUNT_OF(main_keys); i++)
+        main_key = is_under(change, main_keys[i][0]) ? main_keys[i][1] : main_key;
+    if (!main_key || !change->adds_name || change->path.count < 3)
+        return true;
+    const cJSON *entries = json_member(editor->document, names[0]);
+    const cJSON *entry = json_member(entries, names[1]);
+    if (!entry || json_member(entry, main_key))
+        return true;
+    struct suggestion suggestion = {.wanted = names[1]};
+    for (const cJSON *other = entries->child; other; other = other->next)
+        if (json_member(other, main_key))
+            suggestion_offer(&suggestion, other->string);
+    return !suggestion.count ||
+           REFUSE(editor->reader, &editor->root,
+                  "%s.%s: the scenario has no such entry, and a new one needs \"%s\"; %s", names[0],
+                  path_name_text(names[1]).text, main_key, suggestion_advice(&suggestion).text);
 }
 
 /* A misspelt param would otherwise leave the run as it was, without a word. */
@@ -194,7 +227,7 @@ static bool check_param_is_used(struct reader *reader, const struct change *chan
         change->path.count > 1 ? name_index_find(&params->names, change->path.names[1]) : NULL;
     if (!param || params_is_used(params, param))
         return true;
-    if (!change->adds_param)
+    if (!change->adds_name)
         return REFUSE(reader, &root,
                       "params.%s: nothing uses this param, so the run would not change; set the "
                       "key itself, or write \"$%s\" where the value should go",
@@ -213,8 +246,11 @@ static bool make_changes(struct editor *editor)
     if (!change_params(editor) || !params_index(editor->params, editor->reader, &editor->root) ||
         !params_expand(editor->params, editor->reader, editor->document, &editor->root, 0))
         return false;
-    for (const struct change *change = editor->first; change; change = change->next)
+    for (struct change *change = editor->first; change; change = change->next)
         if (!is_under(change, "params") && !change_other_key(editor, change))
+            return false;
+    for (const struct change *change = editor->first; change; change = change->next)
+        if (!check_entry_is_meant(editor, change))
             return false;
     editor->reader->scenario->document->changes = editor->first;
     return true;

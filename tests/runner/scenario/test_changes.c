@@ -61,6 +61,7 @@ static void an_error_names_the_change_that_brought_it(void)
         {"params.small=big", "(after --set \"params.small=big\")"},
         {"params.smal=1", "no such param; did you mean \"small\"?"},
         {"hca.ack_evry=1", "hca.ack_evry: unknown key; did you mean \"ack_every\"?"},
+        {"traffic.\"a.c\".size=1", "such entry, and a new one needs \"pattern\"; did you mean"},
         {"seed", "use PATH=VALUE"},
         {"a..b=1", "use PATH=VALUE"},
         {"seed.x=1", "seed: it is a single value"},
