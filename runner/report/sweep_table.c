@@ -7,8 +7,7 @@
 static const char *const tabulated[] = {"fabric", "traffic", "measures", "end_ns", "totals"};
 
 /* What stands for an entry of `traffic` or `measures`. */
-static const char *const headlines[] = {"gbps", "bus_gbps", "per_second", "latency_ns.p99",
-                                        "limit"};
+static const char *const headlines[] = {"gbps", "bus_gbps", "per_second", "latency_ns.p99"};
 
 struct builder {
     struct sweep_table *table;
@@ -134,20 +133,26 @@ static enum prominence prominence_of(const struct sweep_table *table, size_t ind
     if (strcmp(column->path_text, "end_ns") == 0)
         return PROMINENCE_HEADLINE;
     const char *within_entry = spell(&column->path, 2, arena);
+    bool has_requirement = false;
     for (size_t i = 0; i < results->requirement_count; i++) {
         const struct path *required = &results->requirements[i].path;
         if (!starts_alike(&column->path, required, 2))
             continue;
+        has_requirement = true;
         bool is_latency = required->count > 2 && strcmp(required->names[2], "latency_ns") == 0;
         if (strcmp(within_entry, "limit") == 0)
             return PROMINENCE_ESSENTIAL;
         if (is_latency && strcmp(within_entry, "tail.limit") == 0)
-            return PROMINENCE_HEADLINE;
+            return PROMINENCE_CAUSE;
         /* The places of several seeds would not fit in a cell. */
         if (results->case_count == table->row_count &&
             strcmp(within_entry, is_latency ? "tail.limit_at" : "limit_at") == 0)
-            return PROMINENCE_HEADLINE;
+            return PROMINENCE_CAUSE;
     }
+    if (strcmp(within_entry, "gbps") == 0 && !has_requirement)
+        return PROMINENCE_RATE;
+    if (strcmp(within_entry, "limit") == 0)
+        return PROMINENCE_LIMIT;
     for (size_t i = 0; i < COUNT_OF(headlines); i++)
         if (strcmp(within_entry, headlines[i]) == 0)
             return PROMINENCE_HEADLINE;

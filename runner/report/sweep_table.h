@@ -25,9 +25,13 @@ struct sweep_results {
     bool is_shard; /* other cases are elsewhere, so none can be called the cheapest */
 };
 
+/* Those between the first and the last are shown if there is room, the later ones first. */
 enum prominence {
     PROMINENCE_DETAIL,
-    PROMINENCE_HEADLINE,  /* shown if there is room */
+    PROMINENCE_HEADLINE,
+    PROMINENCE_LIMIT,
+    PROMINENCE_CAUSE,     /* of a figure that is required */
+    PROMINENCE_RATE,      /* of an entry of which nothing is required */
     PROMINENCE_ESSENTIAL, /* needed to read the answer */
 };
 

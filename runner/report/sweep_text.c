@@ -15,6 +15,7 @@ enum {
 struct text_column {
     const char **lines;
     size_t width;
+    enum prominence prominence;
     bool is_numeric, is_shown;
 };
 
@@ -22,7 +23,8 @@ struct layout {
     const struct sweep_table *table;
     struct arena *arena;
     struct text_column *columns;
-    size_t count, width;
+    size_t count, width, hidden_count;
+    bool is_tight; /* it saves room on what is not essential */
 };
 
 struct unit {
@@ -55,13 +57,27 @@ static void show(struct layout *layout, struct text_column *column)
     layout->width += column->width + GAP;
 }
 
+static bool is_told_by_last_name(const struct vary_grid *grid, const char *path)
+{
+    const char *ending = strrchr(path, '.');
+    size_t count = 0;
+    for (size_t i = 0; ending && i < grid->axis_count; i++) {
+        const char *other = strrchr(grid->axes[i].path, '.');
+        count += other && strcmp(other, ending) == 0;
+    }
+    return count == 1;
+}
+
 static void add_setting(struct layout *layout, const struct vary_axis *axis)
 {
     struct path path;
     if (!path_parse(&path, axis->path, '\0', layout->arena))
         return;
-    struct text_column *column = add_column(
-        layout, path.count > 1 ? path.names[path.count - 2] : "", path.names[path.count - 1]);
+    bool has_owner =
+        path.count > 1 &&
+        !(layout->is_tight && is_told_by_last_name(&layout->table->results->grid, axis->path));
+    struct text_column *column =
+        add_column(layout, has_owner ? path.names[path.count - 2] : "", path.names[path.count - 1]);
     if (!column)
         return;
     for (size_t i = 0; i < layout->table->row_count; i++)
@@ -95,7 +111,8 @@ static struct json_text number_text(double number)
     return result;
 }
 
-static const char *cell_text(const struct sweep_cell *cell, double scale, struct arena *arena)
+static const char *cell_text(const struct sweep_cell *cell, double scale, bool has_spread,
+                             struct arena *arena)
 {
     if (!cell->count)
         return cell->words ? cell->words : "-";
@@ -103,6 +120,8 @@ static const char *cell_text(const struct sweep_cell *cell, double scale, struct
     struct json_text max = number_text(cell->max / scale);
     if (strcmp(min.text, max.text) == 0)
         return arena_copy_text(arena, min.text);
+    if (!has_spread)
+        return arena_format(arena, "~%s", number_text(cell->mean / scale).text);
     return arena_format(arena, "%s (%s..%s)", number_text(cell->mean / scale).text, min.text,
                         max.text);
 }
@@ -123,13 +142,16 @@ static void add_figure(struct layout *layout, size_t index)
                                 is_flow_figure ? "." : "", (int)length, name, unit.name));
     if (!column)
         return;
+    column->prominence = table->columns[index].prominence;
+    bool is_essential = column->prominence == PROMINENCE_ESSENTIAL;
     for (size_t i = 0; i < table->row_count; i++) {
         const struct sweep_cell *cell = &table->rows[i].cells[index];
-        column->lines[HEADING_LINES + i] = cell_text(cell, unit.scale, layout->arena);
+        column->lines[HEADING_LINES + i] =
+            cell_text(cell, unit.scale, is_essential || !layout->is_tight, layout->arena);
         column->is_numeric |= cell->count > 0;
     }
     measure(layout, column);
-    if (table->columns[index].prominence == PROMINENCE_ESSENTIAL)
+    if (is_essential)
         show(layout, column);
 }
 
@@ -235,47 +257,64 @@ static void print_answer(FILE *stream, const struct sweep_table *table)
     fputc('\n', stream);
 }
 
-/* Limits come before other headlines, as they say what to change. Gives how many did not fit. */
-static size_t show_what_fits(struct layout *layout, size_t width)
+static void show_what_fits(struct layout *layout, size_t width)
 {
-    size_t hidden = 0;
-    for (size_t turn = 0; turn < 2; turn++) {
+    for (enum prominence turn = PROMINENCE_RATE; turn > PROMINENCE_DETAIL; turn--) {
         for (struct text_column *at = layout->columns; at < layout->columns + layout->count; at++) {
-            if (at->is_shown || at->is_numeric != (turn == 1))
+            if (at->prominence != turn)
                 continue;
             if (layout->width + at->width <= width)
                 show(layout, at);
             else
-                hidden++;
+                layout->hidden_count++;
         }
     }
-    return hidden;
+}
+
+static struct layout lay_out(const struct sweep_table *table, size_t width, bool is_tight,
+                             struct arena *arena)
+{
+    const struct vary_grid *grid = &table->results->grid;
+    size_t most = grid->axis_count + table->column_count + 1;
+    struct layout layout = {.table = table,
+                            .arena = arena,
+                            .columns = arena_alloc(arena, most, sizeof *layout.columns),
+                            .is_tight = is_tight};
+    if (!layout.columns)
+        return layout;
+    for (size_t i = 0; i < grid->axis_count; i++)
+        add_setting(&layout, &grid->axes[i]);
+    for (size_t i = 0; i < table->column_count; i++)
+        if (table->columns[i].prominence != PROMINENCE_DETAIL)
+            add_figure(&layout, i);
+    add_outcomes(&layout);
+    show_what_fits(&layout, width);
+    return layout;
+}
+
+static bool hides_a_rate(const struct layout *layout)
+{
+    for (size_t i = 0; i < layout->count; i++)
+        if (layout->columns[i].prominence == PROMINENCE_RATE && !layout->columns[i].is_shown)
+            return true;
+    return false;
 }
 
 bool sweep_print(FILE *stream, const struct sweep_table *table, size_t width, struct arena *arena)
 {
     const struct sweep_results *results = table->results;
-    size_t most = results->grid.axis_count + table->column_count + 1;
-    struct layout layout = {.table = table,
-                            .arena = arena,
-                            .columns = arena_alloc(arena, most, sizeof *layout.columns)};
-    if (!layout.columns)
-        return false;
-    for (size_t i = 0; i < results->grid.axis_count; i++)
-        add_setting(&layout, &results->grid.axes[i]);
-    for (size_t i = 0; i < table->column_count; i++)
-        if (table->columns[i].prominence != PROMINENCE_DETAIL)
-            add_figure(&layout, i);
-    add_outcomes(&layout);
+    struct layout layout = lay_out(table, width, false, arena);
+    if (hides_a_rate(&layout))
+        layout = lay_out(table, width, true, arena);
     if (arena->failed)
         return false;
-    size_t hidden = show_what_fits(&layout, width);
+    size_t hidden = layout.hidden_count;
     for (size_t line = 0; line < HEADING_LINES + table->row_count; line++)
         print_line(stream, &layout, line);
     fputc('\n', stream);
     if (results->case_count > table->row_count)
-        fprintf(stream, "Over %zu seeds: mean (least..most), or one figure where they agree\n",
-                table->rows->case_count);
+        fprintf(stream, "Over %zu seeds: mean (least..most)%s, or one figure where they agree\n",
+                table->rows->case_count, layout.is_tight ? " or ~mean" : "");
     if (hidden)
         fprintf(stream, "No room for %zu more column%s; sweep.csv has all\n", hidden,
                 plural(hidden, "s"));

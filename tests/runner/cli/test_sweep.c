@@ -56,6 +56,21 @@ static void the_cheapest_passing_plan_is_named(void)
     scratch_leave(&scratch);
 }
 
+static void a_narrow_table_keeps_the_rates_of_other_entries(void)
+{
+    struct scratch scratch = enter_with_scenario();
+    const char *out =
+        SWEEP(TREE, "--set=traffic.first_job={\"pattern\": \"permutation\"}",
+              "--set=traffic.second_job={\"pattern\": \"permutation\"}", "--seeds=3",
+              "--vary=traffic.t.connection.sl=0,1", "--require=traffic.t.latency_ns.p99<1s")
+            .out;
+    CHECK_CONTAINS(out, "first_job  second_job\n");
+    CHECK_CONTAINS(out, " gbps        gbps  result\n");
+    CHECK_CONTAINS(out, "  ~");
+    CHECK_BETWEEN(strstr(out, "result\n") - strchr(out, '\n'), 0, 100 - strlen("result") + 1);
+    scratch_leave(&scratch);
+}
+
 static void cables_decide_between_equal_numbers_of_switches(void)
 {
     struct scratch scratch = enter_with_scenario();
@@ -162,6 +177,7 @@ int main(void)
 {
     return RUN_TESTS(TEST(the_first_vary_changes_slowest_and_seeds_fastest),
                      TEST(the_cheapest_passing_plan_is_named),
+                     TEST(a_narrow_table_keeps_the_rates_of_other_entries),
                      TEST(cables_decide_between_equal_numbers_of_switches),
                      TEST(every_seed_must_pass_and_end_well),
                      TEST(a_refused_case_is_reported_and_the_rest_go_on),
