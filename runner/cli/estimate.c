@@ -27,8 +27,9 @@ static enum exit_status conclude(const struct arguments *arguments,
         json_write(stdout, report->summary);
     if (is_for_people)
         estimate_print(stdout, report);
-    if (is_for_people || has_failed || report->unchecked_count)
-        estimate_print_expectations(is_for_people ? stdout : stderr, report);
+    if (is_for_people || has_failed)
+        terminal_print_expectations(is_for_people ? stdout : stderr, report->outcomes,
+                                    report->outcome_count);
     return has_failed ? EXIT_NOT_PASSED : EXIT_PASSED;
 }
 

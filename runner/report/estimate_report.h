@@ -21,6 +21,5 @@ bool estimate_report_create(struct estimate_report *report, const struct estimat
                             struct arena *arena, struct error *error);
 
 void estimate_print(FILE *stream, const struct estimate_report *report);
-void estimate_print_expectations(FILE *stream, const struct estimate_report *report);
 
 #endif

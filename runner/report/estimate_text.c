@@ -69,17 +69,12 @@ void estimate_print(FILE *stream, const struct estimate_report *report)
     fputs("\nOnly ibtwin run can see:\n", stream);
     for (uint32_t i = 0; i < estimate->blind_spot_count; i++)
         fprintf(stream, "  %s\n", estimate->blind_spots[i].message);
-    if (report->outcome_count + report->unchecked_count)
-        fputc('\n', stream);
-}
-
-void estimate_print_expectations(FILE *stream, const struct estimate_report *report)
-{
-    terminal_print_expectations(stream, report->outcomes, report->outcome_count);
     for (size_t i = 0; i < report->unchecked_count; i++) {
-        fputs(i ? ", " : "Not checked, as an estimate has no such figure: ", stream);
+        fputs(i ? ", " : "  Whether these are as expected: ", stream);
         plain_text_print(stream, report->unchecked[i]);
     }
     if (report->unchecked_count)
+        fputs(".\n", stream);
+    if (report->outcome_count)
         fputc('\n', stream);
 }

@@ -135,7 +135,8 @@ static void expectations_are_held_or_named(void)
                "--set=expect={\"verdict\": \"ok\", \"traffic.t.gbps\": {\"min\": 99}}");
     CHECK_EQUAL(outcome.status, 1);
     CHECK_CONTAINS(outcome.out, "1 of 1 FAILED");
-    CHECK_CONTAINS(outcome.out, "no such figure: verdict");
+    CHECK_CONTAINS(outcome.out, "\n  Whether these are as expected: verdict.\n");
+    CHECK_TEXT(IBTWIN(&scratch, "estimate", "s.json", "--json", "--set=expect.verdict=ok").err, "");
     scratch_write("e.json", "{\"traffic.t.latency_ns.p99\": {\"max\": 1}}");
     outcome = IBTWIN(&scratch, "estimate", "s.json", "--expect=e.json");
     CHECK_EQUAL(outcome.status, 2);
