@@ -9,6 +9,7 @@
 #include "runner/analysis/sums.h"
 
 #define TAIL_SHARE 0.01
+#define OWN_LINK_SHARE 0.5
 /* Above this share of an entry's time, waiting to resend is worth a finding. */
 #define NOTABLE_LOSS_SHARE 0.25
 
@@ -53,10 +54,16 @@ static struct flow_answer answer_flow(const struct flow_time *time)
     return answer;
 }
 
-static void add_time(struct inquiry *inquiry, const struct flow_time *time)
+/* An entry is no victim of a link that it fills itself, though some of its flows may be. */
+static void add_time(struct inquiry *inquiry, uint32_t entry, const struct flow_time *time)
 {
-    for (const struct time_spent *part = time->parts; part < time->parts + time->count; part++)
-        sums_add(&inquiry->sums, part->at.limit * inquiry->place_count + part->at.place, part->ps);
+    for (const struct time_spent *part = time->parts; part < time->parts + time->count; part++) {
+        struct limit_at at = part->at;
+        if (at.limit == LIMIT_BACKPRESSURE &&
+            link_share_of_entry(&inquiry->paths, at.place, entry) > OWN_LINK_SHARE)
+            at = part->root;
+        sums_add(&inquiry->sums, at.limit * inquiry->place_count + at.place, part->ps);
+    }
 }
 
 static double time_not_for_peers(const struct flow_time *time)
@@ -106,11 +113,11 @@ static void answer_flows(struct inquiry *inquiry, uint32_t entry)
             name_place(inquiry, answer->flows[i].at.place);
         unloaded_ps += time.unloaded_ps;
         if (!is_collective)
-            add_time(inquiry, &time);
+            add_time(inquiry, entry, &time);
         else if (time_not_for_peers(&time) >= time_not_for_peers(&slowest))
             slowest = time;
     }
-    add_time(inquiry, &slowest);
+    add_time(inquiry, entry, &slowest);
     name_limit(inquiry, answer, unloaded_ps);
     sums_clear(&inquiry->sums);
 }

@@ -21,6 +21,7 @@ struct survey_of_demand {
     double *trunk_gbps;    /* for each node: of its cables to switches */
     struct sums busy_ps;   /* what the demand asks of each resource */
     struct sums most_gbps; /* of payload, through each resource that is some flow's worst */
+    struct sums messages;  /* by host */
     double bytes;
     double main_share; /* of calls with fixed sizes: of their payload, in its larger direction */
 
@@ -181,6 +182,32 @@ static bool find_bandwidth(struct survey_of_demand *survey, double *gbps)
     return true;
 }
 
+/* What the adapters at one end of the flows could handle. Each takes its first message at once. */
+static double gbps_at_message_rate(struct survey_of_demand *survey, enum side side)
+{
+    const struct traffic_results *results = survey->results;
+    struct sums *messages = &survey->messages;
+    for (size_t i = 0; i < results->flow_count; i++) {
+        const struct flow_result *flow = results->flows[i];
+        sums_add(messages, side == SIDE_OUT ? flow->from : flow->to, (double)flow->tally.messages);
+    }
+    double per_ns = messages->count ? 0 : INFINITY;
+    for (const uint32_t *host = messages->keys; host < messages->keys + messages->count; host++) {
+        const struct hca_profile *hca = survey->scenario->hosts[*host].hca;
+        double interval_ns = ns_at_rate(hca->message_rate);
+        double saved_ns = interval_ns;
+        if (side == SIDE_IN && survey->traffic->op == TRAFFIC_FETCH_ADD) {
+            interval_ns = fmax(interval_ns, atomic_interval_ns(survey->traffic, hca));
+            /* The first atomic on each cache line finds it free. */
+            saved_ns = fmax(interval_ns, ns_at_rate(hca->atomic_address_rate));
+        }
+        double least_ns = messages->by_key[*host] * interval_ns - saved_ns;
+        per_ns += least_ns > 0 ? messages->by_key[*host] / least_ns : INFINITY;
+    }
+    sums_clear(messages);
+    return isfinite(per_ns) ? per_ns * 8 * (double)survey->traffic->size_bytes : INFINITY;
+}
+
 static uint64_t least_latency_ps(const struct flow_paths *paths, uint32_t entry)
 {
     const struct traffic_results *traffic = paths->results->traffic[entry];
@@ -206,7 +233,8 @@ bool bounds_find(struct answers *answers, const struct flow_paths *paths, struct
         .scenario = scenario,
         .trunk_gbps = arena_alloc(scratch, node_count, sizeof *survey.trunk_gbps)};
     if (!survey.trunk_gbps || !sums_init(&survey.busy_ps, resource_count, scratch) ||
-        !sums_init(&survey.most_gbps, resource_count, scratch))
+        !sums_init(&survey.most_gbps, resource_count, scratch) ||
+        !sums_init(&survey.messages, topology->host_count, scratch))
         return false;
     for (uint32_t link = 0; link < 2 * topology->cable_count; link++)
         if (!topology_is_host(topology, link_target(topology, link)))
@@ -221,10 +249,14 @@ bool bounds_find(struct answers *answers, const struct flow_paths *paths, struct
         survey.has_fixed_routes = !paths->results->sweeps && !entry_is_adaptive(scenario, entry);
         survey.has_one_size = has_one_size(survey.traffic);
         survey.main_share = main_share(survey.traffic);
-        if (!find_bandwidth(&survey, &answers->entries[entry].bound_gbps))
+        struct entry_answer *answer = &answers->entries[entry];
+        if (!find_bandwidth(&survey, &answer->bound_gbps))
             return false;
-        if (survey.has_one_size)
-            answers->entries[entry].unloaded_ps = least_latency_ps(paths, entry);
+        if (!survey.has_one_size)
+            continue;
+        answer->unloaded_ps = least_latency_ps(paths, entry);
+        for (enum side side = SIDE_OUT; side <= SIDE_IN; side++)
+            answer->bound_gbps = fmin(answer->bound_gbps, gbps_at_message_rate(&survey, side));
     }
     return true;
 }

@@ -5,23 +5,11 @@ enum {
     MOST_LINKS = 24, /* with those that limit an entry */
 };
 
-static struct cable_end sending_port(const struct flow_paths *paths, uint32_t link)
-{
-    return topology_cabled_port(paths->network->topology, link);
-}
-
-static double utilisation_of(const struct flow_paths *paths, uint32_t link)
-{
-    uint64_t end_ps = paths->results->end_ps;
-    uint64_t busy_ps = network_port_counters(paths->network, sending_port(paths, link)).busy_ps;
-    return end_ps ? (double)min_u64(busy_ps, end_ps) / (double)end_ps : 0;
-}
-
 /* Keeps the list by falling use. If it has `room` already, the least used falls out. */
 static void list_link(struct answers *answers, const struct flow_paths *paths, uint32_t link,
                       uint32_t room)
 {
-    struct busy_link added = {.link = link, .utilisation = utilisation_of(paths, link)};
+    struct busy_link added = {.link = link, .utilisation = link_utilisation(paths, link)};
     for (uint32_t i = 0; i < answers->link_count; i++)
         if (answers->links[i].link == link)
             return;
@@ -55,18 +43,14 @@ static void count_flows(struct answers *answers, struct flow_paths *paths, uint3
     }
 }
 
-/* A lone entry is not counted apart: all that the link sent is its own. */
 static void share_out(struct busy_link *link, const struct flow_paths *paths)
 {
-    const struct link_port *port =
-        network_link_port(paths->network, sending_port(paths, link->link));
     uint32_t entry_count = paths->results->scenario->traffic_count;
     for (uint32_t entry = 0; entry < entry_count; entry++) {
         struct link_user *user = &link->users[entry];
-        if (!port->label_busy_ps)
-            user->share = user->flows || user->returning_flows;
-        else if (entry < port->ledger->last_label)
-            user->share = (double)port->label_busy_ps[entry] / (double)port->busy_ps;
+        /* A lone entry is not counted apart, so its paths must show that it is there. */
+        if (entry_count > 1 || user->flows || user->returning_flows)
+            user->share = link_share_of_entry(paths, link->link, entry);
     }
     busy_link_rank_users(link, entry_count);
 }

@@ -5,6 +5,7 @@
 #include "hca/profiles/costs.h"
 #include "model/time.h"
 #include "runner/analysis/estimate_model.h"
+#include "runner/analysis/unloaded.h"
 
 /*
  * After the links come these for each host, then the credits of each link's VLs, and last the
@@ -81,11 +82,6 @@ static double ns(uint64_t time_ps)
 static double ns_at_gbps(double bytes, double gbps)
 {
     return gbps > 0 ? bytes * 8 / gbps : 0;
-}
-
-static double ns_at_rate(uint64_t per_second)
-{
-    return per_second ? 1e9 / (double)per_second : 0;
 }
 
 struct charge {
@@ -223,14 +219,6 @@ static void use_bus(struct charge *charge, uint32_t host, enum host_resource kin
     charge->slowest_ns = fmax(charge->slowest_ns, busy_ns);
 }
 
-/* All atomics go to one address, but for perftest's, which step through a page. */
-static double atomic_ns(const struct traffic_description *traffic, const struct hca_profile *hca)
-{
-    bool is_spread = traffic->pattern == PATTERN_PERFTEST && traffic->test == TEST_ATOMIC_BW;
-    double lines = is_spread ? (double)PAGE_BYTES / CACHE_LINE_BYTES : 1;
-    return fmax(ns_at_rate(hca->atomic_rate), ns_at_rate(hca->atomic_address_rate) / lines);
-}
-
 /* From a completion's being made until the thread has it. */
 static double notice_ns(const struct traffic_description *traffic, const struct hca_profile *hca,
                         enum completion_kind kind)
@@ -310,7 +298,7 @@ bool estimate_charge(struct flow_model *model, const struct traffic_description 
     use_host(&charge, requester, HOST_SENDING, ns_at_rate(own->message_rate));
     use_host(&charge, responder, HOST_RECEIVING, ns_at_rate(hosts[responder].hca->message_rate));
     if (is_atomic)
-        use_host(&charge, demand->sink, HOST_ATOMICS, atomic_ns(traffic, sink));
+        use_host(&charge, demand->sink, HOST_ATOMICS, atomic_interval_ns(traffic, sink));
     double post_ns = ns(post_send_cost_ps(own, 1, 0));
     double cpu_ns = post_ns + ns(own->poll_cost_ps);
     if (!traffic_is_among(traffic, CALL_PATTERNS | COLLECTIVE_PATTERNS))

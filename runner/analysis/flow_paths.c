@@ -99,3 +99,22 @@ bool flow_paths_take(const struct flow_paths *paths, enum flow_direction directi
            (paths->is_adaptive &&
             is_on_shortest_path(paths->network, way_in(paths, direction), link));
 }
+
+double link_utilisation(const struct flow_paths *paths, uint32_t link)
+{
+    struct cable_end sender = topology_cabled_port(paths->network->topology, link);
+    uint64_t end_ps = paths->results->end_ps;
+    uint64_t busy_ps = network_port_counters(paths->network, sender).busy_ps;
+    return end_ps ? (double)min_u64(busy_ps, end_ps) / (double)end_ps : 0;
+}
+
+double link_share_of_entry(const struct flow_paths *paths, uint32_t link, uint32_t entry)
+{
+    const struct link_port *port =
+        network_link_port(paths->network, topology_cabled_port(paths->network->topology, link));
+    if (!port->label_busy_ps)
+        return 1;
+    if (entry >= port->ledger->last_label || !port->busy_ps)
+        return 0;
+    return (double)port->label_busy_ps[entry] / (double)port->busy_ps;
+}

@@ -60,6 +60,11 @@ enum flow_direction {
 /* By the tables of its own time, or by any shortest path if it is routed adaptively. */
 bool flow_paths_take(const struct flow_paths *paths, enum flow_direction direction, uint32_t link);
 
+/* The share of the run that the link spent sending. */
+double link_utilisation(const struct flow_paths *paths, uint32_t link);
+/* The entry's share of that time. All of it is a lone entry's. */
+double link_share_of_entry(const struct flow_paths *paths, uint32_t link, uint32_t entry);
+
 /* The two ends of a link. */
 static inline uint32_t link_sender(const struct topology *topology, uint32_t link)
 {

@@ -7,6 +7,8 @@
 
 /* An open loop that idles for less of its time than this is saturated. */
 #define LEAST_IDLE_SHARE 0.1
+/* A link that sends for this much of the run is full, given that paced senders overshoot. */
+#define SATURATED_SHARE 0.8
 
 /* Why an adapter let its port's buffer fill. */
 static enum limit limit_of_drain(const struct cluster *cluster, uint32_t host)
@@ -18,14 +20,10 @@ static enum limit limit_of_drain(const struct cluster *cluster, uint32_t host)
     return bus_ps > rate_ps ? LIMIT_PCIE : LIMIT_MESSAGE_RATE;
 }
 
-struct limit_at limit_of_cause(const struct flow_paths *paths, const struct cluster *cluster,
-                               uint32_t cause)
+static struct limit_at limit_at_root(const struct cluster *cluster, uint32_t cause)
 {
     const struct topology *topology = &cluster->scenario->topology;
     uint32_t link = cause_link(cause);
-    if (!flow_paths_take(paths, WITH_PAYLOAD, link) &&
-        !flow_paths_take(paths, AGAINST_PAYLOAD, link))
-        return (struct limit_at){LIMIT_BACKPRESSURE, link};
     if (cause_kind(cause) != CAUSE_DRAIN)
         return (struct limit_at){cause_kind(cause) == CAUSE_BUSY ? LIMIT_LINK : LIMIT_LINK_CREDITS,
                                  link};
@@ -33,16 +31,27 @@ struct limit_at limit_of_cause(const struct flow_paths *paths, const struct clus
     return (struct limit_at){limit_of_drain(cluster, host), place_of_host(topology, host)};
 }
 
-static void add_part(struct flow_time *time, struct limit_at at, double ps)
+struct limit_at limit_of_cause(const struct flow_paths *paths, const struct cluster *cluster,
+                               uint32_t cause)
+{
+    uint32_t link = cause_link(cause);
+    if (!flow_paths_take(paths, WITH_PAYLOAD, link) &&
+        !flow_paths_take(paths, AGAINST_PAYLOAD, link))
+        return (struct limit_at){LIMIT_BACKPRESSURE, link};
+    return limit_at_root(cluster, cause);
+}
+
+static void add_part(struct flow_time *time, struct time_spent added)
 {
     for (struct time_spent *part = time->parts; part < time->parts + time->count; part++) {
-        if (part->at.limit == at.limit && part->at.place == at.place) {
-            part->ps += ps;
+        if (part->at.limit == added.at.limit && part->at.place == added.at.place) {
+            part->root = added.ps > part->ps ? added.root : part->root;
+            part->ps += added.ps;
             return;
         }
     }
-    if (ps > 0)
-        time->parts[time->count++] = (struct time_spent){at, ps};
+    if (added.ps > 0)
+        time->parts[time->count++] = added;
 }
 
 /* Shares the time out as the blame is. */
@@ -54,8 +63,26 @@ static void add_blame(struct flow_time *time, const struct flow_paths *paths,
         blamed_ps += (double)blame->ps[slot];
     for (uint32_t slot = 0; slot < BLAME_SLOTS; slot++)
         if (blame->ps[slot])
-            add_part(time, limit_of_cause(paths, cluster, blame->causes[slot]),
-                     ps * (double)blame->ps[slot] / blamed_ps);
+            add_part(time, (struct time_spent){limit_of_cause(paths, cluster, blame->causes[slot]),
+                                               limit_at_root(cluster, blame->causes[slot]),
+                                               ps * (double)blame->ps[slot] / blamed_ps});
+}
+
+/* Pacing that keeps a link of the flow's path full only moves the queue for it to the sender. */
+static struct limit_at limit_of_pacing(const struct flow_paths *paths,
+                                       const struct flow_result *flow, struct limit_at at_sender)
+{
+    struct limit_at at = at_sender;
+    double most = SATURATED_SHARE;
+    for (struct walk walk = {paths->network, NULL, flow->source, flow->sink_lid, 0, 0};
+         walk_on(&walk);) {
+        double utilisation = link_utilisation(paths, walk.link);
+        if (utilisation >= most) {
+            most = utilisation;
+            at = (struct limit_at){LIMIT_LINK, walk.link};
+        }
+    }
+    return at;
 }
 
 /* What queues add to the mean round trip. */
@@ -143,9 +170,12 @@ void flow_time_find(struct flow_time *time, struct flow_paths *paths, const stru
         else if (reason == WAIT_OFFERED_LOAD)
             in_queues_ps = fmin(ps, trip_queued_ps * (double)flow->tally.messages);
         queued_ps += in_queues_ps;
-        if (reason != WAIT_PORT)
-            add_part(time, limit_of_wait(cluster->scenario, entry, flow, reason),
-                     ps - in_queues_ps);
+        if (reason == WAIT_PORT)
+            continue;
+        struct limit_at at = limit_of_wait(cluster->scenario, entry, flow, reason);
+        if (reason == WAIT_PACING && ps > 0)
+            at = limit_of_pacing(paths, flow, at);
+        add_part(time, (struct time_spent){at, at, ps - in_queues_ps});
     }
     add_blame(time, paths, cluster, &waits->at_port, (double)waits->ps[WAIT_PORT]);
     add_blame(time, paths, cluster, &waits->in_queues, queued_ps);

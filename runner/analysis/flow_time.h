@@ -10,6 +10,7 @@ struct flow_time {
     uint32_t count;
     struct time_spent {
         struct limit_at at;
+        struct limit_at root; /* of back-pressure: the limit of the flows that cause it */
         double ps;
     } parts[WAIT_REASON_COUNT + 2 * BLAME_SLOTS];
     double unloaded_ps; /* what its messages would have taken on an empty fabric, one by one */

@@ -20,6 +20,13 @@ uint64_t message_wire_bytes(enum traffic_op op, uint64_t size_bytes, uint32_t mt
     return bytes + (op == TRAFFIC_WRITE ? WIRE_RETH_BYTES : 0);
 }
 
+double atomic_interval_ns(const struct traffic_description *traffic, const struct hca_profile *hca)
+{
+    bool is_spread = traffic->pattern == PATTERN_PERFTEST && traffic->test == TEST_ATOMIC_BW;
+    double lines = is_spread ? (double)PAGE_BYTES / CACHE_LINE_BYTES : 1;
+    return fmax(ns_at_rate(hca->atomic_rate), ns_at_rate(hca->atomic_address_rate) / lines);
+}
+
 /* Switches cut through, so the bytes take their time once, on the slowest link. */
 struct transit {
     double delay_ps, ps_per_byte;

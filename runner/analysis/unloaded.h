@@ -19,4 +19,13 @@ bool entry_has_plain_messages(const struct traffic_description *traffic);
 /* What a message of that size puts on the wire in the direction of its payload. */
 uint64_t message_wire_bytes(enum traffic_op op, uint64_t size_bytes, uint32_t mtu_bytes);
 
+/* A rate of 0 is no limit. */
+static inline double ns_at_rate(uint64_t per_second)
+{
+    return per_second ? 1e9 / (double)per_second : 0;
+}
+
+/* At their target. All go to one address, but for perftest's, which step through a page. */
+double atomic_interval_ns(const struct traffic_description *traffic, const struct hca_profile *hca);
+
 #endif

@@ -32,6 +32,18 @@ static void a_victim_names_the_link_that_it_never_crosses(void)
     CHECK(!result_has("victims.1"));
 }
 
+/* Half of each host's flows stand behind those for the other uplink, which is as full. */
+static void an_entry_is_no_victim_of_the_links_that_it_fills(void)
+{
+    RUN(TREE("\"radix\": 8, \"oversubscription\": 3"),
+        ENTRY(t, "\"pattern\": \"all_to_all\", \"size\": \"32KiB\""));
+    CHECK_NEAR(result_number("traffic.t.gbps"), 16 * FULL_GBPS * 47 / 42, 0.01);
+    CHECK_TEXT(result_text("traffic.t.limit"), "link");
+    CHECK_CONTAINS(result_text("traffic.t.limit_at"), "-> spine");
+    CHECK_EQUAL(result_number("traffic.t.time_shares.backpressure"), 0);
+    CHECK_TEXT(result_text("victims.0.traffic"), "t");
+}
+
 static void a_slow_adapter_has_victims_too(void)
 {
     RUN(DUMBBELL, VICTIM, ENTRY(slow, PAIR(h1, h5) FOR_2_MS),
@@ -121,6 +133,7 @@ static void the_summary_of_a_large_run_fits_a_screen(void)
 int main(void)
 {
     return RUN_TESTS(TEST(a_victim_names_the_link_that_it_never_crosses),
+                     TEST(an_entry_is_no_victim_of_the_links_that_it_fills),
                      TEST(a_slow_adapter_has_victims_too), TEST(each_flow_has_its_own_limit),
                      TEST(a_link_is_shared_by_bytes), TEST(the_tail_of_a_probe_is_explained),
                      TEST(bounds_are_those_of_links_and_buses),

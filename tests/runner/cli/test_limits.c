@@ -3,6 +3,8 @@
 
 #define BULK T "size=1MiB", T "count=16"
 #define TINY T "size=8", T "count=4000", T "depth=128"
+/* At a million a second, with the first at once. */
+#define TINY_BOUND_GBPS (0.064 * 4000 / 3999)
 #define H0_UP "h0[1] -> s0[1]"
 #define H1_DOWN "s0[2] -> h1[1]"
 
@@ -66,8 +68,10 @@ static void the_slow_adapter_is_named_at_either_end(void)
     for (size_t i = 0; i < COUNT_OF(ops); i++) {
         RUN(TINY, ops[i], ADAPTER(h0, "\"message_rate\": 1000000"));
         check_limit("message_rate", "h0", 0.064);
+        CHECK_NEAR(result_number("traffic.t.bound.gbps"), TINY_BOUND_GBPS, 1e-5);
         RUN(TINY, ops[i], ADAPTER(h1, "\"message_rate\": 1000000"));
         check_limit("message_rate", "h1", 0.064);
+        CHECK_NEAR(result_number("traffic.t.bound.gbps"), TINY_BOUND_GBPS, 1e-5);
         CHECK_EQUAL(result_number("finding_counts.read_depth_bound"), 0);
         RUN(BULK, ops[i], ADAPTER(h0, "\"numa\": \"remote\", \"numa_rate\": \"40Gb/s\""));
         check_limit("pcie", "h0", 40);
@@ -76,6 +80,7 @@ static void the_slow_adapter_is_named_at_either_end(void)
     }
     RUN(TINY, T "op=fetch_add", ADAPTER(h1, "\"atomic_rate\": 1000000"));
     check_limit("message_rate", "h1", 0.064);
+    CHECK_NEAR(result_number("traffic.t.bound.gbps"), TINY_BOUND_GBPS, 1e-5);
 }
 
 static void a_slow_thread_is_cpu_and_keeps_one_core_busy(void)
@@ -134,10 +139,15 @@ static void an_open_loop_is_held_only_when_it_falls_behind(void)
     CHECK_TEXT(result_text("traffic.t.limit"), "offered_load");
 }
 
-static void paced_senders_blame_congestion_control(void)
+static void pacing_is_the_limit_only_if_it_leaves_the_link_idle(void)
 {
-    RUN(HOSTS(8), ENTRY(t, "\"pattern\": \"incast\", \"to\": \"h1\", \"duration\": \"5ms\""),
-        "--set=fabric.congestion_control=true");
+#define INCAST HOSTS(8), ENTRY(t, "\"pattern\": \"incast\", \"to\": \"h1\", \"duration\": \"5ms\"")
+    RUN(INCAST, "--set=fabric.congestion_control=true");
+    CHECK_BETWEEN(result_number("traffic.t.gbps"), 0.8 * FULL_GBPS, FULL_GBPS);
+    CHECK_TEXT(result_text("traffic.t.limit"), "link");
+    CHECK_TEXT(result_text("traffic.t.limit_at"), H1_DOWN);
+    RUN(INCAST, "--set=fabric.congestion_control.ccti_timer=1000");
+    CHECK_BETWEEN(result_number("traffic.t.gbps"), 0, 0.8 * FULL_GBPS);
     CHECK_TEXT(result_text("traffic.t.limit"), "congestion_control");
 }
 
@@ -151,5 +161,5 @@ int main(void)
         TEST(a_collective_is_held_by_its_slowest_link_or_by_latency),
         TEST(a_receiver_holds_by_credits_or_by_draining_slowly), TEST(a_timeout_is_retransmission),
         TEST(an_open_loop_is_held_only_when_it_falls_behind),
-        TEST(paced_senders_blame_congestion_control));
+        TEST(pacing_is_the_limit_only_if_it_leaves_the_link_idle));
 }
