@@ -12,6 +12,7 @@ enum {
     USUAL_READ_DEPTH = 16,
     USUAL_MAX_SEND_WR = 128,
     USUAL_MAX_RECV_WR = 512,
+    USUAL_MAX_SGE = 16,
 };
 
 struct connection_draft {
@@ -170,7 +171,8 @@ bool check_end(struct reader *reader, const struct item *item, const struct conn
          sends ? hca->max_qp_init_rd_atom : UINT8_MAX, "the adapter's max_qp_init_rd_atom"},
         {"max_dest_rd_atomic", end->max_dest_rd_atomic, usual->max_dest_rd_atomic, false,
          receives ? hca->max_qp_rd_atom : UINT8_MAX, "the adapter's max_qp_rd_atom"},
-        {"max_send_wr", end->max_send_wr, usual->max_send_wr, true, depth, "the traffic's depth"},
+        {"max_send_wr", end->max_send_wr, usual->max_send_wr, true, depth,
+         "what the traffic's depth needs"},
         {"max_send_wr", end->max_send_wr, usual->max_send_wr, false, hca->max_qp_wr,
          "the adapter's max_qp_wr"},
         {"max_recv_wr", end->max_recv_wr, usual->max_recv_wr, false, hca->max_qp_wr,
@@ -209,21 +211,25 @@ struct connection_end preset_end(const struct scenario *scenario, struct host_li
 {
     uint32_t reads = common_read_depth(scenario, hosts, USUAL_READ_DEPTH);
     uint64_t requests = UINT32_MAX;
-    for (uint32_t i = 0; i < hosts.count; i++)
-        requests = min_u64(requests, scenario->hosts[hosts.hosts[i]].hca->max_qp_wr);
+    uint64_t buffers = USUAL_MAX_SGE;
+    for (uint32_t i = 0; i < hosts.count; i++) {
+        const struct hca_profile *hca = scenario->hosts[hosts.hosts[i]].hca;
+        requests = min_u64(requests, hca->max_qp_wr);
+        buffers = min_u64(buffers, hca->max_sge);
+    }
     uint32_t sends = (uint32_t)max_u64(min_u64(USUAL_MAX_SEND_WR, requests), depth);
     uint32_t receives = (uint32_t)max_u64(min_u64(USUAL_MAX_RECV_WR, requests), depth);
     return (struct connection_end){.max_rd_atomic = reads,
                                    .max_dest_rd_atomic = reads,
                                    .max_send_wr = sends,
                                    .max_recv_wr = receives,
+                                   .max_send_sge = (uint32_t)buffers,
+                                   .max_recv_sge = (uint32_t)buffers,
                                    /* Traffic has no keys for the rest. */
                                    .state = IBTWIN_QPS_RTS,
                                    .dlid = UNSET,
                                    .dest_qp_num = UNSET,
-                                   .access = REMOTE_RIGHTS,
-                                   .max_send_sge = 1,
-                                   .max_recv_sge = 1};
+                                   .access = REMOTE_RIGHTS};
 }
 
 /* Whether the host would post the entry's Reads or atomics. */
@@ -296,12 +302,41 @@ static bool check_setup(struct reader *reader, const struct item *item,
     return true;
 }
 
+/* A target answers a storage read with two requests: the data and the response. */
+static uint32_t sends_for_each_message(const struct traffic_description *traffic)
+{
+    return traffic->pattern == PATTERN_STORAGE && !traffic_is_storage_write(traffic) ? 2 : 1;
+}
+
+/* Queues are sized to the depth, so it is the depth that is at fault when they cannot be. */
+static bool check_depth(struct reader *reader, const struct item *entry,
+                        const struct traffic_description *traffic, struct host_list hosts)
+{
+    struct item depth = item_member(entry, "depth");
+    for (uint32_t i = 0; i < hosts.count; i++) {
+        uint32_t requests = reader->scenario->hosts[hosts.hosts[i]].hca->max_qp_wr;
+        uint32_t most = requests / sends_for_each_message(traffic);
+        if (traffic->depth > most)
+            return REFUSE(reader, &depth,
+                          "got %" PRIu32 ", but the adapter of %s has room for %" PRIu32
+                          " on a QP; use no more, and add qps or raise hca.max_qp_wr",
+                          traffic->depth,
+                          json_quote(reader->scenario->topology.nodes[hosts.hosts[i]].name).text,
+                          most);
+    }
+    return true;
+}
+
 cJSON *read_connection(struct reader *reader, const struct item *item, struct host_list hosts,
                        struct traffic_description *traffic)
 {
     struct connection_attributes *attributes = &traffic->connection;
+    if (!check_depth(reader, item->parent, traffic, hosts))
+        return NULL;
+    uint32_t sends = traffic->depth * sends_for_each_message(traffic);
     struct connection_draft preset = {.usual = preset_end(reader->scenario, hosts, traffic->depth),
                                       .hosts = hosts};
+    preset.usual.max_send_wr = (uint32_t)max_u64(preset.usual.max_send_wr, sends);
     if (traffic->pattern == PATTERN_PERFTEST)
         preset.usual.max_rd_atomic = preset.usual.max_dest_rd_atomic =
             common_read_depth(reader->scenario, hosts, UINT8_MAX);
@@ -318,7 +353,8 @@ cJSON *read_connection(struct reader *reader, const struct item *item, struct ho
     for (uint32_t i = 0; i < hosts.count; i++) {
         uint32_t host = hosts.hosts[i];
         const struct connection_end *end = draft.ends ? &draft.ends[host] : &draft.usual;
-        if (!check_end(reader, item, &draft.usual, end, host, traffic->depth) ||
+        if (!check_end(reader, item, &draft.usual, end, host,
+                       is_reader(traffic, host) ? sends : traffic->depth) ||
             !check_op(reader, item, traffic, end, host) ||
             (draft.setup == SETUP_CM && !check_setup(reader, item, traffic, end)))
             return NULL;

@@ -290,6 +290,23 @@ static double flow_count(const struct traffic_description *traffic)
     return traffic->algorithm == ALGORITHM_TREE ? 4 * hosts : hosts;
 }
 
+/* Those of other patterns exist from the start, and are counted when the run is built. */
+static bool check_uniform_qps(struct reader *reader, const struct item *item,
+                              const struct traffic_description *traffic, double connections)
+{
+    double each = ceil(2 * connections / traffic->hosts.count);
+    for (uint32_t i = 0; i < traffic->hosts.count; i++) {
+        uint32_t host = traffic->hosts.hosts[i];
+        uint64_t most = reader->scenario->hosts[host].hca->max_qp;
+        if (each > (double)most)
+            return REFUSE(reader, item,
+                          "may need %.0f QPs at %s, whose adapter has %" PRIu64
+                          "; use fewer qps or hosts, or raise hca.max_qp",
+                          each, json_quote(reader->scenario->topology.nodes[host].name).text, most);
+    }
+    return true;
+}
+
 static bool finish_entry(struct reader *reader, const struct item *item, void *target)
 {
     struct traffic_description *traffic = target;
@@ -306,7 +323,8 @@ static bool finish_entry(struct reader *reader, const struct item *item, void *t
     uint64_t *total = &reader->scenario->document->connection_count;
     *total += (uint64_t)count;
     if (*total <= MAX_CONNECTIONS)
-        return true;
+        return traffic->pattern != PATTERN_UNIFORM ||
+               check_uniform_qps(reader, item, traffic, count);
     return REFUSE(reader, item,
                   "this makes %" PRIu64 " connections in all, and the limit is %d; use fewer hosts "
                   "or qps",

@@ -80,9 +80,11 @@ static bool check_qp_counts(const struct cluster *cluster, struct error *error)
         const struct hca *hca = &cluster->hosts[i].hca;
         if (hca->qp_count > hca->profile->max_qp)
             return error_input(error,
-                               "traffic: needs %" PRIu32 " QPs at %s, whose adapter has %" PRIu32
+                               "%s: traffic: needs %" PRIu32
+                               " QPs at %s, whose adapter has %" PRIu32
                                "; use fewer qps or hosts, or raise hca.max_qp",
-                               hca->qp_count, host_name(&cluster->hosts[i]), hca->profile->max_qp);
+                               cluster->scenario->file_name, hca->qp_count,
+                               host_name(&cluster->hosts[i]), hca->profile->max_qp);
     }
     return true;
 }

@@ -90,9 +90,57 @@ static void what_cannot_run_is_refused(void)
     check_refusals(cases, COUNT_OF(cases));
 }
 
+#define READS(keys) TRAFFIC("'pattern': 'storage', 'op': 'read', 'servers': 'h1', " keys)
+#define CONNECTION(keys)                                                                           \
+    STAR("'hosts': {'h1': {'hca': {'max_qp_wr': 64, 'max_sge': 4}}},"                              \
+         "'connections': {'c': {'between': ['h0', 'h1']" keys "}}")
+
+static void default_queues_suit_the_adapters_and_the_depth(void)
+{
+    struct scenario *scenario = accepted(CONNECTION(""), NULL);
+    const struct connection_end *end = &scenario->connections->sides[0].attributes;
+    CHECK_EQUAL(end->max_send_wr, 64);
+    CHECK_EQUAL(end->max_recv_wr, 64);
+    CHECK_EQUAL(end->max_send_sge, 4);
+    CHECK_EQUAL(end->max_recv_sge, 4);
+    scenario_free(scenario);
+    scenario = accepted(READS("'depth': 100"), NULL);
+    CHECK_EQUAL(scenario->traffic->connection.usual.max_send_wr, 200);
+    scenario_free(scenario);
+    scenario_free(accepted(READS("'connection': {'at': {'h0': {'max_send_wr': 16}}}"), NULL));
+    scenario_free(accepted(FLOW("'depth': 32768"), SETS("hca=connectx-6")));
+}
+
+static void queues_beyond_the_adapter_or_below_the_depth_are_refused(void)
+{
+    static const struct refusal_case cases[] = {
+        {CONNECTION(", 'max_send_wr': 65"), "max_send_wr: got 65; use at most 64"},
+        {CONNECTION(", 'max_recv_wr': 65"), "max_recv_wr: got 65; use at most 64"},
+        {CONNECTION(", 'max_send_sge': 5"), "max_send_sge: got 5; use at most 4"},
+        {CONNECTION(", 'max_recv_sge': 5"), "max_recv_sge: got 5; use at most 4"},
+        {READS("'connection': {'max_send_wr': 31}"), "got 31; use at least 32"},
+    };
+    check_refusals(cases, COUNT_OF(cases));
+    CHECK_CONTAINS(refusal(FLOW("'depth': 16352"), SETS("hca=connectx-3")).message,
+                   "traffic.t.depth: got 16352, but the adapter of \"h0\" has room for 16351");
+    CHECK_CONTAINS(refusal(READS("'depth': 16385"), SETS("hca=connectx-6")).message,
+                   "room for 16384");
+}
+
+/* Each of 8 hosts has a QP to each other host, and one from it. */
+static void uniform_traffic_keeps_within_max_qp(void)
+{
+#define UNIFORM TRAFFIC("'pattern': 'uniform', 'load': 0.5, 'count': 100")
+    scenario_free(accepted(UNIFORM, SETS("hca.max_qp=14")));
+    CHECK_CONTAINS(refusal(UNIFORM, SETS("hca.max_qp=13")).message, "may need 14 QPs");
+}
+
 int main(void)
 {
     return RUN_TESTS(TEST(packed_jobs_take_the_first_unused_hosts),
                      TEST(random_jobs_take_any_unused_hosts),
-                     TEST(perftest_has_the_defaults_of_the_tool), TEST(what_cannot_run_is_refused));
+                     TEST(perftest_has_the_defaults_of_the_tool), TEST(what_cannot_run_is_refused),
+                     TEST(uniform_traffic_keeps_within_max_qp),
+                     TEST(default_queues_suit_the_adapters_and_the_depth),
+                     TEST(queues_beyond_the_adapter_or_below_the_depth_are_refused));
 }
