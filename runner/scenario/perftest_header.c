@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 static const struct operation {
     const char *name, *title, *bandwidth_tool, *latency_tool;
@@ -42,7 +43,6 @@ static const struct {
     {"link type : ethernet", on_ethernet},
     {"transport type : iw", on_ethernet},
     {"connection type : raweth", on_ethernet},
-    {"connection type : dc", "the DC transport is not modelled"},
     {"connection type : srd", "the SRD transport is not modelled"},
     {"rdma_write_imm", immediate},
     {"send_imm", immediate},
@@ -100,6 +100,16 @@ static void read_number_after(const char *line, const char *label, uint32_t *num
         *number = (uint32_t)min_u64(strtoull(found, NULL, 10), NOT_STATED - 1);
 }
 
+static void read_transport(struct perftest_header *header, const char *name)
+{
+    if (strncasecmp(name, "uc", 2) == 0)
+        header->transport = "uc";
+    if (strncasecmp(name, "ud", 2) == 0)
+        header->transport = "ud";
+    if (strncasecmp(name, "dc", 2) == 0)
+        header->obstacle = "the DC transport is not modelled";
+}
+
 static void read_settings(struct perftest_header *header, const char *line)
 {
     for (size_t i = 0; i < HEADER_NUMBER_COUNT && !strstr(line, "recv post list"); i++)
@@ -107,10 +117,9 @@ static void read_settings(struct perftest_header *header, const char *line)
             read_number_after(line, numbers[i].labels[j], &header->numbers[i]);
     if (strstr(line, "pcie relax order"))
         header->numbers[HEADER_RELAXED_ORDERING] = strstr(line, "relax order : on") != NULL;
-    if (strstr(line, "connection type : uc"))
-        header->transport = "uc";
-    if (strstr(line, "connection type : ud"))
-        header->transport = "ud";
+    const char *type = strstr(line, "connection type : ");
+    if (type)
+        read_transport(header, type + strlen("connection type : "));
     if (strstr(line, "test with events"))
         header->uses_events = true;
     /* Only a client states its TX depth, which comes after this line. */
@@ -135,6 +144,26 @@ static const char *operation_of_command(const char *line)
     return names_tool && strstr(line, "ib_") ? perftest_operation_named(line) : NULL;
 }
 
+/* Options without a value may share a dash, as in -aFb. */
+static bool has_switch(const char *command, char letter)
+{
+    for (const char *at = strstr(command, " -"); at; at = strstr(at + 1, " -"))
+        if (memchr(at + 2, letter, strspn(at + 2, "abeCFHNRUz")))
+            return true;
+    return false;
+}
+
+static const char *transport_option(const char *command)
+{
+    static const char *const options[] = {" -c", " --connection"};
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        const char *found = strstr(command, options[i]);
+        if (found)
+            return found + strlen(options[i]) + strspn(found + strlen(options[i]), " =");
+    }
+    return "";
+}
+
 /* They count only for a table that was pasted without its header. */
 static void read_options(struct header_reader *reader, const char *line)
 {
@@ -145,8 +174,9 @@ static void read_options(struct header_reader *reader, const char *line)
     for (size_t i = 0; i < HEADER_NUMBER_COUNT; i++)
         for (size_t j = 0; j < COUNT_OF(numbers[i].options); j++)
             read_number_after(command, numbers[i].options[j], &header->numbers[i]);
-    header->uses_events = has_ending(command, " -e") || has_ending(command, " --events");
-    if (has_ending(command, " -b") || has_ending(command, " --bidirectional"))
+    header->uses_events = has_switch(command, 'e') || has_ending(command, " --events");
+    read_transport(header, transport_option(command));
+    if (has_switch(command, 'b') || has_ending(command, " --bidirectional"))
         header->obstacle = both_ways;
 }
 

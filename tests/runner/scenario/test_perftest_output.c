@@ -116,6 +116,8 @@ static void what_the_model_cannot_repeat_is_skipped_and_the_next_run_is_not(void
     static const char *const cases[][2] = {
         {"RDMA_Read Bidirectional BW Test\n", "bidirectional"},
         {"$ ib_read_bw -b b\n", "bidirectional"},
+        {"$ ib_read_bw -aFb b\n", "bidirectional"},
+        {"$ ib_read_bw --connection=DC b\n", "DC transport"},
         {"Send BW Test\n Link type       : Ethernet\n", "Ethernet"},
         {"Send BW Test\n Connection type : DC\n", "DC transport"},
         {"initializing CUDA\nSend BW Test\n", "GPU"},
@@ -128,6 +130,15 @@ static void what_the_model_cannot_repeat_is_skipped_and_the_next_run_is_not(void
         CHECK_CONTAINS(first_note(read_as(text, "f")), cases[i][1]);
         CHECK_TEXT(only_series(text)->header.operation, "write");
     }
+}
+
+static void a_bare_table_takes_the_options_of_its_command(void)
+{
+    const struct perftest_header *header =
+        &only_series("$ ib_send_bw -Fe -c UD -dibp5s0 b\n" BW_HEADING BW_ROW)->header;
+    REQUIRE(header->transport);
+    CHECK_TEXT(header->transport, "ud");
+    CHECK(header->uses_events);
 }
 
 static void a_bare_table_is_named_by_its_file(void)
@@ -176,6 +187,7 @@ int main(void)
         TEST(the_header_gives_the_settings), TEST(the_oldest_header_is_read),
         TEST(every_form_of_a_table_gives_its_figure),
         TEST(what_the_model_cannot_repeat_is_skipped_and_the_next_run_is_not),
+        TEST(a_bare_table_takes_the_options_of_its_command),
         TEST(a_bare_table_is_named_by_its_file), TEST(a_row_that_is_cut_short_is_not_misread),
         TEST(repeated_runs_give_their_median), TEST(a_server_counts_only_without_its_client),
         TEST(other_text_is_refused));
