@@ -30,6 +30,7 @@ const char *const finding_codes[] = {
     "lmc_unused",
     "local_protection",
     "memory_history",
+    "message_lost",
     "missed_event",
     "missing_uplinks",
     "mtu_mismatch",

@@ -36,7 +36,10 @@ static const struct finding_kind endless_rnr = {
 static const struct finding_kind timer_disabled = {
     "timer_disabled", SEVERITY_ERROR,
     "Only the timer can recover a lost last packet, ACK or NAK: set timeout to 1 or more."};
-
+static const struct finding_kind message_lost = {
+    "message_lost", SEVERITY_ERROR,
+    "Nothing resends on UC or UD, and perftest has no timeout. Use rc, or remove the cause of the "
+    "loss: a fault, or a max_recv_wr of 0."};
 static const struct finding_kind lane_never_served = {
     "lane_never_served", SEVERITY_ERROR,
     "Give that VL a weight in vlarb_low or vlarb_high, or use another SL."};
@@ -279,6 +282,8 @@ static struct words waits_for(const struct standstill *standstill, const struct 
     struct words words = {{0}};
     if (party->program)
         say_program(&words, party);
+    else if (party->qp && party->hold == HOLD_NONE)
+        say(&words, "the next message of its ping-pong, which was sent and lost");
     else if (party->qp)
         say_qp(&words, party);
     else
@@ -303,6 +308,12 @@ static bool add_qp_cause(const struct standstill *standstill, const struct party
     struct findings *findings = standstill->cluster->findings;
     const struct hca_qp *peer = peer_of_qp(party->qp);
     struct words name = who(standstill, party);
+    if (party->hold == HOLD_NONE) {
+        findings_add(findings, &message_lost,
+                     "%s never got the next message of its ping-pong, so both sides wait for ever.",
+                     name.text);
+        return true;
+    }
     struct words request = {{0}};
     say_request(&request, party->qp->core.requester.first);
     struct cause cause =

@@ -9,7 +9,7 @@ struct party {
     const struct ibtwin_program *program;
     struct trap trap; /* unless it is blocked */
     const struct hca_qp *qp;
-    enum hold hold;
+    enum hold hold; /* none for a ping-pong that waits for a lost message */
     struct cable_end port;
     uint32_t lane;
 

@@ -237,4 +237,16 @@ static void find_typical(struct traffic *traffic)
         (samples->ps[(count - 1) / 2] + samples->ps[count / 2]) / 2;
 }
 
+const struct hca_qp *latency_test_forsaken_qp(const struct traffic *traffic, size_t flow)
+{
+    if (!traffic_is_ping_pong(traffic->description) || traffic_moves_by_itself(traffic))
+        return NULL;
+    const struct pair *pair = CONTAINER_OF(traffic->results.flows[flow], struct pair, result);
+    const struct side *sides[] = {&pair->client, &pair->server};
+    for (size_t i = 0; i < COUNT_OF(sides); i++)
+        if (!sides[i]->awaits_message || sides[i]->end.qp->core.requester.first)
+            return NULL;
+    return sides[pair->client.posts > pair->server.posts]->end.qp;
+}
+
 const struct pattern_runner latency_test_runner = {open_pairs, start_pairs, find_typical};

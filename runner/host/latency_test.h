@@ -6,4 +6,7 @@
 
 extern const struct pattern_runner latency_test_runner;
 
+/* In a ping-pong with nothing under way: the QP whose turn to receive it is. Otherwise NULL. */
+const struct hca_qp *latency_test_forsaken_qp(const struct traffic *traffic, size_t flow);
+
 #endif

@@ -126,11 +126,21 @@ static void a_ping_pong_ends_with_its_duration_or_its_peer(void)
                        ",'faults':[{'kill':'h1','at':'%uns'}]",
                        ns)
                   ->verdict == VERDICT_ERROR);
-    CHECK_EQUAL(simulate(DIRECT PERFTEST(
-                             "'test':'ib_send_lat','connection':{'type':'ud'}") ",'faults':[{'drop'"
-                                                                                ":{'from':'h1'}}]")
-                    ->verdict,
-                VERDICT_DEADLOCK);
+}
+
+static void a_ping_pong_that_loses_a_message_says_who_waits(void)
+{
+    static const char *const keys[] = {"'ib_write_lat','connection':{'type':'uc'}",
+                                       "'ib_send_lat','connection':{'type':'ud'}"};
+    for (uint32_t i = 0; i < 2 * COUNT_OF(keys); i++) {
+        const struct results *results =
+            simulate(DIRECT PERFTEST("'test':%s") ",'faults':[{'drop':{'from':'h%u','nth':3}}]",
+                     keys[i / 2], i % 2);
+        CHECK_EQUAL(results->verdict, VERDICT_DEADLOCK);
+        REQUIRE(results->stall.waiter_count == 1);
+        CHECK_CONTAINS(results->stall.waiters->who, i % 2 ? "at h0" : "at h1");
+        CHECK_CONTAINS(results->stall.waiters->waits_for, "lost");
+    }
 }
 
 int main(void)
@@ -141,5 +151,6 @@ int main(void)
         TEST(bandwidth_counts_filling_and_draining),
         TEST(small_messages_go_at_the_pace_of_one_thread), TEST(each_pair_is_a_process),
         TEST(atomics_step_through_a_page), TEST(a_message_on_its_way_is_no_stall),
-        TEST(a_ping_pong_ends_with_its_duration_or_its_peer));
+        TEST(a_ping_pong_ends_with_its_duration_or_its_peer),
+        TEST(a_ping_pong_that_loses_a_message_says_who_waits));
 }
