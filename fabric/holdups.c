@@ -35,17 +35,33 @@ static void add_to_band(const struct packet_ledger *ledger, const struct packet 
     blame_add(&band->blame, cause, wait_ps);
 }
 
+static void blame_port(const struct link_port *port, const struct packet *packet, uint32_t cause,
+                       uint64_t wait_ps)
+{
+    if (!wait_ps)
+        return;
+    packet->waits->blamed_port_ps += wait_ps;
+    blame_add(&packet->waits->at_port, cause, wait_ps);
+    add_to_band(port->ledger, packet, cause, wait_ps);
+}
+
 /* The adapter has just charged this packet's wait for the port, if it had one. */
 void holdups_leave_host(struct link_port *port, struct packet *packet)
 {
     struct waits *waits = packet->waits;
     uint32_t cause = holdups_cause(port, &port->lanes[packet->lane]);
     uint64_t wait_ps = waits->ps[WAIT_PORT] - waits->blamed_port_ps;
-    if (!wait_ps)
-        return;
-    waits->blamed_port_ps += wait_ps;
-    blame_add(&waits->at_port, cause, wait_ps);
-    add_to_band(port->ledger, packet, cause, wait_ps);
+    /* A response accounts for its request too, which waited at the other end's port. */
+    if (packet->awaited == WAIT_PORT && wire_traits(packet->wire.opcode) & WIRE_IS_RESPONSE) {
+        uint64_t own_ps =
+            packet->queued_for == WAIT_PORT ? port->kernel->now_ps - packet->tail_ps : 0;
+        own_ps = min_u64(own_ps, wait_ps);
+        blame_port(port, packet, waits->asked_cause, wait_ps - own_ps);
+        wait_ps = own_ps;
+    } else if (packet->awaited == WAIT_PORT) {
+        waits->asked_cause = cause;
+    }
+    blame_port(port, packet, cause, wait_ps);
 }
 
 static void charge(const struct link_port *port, const struct packet *packet, uint32_t cause,

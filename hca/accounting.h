@@ -49,10 +49,13 @@ static inline void account_leaving(struct packet *packet, uint64_t now_ps)
     uint32_t traits = wire_traits(packet->wire.opcode);
     /* A Read or an atomic leaves the accounting to its response, and tells it what held both. */
     if (traits & (WIRE_IS_READ | WIRE_IS_ATOMIC) && !(traits & WIRE_IS_RESPONSE)) {
-        if (packet->tail_ps < now_ps && packet->tail_ps <= waits->since_ps)
+        if (packet->tail_ps < now_ps &&
+            packet->tail_ps <= max_u64(waits->since_ps, waits->asked_ps))
             packet->awaited = (uint8_t)queue;
+        waits->asked_ps = now_ps;
         return;
     }
+    packet->queued_for = (uint8_t)queue;
     waits_charge(waits, packet->awaited, packet->tail_ps);
     waits_charge(waits, queue, now_ps);
 }

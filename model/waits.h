@@ -26,10 +26,12 @@ enum wait_reason {
  */
 struct waits {
     uint64_t since_ps; /* what came before is accounted for */
+    uint64_t asked_ps; /* when its latest Read or atomic left */
     uint64_t ps[WAIT_REASON_COUNT];
 
     /* The fabric's half. */
     uint64_t blamed_port_ps; /* how much of ps[WAIT_PORT] is in `at_port` */
+    uint32_t asked_cause;    /* what held the latest Read or atomic that waited for its port */
     struct {
         uint64_t packets, queued_ps;
     } ways[2]; /* of all its packets, ACKs too, towards the lower LID and the higher */

@@ -62,6 +62,17 @@ static void time_is_shared_between_limits(void)
     CHECK_NEAR(result_number("traffic.t.time_shares.link"), 1 - window_share, 0.005);
 }
 
+/* Of each 100 Reads, 99 wait for the request before, which is 42 bytes to the response's 38. */
+static void small_reads_fill_the_link_with_their_requests(void)
+{
+    RUN(TINY, T "op=read", T "cq_mod=100", T "connection.max_rd_atomic=128",
+        T "connection.max_dest_rd_atomic=128");
+    CHECK_TEXT(result_text("traffic.t.limit"), "link");
+    CHECK_TEXT(result_text("traffic.t.limit_at"), H0_UP);
+    double batch_ns = 100 * 64 / result_number("traffic.t.gbps");
+    CHECK_NEAR(result_number("traffic.t.time_shares.link"), 99 * 42 * 0.08 / batch_ns, 0.03);
+}
+
 static void the_slow_adapter_is_named_at_either_end(void)
 {
     static const char *const ops[] = {T "op=write", T "op=read", T "op=send"};
@@ -155,8 +166,9 @@ int main(void)
 {
     return RUN_TESTS(
         TEST(a_full_link_is_found_along_the_path), TEST(a_wait_after_the_last_packet_left_counts),
-        TEST(a_long_cable_lacks_credits), TEST(windows_are_told_apart),
-        TEST(time_is_shared_between_limits), TEST(the_slow_adapter_is_named_at_either_end),
+        TEST(small_reads_fill_the_link_with_their_requests), TEST(a_long_cable_lacks_credits),
+        TEST(windows_are_told_apart), TEST(time_is_shared_between_limits),
+        TEST(the_slow_adapter_is_named_at_either_end),
         TEST(a_slow_thread_is_cpu_and_keeps_one_core_busy),
         TEST(a_collective_is_held_by_its_slowest_link_or_by_latency),
         TEST(a_receiver_holds_by_credits_or_by_draining_slowly), TEST(a_timeout_is_retransmission),
