@@ -10,6 +10,7 @@
 struct stream {
     struct claim claim;
     struct limit_at own_limit; /* what sets claim.most_per_ns */
+    uint32_t requester;
     uint32_t entry;
     double unit_bytes;
     double units;       /* INFINITY until a duration is up; for a step, those in one operation */

@@ -175,6 +175,15 @@ static double next_change_ns(const struct timeline *line)
     return fmin(next_ns, end_ns);
 }
 
+static void add_limited_time(struct entry_model *entry, struct limit_at at, double from_ns,
+                             double span_ns)
+{
+    struct limited_time *limited = &entry->limited[at.limit];
+    limited->sum_ns += span_ns;
+    if (span_ns > 0 && from_ns + span_ns > limited->last_ns)
+        *limited = (struct limited_time){limited->sum_ns, from_ns + span_ns, at.place};
+}
+
 static void advance(struct timeline *line, double until_ns)
 {
     struct flow_model *model = line->model;
@@ -185,11 +194,14 @@ static void advance(struct timeline *line, double until_ns)
         double at_ns = finish_ns(line, stream);
         bool ends = at_ns <= until_ns;
         double span_ns = fmin(at_ns, until_ns) - line->now_ns;
-        struct limit_at at = find_limit(line, stream);
-        struct limited_time *limited = &model->entries[stream->entry].limited[at.limit];
-        limited->sum_ns += span_ns;
-        if (line->now_ns + span_ns > limited->last_ns)
-            *limited = (struct limited_time){limited->sum_ns, line->now_ns + span_ns, at.place};
+        struct entry_model *own = &model->entries[stream->entry];
+        add_limited_time(own, find_limit(line, stream), line->now_ns, span_ns);
+        /* A closed loop ends by waiting for its last answer. */
+        if (ends && !own->is_open_loop) {
+            uint32_t place = place_of_host(&model->scenario->topology, stream->requester);
+            add_limited_time(own, (struct limit_at){LIMIT_SEND_WINDOW, place}, at_ns,
+                             stream->tail_ns);
+        }
         stream->done = ends ? stream->goal : stream->done + span_ns * stream->claim.per_ns;
         stream->end_ns = ends ? at_ns + stream->tail_ns : until_ns;
         if (!model->scenario->traffic[stream->entry].background)

@@ -119,6 +119,7 @@ static bool add_flow(struct builder *builder)
     stream->units = main->messages;
     stream->outstanding = main->outstanding;
     stream->latency_ns = latency_ns;
+    stream->requester = main->flow.from;
 
     struct pacing pacing = {0};
     double slots = cost.read_slots * traffic->qps;
@@ -148,7 +149,7 @@ static bool add_flow(struct builder *builder)
     /* The first packet of each window is part of the round trip. */
     double window = pacing.limit == LIMIT_READ_DEPTH ? slots : main->outstanding;
     name_pace(stream, builder->model, pacing, busy_ns, 1 - 1 / (window * cost.packets),
-              main->flow.from);
+              pacing.limit == LIMIT_READ_DEPTH && main->is_read ? main->sink : main->flow.from);
     return true;
 }
 

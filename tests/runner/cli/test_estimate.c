@@ -127,6 +127,19 @@ static void what_is_posted_within_a_duration_is_carried(void)
     check_rate(FULL_GBPS, "link");
 }
 
+static void waits_for_answers_are_named_where_they_happen(void)
+{
+    ESTIMATE(T "size=64", T "count=1");
+    CHECK_TEXT(result_text("traffic.t.limit"), "send_window");
+    CHECK_TEXT(result_text("traffic.t.limit_at"), "h0");
+    /* It is the target that Reads what a client writes. */
+    ESTIMATE(ENTRY(t, "\"pattern\": \"storage\", \"op\": \"write\", \"servers\": \"h1\", "
+                      "\"size\": 4096, \"count\": 300"),
+             T "connection.max_rd_atomic=1");
+    CHECK_TEXT(result_text("traffic.t.limit"), "read_depth");
+    CHECK_TEXT(result_text("traffic.t.limit_at"), "h1");
+}
+
 static void expectations_are_held_or_named(void)
 {
     struct scratch scratch = enter_with_scenario();
@@ -182,6 +195,6 @@ int main(void)
         TEST(adapters_and_threads_are_charged), TEST(every_pattern_has_an_estimate),
         TEST(it_writes_only_where_it_is_told_to), TEST(a_flow_speeds_up_when_its_rival_ends),
         TEST(a_background_entry_is_cut_short), TEST(what_is_posted_within_a_duration_is_carried),
-        TEST(expectations_are_held_or_named), TEST(what_has_no_answer_is_refused_or_named),
-        TEST(it_has_the_draws_and_routes_of_a_run));
+        TEST(waits_for_answers_are_named_where_they_happen), TEST(expectations_are_held_or_named),
+        TEST(what_has_no_answer_is_refused_or_named), TEST(it_has_the_draws_and_routes_of_a_run));
 }
