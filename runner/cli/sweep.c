@@ -13,7 +13,7 @@
 #include "runner/scenario/json_write.h"
 
 enum {
-    USUAL_WIDTH = 100
+    USUAL_WIDTH = 120
 };
 
 /* Its tasks are the plan's pending cases. */

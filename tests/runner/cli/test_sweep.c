@@ -1,4 +1,5 @@
 /* ibtwin sweep: its table, its requirements and its bad input. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "tests/runner/cli/sweep_fixture.h"
@@ -59,11 +60,13 @@ static void the_cheapest_passing_plan_is_named(void)
 static void a_narrow_table_keeps_the_rates_of_other_entries(void)
 {
     struct scratch scratch = enter_with_scenario();
+    setenv("COLUMNS", "100", 1);
     const char *out =
         SWEEP(TREE, "--set=traffic.first_job={\"pattern\": \"permutation\"}",
               "--set=traffic.second_job={\"pattern\": \"permutation\"}", "--seeds=3",
               "--vary=traffic.t.connection.sl=0,1", "--require=traffic.t.latency_ns.p99<1s")
             .out;
+    unsetenv("COLUMNS");
     CHECK_CONTAINS(out, "first_job  second_job\n");
     CHECK_CONTAINS(out, " gbps        gbps  result\n");
     CHECK_CONTAINS(out, "  ~");
