@@ -50,6 +50,11 @@ CASES: dict[str, Json] = {
     "Shift on a 3:1 tree": case(tree(3), {"pattern": "shift", "by": 6, **BULK}),
     "Permutation on a tree": case(tree(), PERMUTATION),
     "Permutation on a 3:1 tree": case(tree(3), PERMUTATION),
+    "Permutation on a 4 × 4 torus": case(
+        {"kind": "torus", "dimensions": [4, 4], "hosts_per_switch": 2}, PERMUTATION),
+    "Shift by one group on a dragonfly of three": case(
+        {"kind": "dragonfly", "groups": 3, "switches_per_group": 2, "hosts_per_switch": 4,
+         "global_links": 1}, {"pattern": "shift", "by": 8, **BULK}),
     "All-to-all on a tree": case(tree(), {"pattern": "all_to_all", "size": "128KiB", "count": 1}),
     "Uniform at load 0.5": case(tree(), {"pattern": "uniform", "load": 0.5, "size": 4096,
                                          "duration": "500us"}),
@@ -83,6 +88,7 @@ CASES: dict[str, Json] = {
         tree(), {"pattern": "pairs", "pairs": [["h4", "h1"]], **BULK},
         beside=INCAST | {"hosts": [f"h{i}" for i in range(4, 12)], "background": True}),
 }
+STUDY = Path(__file__).resolve().parents[2] / "scenarios/sizing/training-and-storage.json"
 LARGE_TREE: Json = {"kind": "fat_tree", "radix": 32, "levels": 3}
 LARGE_CASES: dict[str, tuple[int, Json]] = {
     "Permutation of 8,192 hosts": (8192, case(LARGE_TREE, PERMUTATION)),
@@ -92,10 +98,10 @@ LARGE_CASES: dict[str, tuple[int, Json]] = {
 }
 
 
-def entry_of(program: str, *words: str) -> Json:
+def traffic_of(program: str, *words: str) -> Json:
     done = subprocess.run([program, *words, "--json"], stdout=subprocess.PIPE, check=True)
-    entry: Json = json.loads(done.stdout)["traffic"]["t"]
-    return entry
+    traffic: Json = json.loads(done.stdout)["traffic"]
+    return traffic
 
 
 def error(got: float, want: float) -> str:
@@ -111,12 +117,20 @@ def row(name: str, run: Json, estimate: Json) -> str:
             f"| {', '.join(limits)} |")
 
 
+def compare(program: str, path: Path, out: Path, rows: dict[str, str]) -> None:
+    """`rows` has the name of a row for each entry to compare."""
+    run = traffic_of(program, "run", str(path), "--out", str(out))
+    estimate = traffic_of(program, "estimate", str(path))
+    for entry, name in rows.items():
+        print(row(name, run[entry], estimate[entry]), flush=True)
+
+
 def print_times(program: str, path: Path) -> None:
     print("\n| Estimate | Flows | Processor time |\n|---|--:|--:|")
     for name, (flows, scenario) in LARGE_CASES.items():
         path.write_text(json.dumps(scenario))
         before = os.times()
-        entry_of(program, "estimate", str(path), "--quiet")
+        traffic_of(program, "estimate", str(path), "--quiet")
         after = os.times()
         seconds = (after.children_user + after.children_system
                    - before.children_user - before.children_system)
@@ -132,8 +146,10 @@ def main() -> None:
         path = Path(folder, "scenario.json")
         for name, scenario in CASES.items():
             path.write_text(json.dumps(scenario))
-            run = entry_of(sys.argv[1], "run", str(path), "--out", str(Path(folder, "run")))
-            print(row(name, run, entry_of(sys.argv[1], "estimate", str(path))), flush=True)
+            compare(sys.argv[1], path, Path(folder, "run"), {"t": name})
+        compare(sys.argv[1], STUDY, Path(folder, "run"),
+                {name: f"`{name}` of [the NDR study](sizing.md)"
+                 for name in ("allreduce", "storage", "probe")})
         print_times(sys.argv[1], path)
 
 
