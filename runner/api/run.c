@@ -66,7 +66,8 @@ static bool simulate(struct run *run, const struct trace_hooks *hooks, struct er
 static bool save(const struct run *run, struct report *report, const struct run_options *options,
                  struct error *error)
 {
-    struct finished_run finished = {run->world, run->results, run->summary};
+    struct finished_run finished = {
+        .world = run->world, .results = run->results, .summary = run->summary};
     return report_write(report, &finished, error) &&
            (!options->may_commit || options->may_commit(options->hooks.context)) &&
            report_commit(report, error);

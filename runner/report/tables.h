@@ -10,6 +10,7 @@ struct finished_run {
     const struct world *world;
     const struct results *results;
     const struct cJSON *summary;
+    const struct ladder *ladder; /* may be NULL */
 };
 
 void write_latency_table(struct result_file *file, const struct finished_run *run);
