@@ -21,6 +21,7 @@ struct run {
 struct run_options {
     const char *folder; /* NULL to write nothing */
     uint32_t traces;
+    bool no_report;
     struct trace_hooks hooks;
     /* Optional. Asked with hooks.context just before the results replace those in the folder. */
     bool (*may_commit)(void *context);

@@ -42,6 +42,7 @@ static const struct option_description {
     [OPTION_TABLES] = {"--tables", NULL, "PATH", false,
                        "follow these forwarding tables: a file, or a folder of dumps"},
     [OPTION_OUT] = {"--out", NULL, "DIR", false, "the result folder (default: results/runs/NAME)"},
+    [OPTION_NO_REPORT] = {"--no-report", NULL, NULL, true, "do not write report.html"},
     [OPTION_JSON] = {"--json", NULL, NULL, true,
                      "print the result as JSON, alone on standard output"},
     [OPTION_QUIET] = {"--quiet", NULL, NULL, true, "print only errors and failed expectations"},

@@ -33,6 +33,7 @@ static bool prepare(struct invocation *call)
     const struct arguments *arguments = call->arguments;
     if (!read_traces(call))
         return false;
+    call->options.no_report = option_given(arguments, OPTION_NO_REPORT);
     call->options.folder = options_result_folder(arguments, call->arena);
     if (!call->options.folder)
         return error_out_of_memory(call->error);
@@ -121,6 +122,6 @@ const struct command run_command = {
                "  3  out of memory, or the output could not be written\n",
     .options = OPTION_BIT(OPTION_SET) | OPTION_BIT(OPTION_VARIANT) | OPTION_BIT(OPTION_EXPECT) |
                OPTION_BIT(OPTION_SEED) | OPTION_BIT(OPTION_TRACE) | OPTION_BIT(OPTION_OUT) |
-               OPTION_BIT(OPTION_JSON) | OPTION_BIT(OPTION_QUIET),
+               OPTION_BIT(OPTION_NO_REPORT) | OPTION_BIT(OPTION_JSON) | OPTION_BIT(OPTION_QUIET),
     .run = run_scenario,
 };

@@ -3,12 +3,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum {
-    ESCAPE_WIDTH = 4
-};
-
-/* The length of the printable UTF-8 character at `text`, or 0 if there is none. */
-static size_t printable_bytes(const char *text)
+size_t plain_text_printable_bytes(const char *text)
 {
     /* The least code for each length: below are control characters and overlong forms. */
     static const uint32_t least[] = {[2] = 0xA0, [3] = 0x800, [4] = 0x10000};
@@ -24,13 +19,14 @@ static size_t printable_bytes(const char *text)
     }
     bool surrogate = code >= 0xD800 && code <= 0xDFFF;
     bool reorders = (code >= 0x202A && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
-    return code < least[length] || code > 0x10FFFF || surrogate || reorders ? 0 : length;
+    bool is_character = code <= 0x10FFFF && code != 0xFFFE && code != 0xFFFF && !surrogate;
+    return code >= least[length] && is_character && !reorders ? length : 0;
 }
 
 void plain_text_print(FILE *stream, const char *text)
 {
     while (*text) {
-        size_t length = printable_bytes(text);
+        size_t length = plain_text_printable_bytes(text);
         if (length)
             fwrite(text, 1, length, stream);
         else
@@ -43,8 +39,8 @@ size_t plain_text_width(const char *text)
 {
     size_t width = 0;
     while (*text) {
-        size_t length = printable_bytes(text);
-        width += length ? 1 : ESCAPE_WIDTH;
+        size_t length = plain_text_printable_bytes(text);
+        width += length ? 1 : PLAIN_TEXT_ESCAPE_WIDTH;
         text += length ? length : 1;
     }
     return width;

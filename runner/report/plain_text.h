@@ -5,6 +5,13 @@
 #include <stdint.h>
 #include <stdio.h>
 
+enum {
+    PLAIN_TEXT_ESCAPE_WIDTH = 4 /* of \xNN */
+};
+
+/* The length of the printable UTF-8 character at `text`, or 0 if there is none. */
+size_t plain_text_printable_bytes(const char *text);
+
 /* Control characters, and bytes that are not UTF-8, are printed as \xNN. */
 void plain_text_print(FILE *stream, const char *text);
 
