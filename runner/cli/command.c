@@ -29,6 +29,8 @@ static const struct option_description {
     [OPTION_SPEED] = {"--speed", NULL, "SPEED", false, "the links of the measurement, as in 4xEDR"},
     [OPTION_SWITCHES] = {"--switches", NULL, "N", false,
                          "the switches between the two hosts (default: 1)"},
+    [OPTION_NODE] = {"--node", NULL, "NAME", false, "only this host or switch, or those of a glob"},
+    [OPTION_PORT] = {"--port", NULL, "N", false, "only the port with this number"},
     [OPTION_SET] = {"--set", NULL, "PATH=VALUE", true,
                     "change one value of the scenario; may be repeated"},
     [OPTION_VARIANT] = {"--variant", NULL, "NAME", false, "apply one of the scenario's variants"},

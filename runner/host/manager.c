@@ -345,6 +345,19 @@ uint32_t manager_master(const struct cluster *cluster)
     return NO_NODE;
 }
 
+uint16_t manager_known_lid(const struct cluster *cluster, uint32_t node)
+{
+    const struct scenario *scenario = cluster->scenario;
+    return cluster->management->is_awake ? cluster->management->agents.of_node[node].master_lid
+                                         : scenario->topology.nodes[scenario->sm.hosts[0]].lid;
+}
+
+bool manager_runs_on(const struct cluster *cluster, uint32_t node)
+{
+    return cluster->management->is_awake ? cluster->management->agents.of_node[node].has_manager
+                                         : sm_runs_on(&cluster->scenario->sm, node);
+}
+
 bool manager_is_busy(const struct cluster *cluster)
 {
     const struct management *management = cluster->management;

@@ -34,6 +34,11 @@ static inline void manager_listen(struct cluster *cluster, struct sweep_listener
 /* The host of the running master with the highest priority; NO_NODE while there is none. */
 uint32_t manager_master(const struct cluster *cluster);
 
+/* The master's LID as that node was last told it; 0 if it never was. */
+uint16_t manager_known_lid(const struct cluster *cluster, uint32_t node);
+/* Whether a manager runs there, as master or on standby. */
+bool manager_runs_on(const struct cluster *cluster, uint32_t node);
+
 /* Whether a sweep or a failover is under way or to come. */
 bool manager_is_busy(const struct cluster *cluster);
 

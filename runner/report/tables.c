@@ -1,6 +1,7 @@
 #include "runner/report/tables.h"
 
 #include "runner/analysis/answers.h"
+#include "runner/report/port_status.h"
 
 typedef void write_interval_cells(struct csv *csv, const struct series_interval *interval,
                                   uint64_t width_ps);
@@ -115,16 +116,16 @@ void write_flow_table(struct result_file *file, const struct finished_run *run)
 
 static void write_cable_end(struct csv *csv, const struct topology *topology, struct cable_end end)
 {
-    const struct node *node = &topology->nodes[end.node];
-    csv_text(csv, node->name);
-    csv_integer(csv, topology_is_host(topology, end.node) ? node->adapter_port : end.port);
+    csv_text(csv, topology->nodes[end.node].name);
+    csv_integer(csv, port_number(topology, end));
 }
 
 static void write_port_row(struct csv *csv, const struct finished_run *run, struct cable_end end)
 {
     const struct topology *topology = &run->results->scenario->topology;
     const struct node_port *port = &topology->nodes[end.node].ports[end.port];
-    struct port_counters counters = world_port_counters(run->world, end.node, end.port);
+    struct port_status status = port_status_after_run(run->world, end);
+    struct port_counters counters = status.counters;
     write_cable_end(csv, topology, end);
     write_cable_end(csv, topology, port->peer);
     csv_text(csv, link_speed_text(topology->cables[port->cable].settings.speed).text);
@@ -144,6 +145,11 @@ static void write_port_row(struct csv *csv, const struct finished_run *run, stru
     csv_integer(csv, counters.expired_packets);
     csv_integer(csv, counters.marked_packets);
     csv_integer(csv, counters.pkey_violations);
+    csv_text(csv, port_state_name(status.state));
+    csv_integer(csv, status.lid);
+    csv_integer(csv, status.lmc);
+    csv_integer(csv, status.sm_lid);
+    csv_integer(csv, status.runs_manager);
     csv_end_row(csv);
 }
 
@@ -154,7 +160,8 @@ void write_port_table(struct result_file *file, const struct finished_run *run)
     csv_begin(&csv, file,
               "node,port,peer,peer_port,speed,PortXmitData,PortRcvData,PortXmitPkts,PortRcvPkts,"
               "PortXmitWait,PortRcvErrors,PortRcvSwitchRelayErrors,utilisation,credit_wait_ns,"
-              "PortXmitDiscards,LinkDownedCounter,expired_packets,marked_packets,P_KeyViolations");
+              "PortXmitDiscards,LinkDownedCounter,expired_packets,marked_packets,P_KeyViolations,"
+              "state,lid,lmc,sm_lid,runs_sm");
     for (uint32_t node = 0; node < topology_node_count(topology); node++)
         for (uint32_t port = 1; port <= topology->nodes[node].port_count; port++)
             if (topology->nodes[node].ports[port].peer.node != NO_NODE)

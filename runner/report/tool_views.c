@@ -5,7 +5,7 @@
 #include "runner/report/plain_text.h"
 
 /* ibsim gives an adapter's first port the GUID after the node's. */
-static uint64_t node_guid(const struct topology *topology, uint32_t node)
+uint64_t view_node_guid(const struct topology *topology, uint32_t node)
 {
     return topology->nodes[node].guid - topology_is_host(topology, node);
 }
@@ -13,10 +13,10 @@ static uint64_t node_guid(const struct topology *topology, uint32_t node)
 static void print_id(FILE *stream, const struct topology *topology, uint32_t node)
 {
     fprintf(stream, "\"%c-%016" PRIx64 "\"", topology_is_host(topology, node) ? 'H' : 'S',
-            node_guid(topology, node));
+            view_node_guid(topology, node));
 }
 
-static void print_name(FILE *stream, const char *before, const struct node *node, const char *after)
+void view_print_name(FILE *stream, const char *before, const struct node *node, const char *after)
 {
     fputs(before, stream);
     plain_text_print(stream, node->name);
@@ -42,7 +42,7 @@ static void print_port(FILE *stream, const struct topology *topology, struct cab
     fputs("\t\t# ", stream);
     if (topology_is_host(topology, end.node))
         fprintf(stream, "lid %u lmc %u ", node->lid, topology->lmc);
-    print_name(stream, "\"", peer, "\"");
+    view_print_name(stream, "\"", peer, "\"");
     fprintf(stream, " lid %u %s\n", peer->lid,
             link_speed_text(topology->cables[port->cable].settings.speed).text);
 }
@@ -51,7 +51,7 @@ static void print_node(FILE *stream, const struct topology *topology, uint32_t i
 {
     const struct node *node = &topology->nodes[index];
     bool is_host = topology_is_host(topology, index);
-    uint64_t guid = node_guid(topology, index);
+    uint64_t guid = view_node_guid(topology, index);
     fprintf(stream, "\nvendid=0x0\ndevid=0x0\nsysimgguid=0x%" PRIx64 "\n", guid);
     if (is_host)
         fprintf(stream, "caguid=0x%" PRIx64 "\nCa", guid);
@@ -60,7 +60,7 @@ static void print_node(FILE *stream, const struct topology *topology, uint32_t i
     /* A switch that nothing is cabled to still has a port. */
     fprintf(stream, "\t%" PRIu64 " ", max_u64(node->port_count, 1));
     print_id(stream, topology, index);
-    print_name(stream, "\t\t# \"", node, "\"");
+    view_print_name(stream, "\t\t# \"", node, "\"");
     if (!is_host)
         fprintf(stream, " base port 0 lid %u lmc 0", node->lid);
     fputc('\n', stream);
@@ -82,7 +82,7 @@ static void print_table(FILE *stream, const struct topology *topology, const str
 {
     fprintf(stream, "Unicast lids [0x0-0x%x] of switch Lid %u guid 0x%016" PRIx64,
             topology->lid_limit - 1, owner->lid, owner->guid);
-    print_name(stream, " (", owner, "):\n  Lid  Out   Destination\n       Port     Info \n");
+    view_print_name(stream, " (", owner, "):\n  Lid  Out   Destination\n       Port     Info \n");
     uint32_t count = 0;
     for (uint32_t lid = 1; lid < topology->lid_limit; lid++) {
         uint32_t node = topology->node_by_lid[lid];
@@ -91,7 +91,7 @@ static void print_table(FILE *stream, const struct topology *topology, const str
         fprintf(stream, "0x%04x %03u : (%s portguid 0x%016" PRIx64, lid, table[lid],
                 topology_is_host(topology, node) ? "Channel Adapter" : "Switch",
                 topology->nodes[node].guid);
-        print_name(stream, ": '", &topology->nodes[node], "')\n");
+        view_print_name(stream, ": '", &topology->nodes[node], "')\n");
         count++;
     }
     fprintf(stream, "%u valid lids dumped \n", count);

@@ -273,6 +273,16 @@ struct port_counters world_port_counters(const struct world *world, uint32_t nod
     return counters;
 }
 
+uint16_t world_sm_lid(const struct world *world, uint32_t node)
+{
+    return manager_known_lid(&world->cluster, node);
+}
+
+bool world_runs_manager(const struct world *world, uint32_t node)
+{
+    return manager_runs_on(&world->cluster, node);
+}
+
 bool world_settles_with_whole_credits(struct world *world)
 {
     enum kernel_halt halt = KERNEL_STOPPED;

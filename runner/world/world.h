@@ -87,6 +87,9 @@ void world_set_judge(struct world *world, stall_judge *judge);
 
 /* For a cabled port, after the run. */
 struct port_counters world_port_counters(const struct world *world, uint32_t node, uint8_t port);
+/* Likewise for a node: the master's LID as it knows it, and whether a manager still runs on it. */
+uint16_t world_sm_lid(const struct world *world, uint32_t node);
+bool world_runs_manager(const struct world *world, uint32_t node);
 
 /* After the run: lets the fabric run dry. Whether it does, with every link credit accounted for. */
 bool world_settles_with_whole_credits(struct world *world);

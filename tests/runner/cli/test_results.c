@@ -39,7 +39,8 @@ static void one_write_gives_the_rows_that_arithmetic_does(void)
                "t,h0,h1,4096,57.1429,1,0,573.44,send_window,h0,1\n");
     /* Less the VCRC, they are 1,034 and 7 words. */
     const char *ports = scratch_read(&scratch, "out/ports.csv");
-    CHECK_CONTAINS(ports, "\nh0,1,s0,1,4xEDR,1034,7,1,1,0,0,0,0.577288,0,0,0,0,0,0\n");
+    CHECK_CONTAINS(ports,
+                   "\nh0,1,s0,1,4xEDR,1034,7,1,1,0,0,0,0.577288,0,0,0,0,0,0,Active,1,0,1,1\n");
     CHECK_CONTAINS(ports, "\ns0,1,h0,1,4xEDR,7,1034,1,1,");
     const char *latency = scratch_read(&scratch, "out/latency.csv");
     CHECK_CONTAINS(latency, "\n0,t,,,,0\n");
