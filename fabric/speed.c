@@ -24,9 +24,16 @@ static const struct {
     [LINK_XDR] = {"XDR", 200, 0.987},
 };
 
-bool link_speed_parse(const char *text, struct link_speed *speed)
+bool link_speed_at(uint32_t index, struct link_speed *speed)
 {
     static const uint8_t widths[] = {1, 2, 4, 8, 12};
+    *speed =
+        (struct link_speed){widths[index % COUNT_OF(widths)], (uint8_t)(index / COUNT_OF(widths))};
+    return index < COUNT_OF(widths) * LINK_GENERATION_COUNT;
+}
+
+bool link_speed_parse(const char *text, struct link_speed *speed)
+{
     struct link_speed_text packed = {{0}};
     size_t length = 0;
     for (; *text; text++) {
@@ -35,8 +42,8 @@ bool link_speed_parse(const char *text, struct link_speed *speed)
         if (!isspace((unsigned char)*text))
             packed.text[length++] = *text;
     }
-    for (size_t i = 0; i < COUNT_OF(widths) * LINK_GENERATION_COUNT; i++) {
-        struct link_speed known = {widths[i % COUNT_OF(widths)], (uint8_t)(i / COUNT_OF(widths))};
+    struct link_speed known;
+    for (uint32_t i = 0; link_speed_at(i, &known); i++) {
         if (strcasecmp(packed.text, link_speed_text(known).text) == 0) {
             *speed = known;
             return true;

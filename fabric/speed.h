@@ -27,6 +27,9 @@ struct link_speed {
     "a width (1x, 2x, 4x, 8x or 12x) and then SDR, DDR, QDR, FDR10, FDR, EDR, HDR, NDR or XDR, "   \
     "such as 4xEDR"
 
+/* Every speed one by one. False after the last. */
+bool link_speed_at(uint32_t index, struct link_speed *speed);
+
 /* Reads "4xEDR", ignoring spaces and letter case. */
 bool link_speed_parse(const char *text, struct link_speed *speed);
 

@@ -69,6 +69,16 @@ set(each_alone -fsyntax-only -Wall -Wextra -Wpedantic -Werror -I${PROJECT_SOURCE
 add_test(NAME include/c11 COMMAND ${CMAKE_C_COMPILER} -x c -std=c11 ${each_alone})
 add_test(NAME include/c++11 COMMAND ${CMAKE_CXX_COMPILER} -x c++ -std=c++11 ${each_alone})
 
+# Debian's modules are for its own Python, which may not be the first on the path.
+find_program(SYSTEM_PYTHON python3 HINTS /usr/bin)
+if(SYSTEM_PYTHON)
+  add_test(NAME runner/cli/schema COMMAND ${SYSTEM_PYTHON} -B tests/runner/cli/test_schema.py
+    $<TARGET_FILE:ibtwin> WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+else()
+  add_test(NAME runner/cli/schema COMMAND sh -c "echo SKIPPED: there is no python3; exit 77")
+endif()
+set_tests_properties(runner/cli/schema PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
+
 # One run of a bundled scenario. Further arguments lead to its `expect`, without which the run
 # would check next to nothing, so that the test then fails with the reason.
 function(add_scenario_test name file options)

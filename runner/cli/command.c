@@ -4,9 +4,9 @@
 
 #include "runner/scenario/names.h"
 
-const struct command *const commands[] = {&run_command,       &check_command,   &show_command,
-                                          &explore_command,   &sweep_command,   &estimate_command,
-                                          &calibrate_command, &example_command, &help_command};
+const struct command *const commands[] = {
+    &run_command,      &check_command,     &show_command,    &explore_command, &sweep_command,
+    &estimate_command, &calibrate_command, &example_command, &schema_command,  &help_command};
 const size_t command_count = COUNT_OF(commands);
 
 static const struct option_description {
@@ -84,8 +84,9 @@ static bool takes(const struct command *command, uint32_t option)
 
 void command_print_help(FILE *stream, const struct command *command)
 {
-    fprintf(stream, "Usage: ibtwin %s %s%s\n\n%s.\n\nOptions:\n", command->name, command->operand,
-            command->options ? " [OPTION]..." : "", command->summary);
+    fprintf(stream, "Usage: ibtwin %s%s%s%s\n\n%s.\n\nOptions:\n", command->name,
+            *command->operand ? " " : "", command->operand, command->options ? " [OPTION]..." : "",
+            command->summary);
     for (uint32_t i = 0; i < OPTION_COUNT; i++) {
         const struct option_description *option = &options[i];
         if (!takes(command, i))

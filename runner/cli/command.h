@@ -69,7 +69,8 @@ struct command {
 };
 
 extern const struct command run_command, check_command, show_command, explore_command,
-    sweep_command, estimate_command, calibrate_command, example_command, help_command;
+    sweep_command, estimate_command, calibrate_command, example_command, schema_command,
+    help_command;
 
 extern const struct command *const commands[];
 extern const size_t command_count;

@@ -47,7 +47,7 @@ static const struct key variant_keys[] = {
     {"description", VALUE_TEXT, .help = "what the variant shows"},
     {"set", VALUE_MAP, .help = "for each path, its new value", .read = check_set},
     {"expect", VALUE_MAP, .help = "what to expect in place of the scenario's own",
-     .section = &bounds_section, .read = check_expect},
+     .section = &bounds_section, .read = check_expect, .entry = &expected_value},
 };
 const struct section variant_section = {KEYS(variant_keys), .overrides = true};
 

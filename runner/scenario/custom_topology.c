@@ -101,7 +101,7 @@ const struct section link_section = {KEYS(link_keys)};
 
 static const struct key custom_link_keys[] = {
     {"between", VALUE_LIST, KEY_REQUIRED, .help = "the two ends, each NODE or NODE[PORT]",
-     .read = read_between},
+     .read = read_between, TWO_ENTRIES},
 };
 const struct section custom_link_section = {KEYS(custom_link_keys), .base = &link_section,
                                             .overrides = true};

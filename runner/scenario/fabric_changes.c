@@ -179,10 +179,11 @@ static bool check_form(struct reader *reader, const struct item *item, void *tar
 
 static const struct key change_keys[] = {
     {"remove", VALUE_LIST, KEY_NO_DEFAULT, .help = "a node, or the cables [A, B], to take away",
-     .read = read_remove},
-    {"add", VALUE_LIST, KEY_NO_DEFAULT, .help = "the ends [A, B] of a new cable", .read = read_add},
+     .read = read_remove, TWO_ENTRIES, .also = SHAPE(VALUE_TEXT)},
+    {"add", VALUE_LIST, KEY_NO_DEFAULT, .help = "the ends [A, B] of a new cable", .read = read_add,
+     TWO_ENTRIES},
     {"change", VALUE_LIST, KEY_NO_DEFAULT, .help = "the cables [A, B] that get the link keys given",
-     .read = read_change},
+     .read = read_change, TWO_ENTRIES},
 };
 const struct section fabric_change_section = {KEYS(change_keys), .base = &link_section,
                                               .overrides = true, .finish = check_form};

@@ -26,9 +26,6 @@ const struct key *section_key(const struct section *section, size_t index)
     return index < section->key_count ? &section->keys[index] : NULL;
 }
 
-#define FOR_EACH_KEY(key, section)                                                                 \
-    for (size_t index = 0; ((key) = section_key(section, index)) != NULL; index++)
-
 const struct key *section_find_key(struct reader *reader, const struct section *section,
                                    const struct item *member)
 {

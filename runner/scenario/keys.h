@@ -59,11 +59,18 @@ struct key {
     uint64_t word_value;                   /* ...and stored as this */
     const struct section *section;
 
+    /* What only `read` would know otherwise, for the schema. A list's `min` and `max` count
+     * entries. */
+    const struct key *entry; /* of a list or map; without it or a section, a list holds names */
+    const struct key *also;  /* another form that the value may have */
+
     size_t offset, size; /* of the field; a size of 0 stores nothing */
     key_reader *read;    /* where the type does not say it all */
 };
 
 #define FIELD(type, member) .offset = offsetof(type, member), .size = sizeof(((type *)0)->member)
+#define SHAPE(...) (&(const struct key){.type = __VA_ARGS__})
+#define TWO_ENTRIES .min = 2, .max = 2
 #define ONLY(choice) (1U << (choice))
 #define PREFIXES(...) .prefixes = ((const char *const[]){__VA_ARGS__, NULL})
 
@@ -79,6 +86,7 @@ struct section {
     const struct key *keys;
     size_t key_count;
     const struct section *base; /* more keys, read first, that fill the start of the same struct */
+    const struct section *like; /* keys of the same name there say what these accept */
     const char *shorthand;      /* a bare string stands for an object with just this key */
     bool overrides;             /* absent keys leave their fields alone: there are no defaults */
     bool (*finish)(struct reader *reader, const struct item *item, void *target);
@@ -88,6 +96,8 @@ struct section {
 
 /* The keys in order, those of the base first; NULL after the last. */
 const struct key *section_key(const struct section *section, size_t index);
+#define FOR_EACH_KEY(key, section)                                                                 \
+    for (size_t index = 0; ((key) = section_key(section, index)) != NULL; index++)
 /* Refuses an unknown name. Of keys that share one, it gives one that a path can lead into. */
 const struct key *section_find_key(struct reader *reader, const struct section *section,
                                    const struct item *member);

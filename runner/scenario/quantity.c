@@ -71,6 +71,16 @@ static const struct unit *find_unit(const char *name, enum dimension dimension)
     return NULL;
 }
 
+const char *quantity_unit(enum dimension dimension, uint32_t index, bool *ignores_case)
+{
+    for (const struct unit *unit = units; unit < units + COUNT_OF(units); unit++) {
+        *ignores_case = unit->traits & UNIT_ANY_CASE;
+        if (unit->dimension == dimension && index-- == 0)
+            return unit->name;
+    }
+    return NULL;
+}
+
 static bool remove_spaces(const char *text, struct json_text *packed)
 {
     static const char no_break_space[] = "\u00a0";

@@ -15,6 +15,9 @@ enum dimension {
 /* Counts and sizes must come out whole. The others are rounded, but never to 0. */
 bool quantity_parse(const char *text, enum dimension dimension, uint64_t *value);
 
+/* The units of a dimension one by one, and then NULL. */
+const char *quantity_unit(enum dimension dimension, uint32_t index, bool *ignores_case);
+
 /* In the largest unit that loses nothing. */
 struct json_text quantity_text(uint64_t value, enum dimension dimension);
 

@@ -8,7 +8,6 @@
 #include <strings.h>
 
 #include "runner/scenario/expression_parse.h"
-#include "runner/scenario/quantity.h"
 
 static const struct {
     const char *noun;
@@ -28,6 +27,11 @@ static const struct {
     [VALUE_MAP] = {.noun = "an object"},
     [VALUE_LIST] = {.noun = "a list"},
 };
+
+enum dimension scalar_dimension(const struct key *key)
+{
+    return types[key->type].dimension;
+}
 
 static void store_bytes(const struct key *key, void *target, const void *value, size_t size)
 {

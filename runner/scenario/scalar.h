@@ -3,6 +3,7 @@
 #define IBTWIN_RUNNER_SCENARIO_SCALAR_H
 
 #include "runner/scenario/keys.h"
+#include "runner/scenario/quantity.h"
 
 cJSON *scalar_read(struct reader *reader, const struct key *key, const struct item *item,
                    void *target);
@@ -12,6 +13,8 @@ cJSON *scalar_resolved(struct reader *reader, const struct key *key, const void 
 /* An integer field, whatever its width. */
 uint64_t scalar_load(const struct key *key, const void *target);
 void scalar_store(const struct key *key, void *target, uint64_t value);
+
+enum dimension scalar_dimension(const struct key *key);
 
 /* In any letter case. `word` may be NULL. */
 bool scalar_is_word(const cJSON *value, const char *word);

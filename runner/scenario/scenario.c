@@ -58,6 +58,7 @@ static bool check_whole(struct reader *reader, const struct item *item, void *ta
 }
 
 static const struct key scenario_keys[] = {
+    {"$schema", VALUE_TEXT, KEY_NO_DEFAULT, .help = "for editors: a file that ibtwin schema wrote"},
     {"version", VALUE_INTEGER, .help = "the version of this format", .fallback = "1", .min = 1,
      .max = 1, .read = read_version},
     {"description", VALUE_TEXT, .help = "what the scenario shows", .fallback = "",
@@ -92,7 +93,7 @@ static const struct key scenario_keys[] = {
     {"choices", VALUE_LIST, KEY_NO_DEFAULT, .help = "unusual timings to replay, as explore writes",
      .section = &choice_section, .read = read_choices},
     {"expect", VALUE_MAP, .help = "for each path in the summary, its value or bounds",
-     .section = &bounds_section, .read = read_expect},
+     .section = &bounds_section, .read = read_expect, .entry = &expected_value},
     {"variants", VALUE_MAP, KEY_NO_DEFAULT, .help = "for each name, a set of changes",
      .section = &variant_section},
 };
@@ -140,6 +141,8 @@ static bool read_document(struct reader *reader, const struct source *source,
         return false;
     scenario->document->skips_tables = changes->skips_tables;
     scenario->document->resolved = read_section(reader, &scenario_section, &root, scenario);
+    /* Its path would lead nowhere from the result folder. */
+    cJSON_DetachItemFromObjectCaseSensitive(scenario->document->resolved, "$schema");
     return scenario->document->resolved != NULL;
 }
 

@@ -165,3 +165,5 @@ cJSON *check_expect(struct reader *reader, const struct key *key, const struct i
         return json_copy(reader->arena, item->json);
     return read_entries(reader, key, item, read_expectation, &(bool){true});
 }
+
+const struct key expected_value = {.type = VALUE_EXPRESSION, .also = SHAPE(VALUE_REAL)};

@@ -131,11 +131,12 @@ static cJSON *read_manager_host(struct reader *reader, const struct key *key,
 }
 
 /* The rate of a throttle, or the LID of a set_lid. */
+static const struct key lid_key = {"to", VALUE_INTEGER, .min = 1, .max = WIRE_MAX_UNICAST_LID,
+                                   FAULT(lid)};
+
 static cJSON *read_new_value(struct reader *reader, const struct key *key, const struct item *item,
                              void *target)
 {
-    static const struct key lid_key = {"to", VALUE_INTEGER, .min = 1, .max = WIRE_MAX_UNICAST_LID,
-                                       FAULT(lid)};
     struct fault_description *fault = target;
     if (fault->kind == FAULT_SET_LID)
         return read_by_type(reader, &lid_key, item, fault);
@@ -153,15 +154,18 @@ static const struct key fault_keys[] = {
     {"delay", VALUE_OBJECT, .help = "which packets to hold back", .section = &delay_section},
     {"kill", VALUE_TEXT, .help = "the name of a host or a switch", FAULT(node), .read = read_node},
     {"throttle", VALUE_TEXT, .help = "the host to slow down", FAULT(node), .read = read_host},
-    {"link_down", VALUE_LIST, .help = "the ends of the cables to pull", .read = read_cables},
-    {"link_up", VALUE_LIST, .help = "the ends of the cables to plug back in", .read = read_cables},
+    {"link_down", VALUE_LIST, .help = "the ends of the cables to pull", .read = read_cables,
+     TWO_ENTRIES},
+    {"link_up", VALUE_LIST, .help = "the ends of the cables to plug back in", .read = read_cables,
+     TWO_ENTRIES},
     {"stop_sm", VALUE_TEXT, .help = "the host whose subnet manager ends", FAULT(node),
      .read = read_manager_host},
     {"set_lid", VALUE_TEXT, .help = "the host that gets another LID", FAULT(node),
      .read = read_host},
     {"at", VALUE_TIME, .help = "when it happens", .max = TIME_MAX_PS, FAULT(at_ps)},
     {"to", VALUE_RATE, .help = "how fast the host drains its port, or its new LID", .min = 1000000,
-     .max = UINT64_C(100000000000000), .size = sizeof(uint64_t), .read = read_new_value},
+     .max = UINT64_C(100000000000000), .size = sizeof(uint64_t), .read = read_new_value,
+     .also = &lid_key},
 };
 
 static bool find_fault_kind(struct reader *reader, const struct item *item, void *target)

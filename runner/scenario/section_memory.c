@@ -15,12 +15,16 @@ const char *remote_right_name(uint32_t index)
     return ONLY(index) & REMOTE_RIGHTS ? right_name(index) : NULL;
 }
 
+const char *const right_prefixes[] = {"IBV_ACCESS_", NULL};
+
 static cJSON *read_right(struct reader *reader, const struct key *key, const struct item *item,
                          void *target)
 {
     uint32_t bit = 0;
-    const struct key right = {
-        .type = VALUE_CHOICE, .choice = key->choice, PREFIXES("IBV_ACCESS_"), .size = sizeof bit};
+    const struct key right = {.type = VALUE_CHOICE,
+                              .choice = key->choice,
+                              .prefixes = right_prefixes,
+                              .size = sizeof bit};
     cJSON *resolved = scalar_read(reader, &right, item, &bit);
     *(uint32_t *)target |= ONLY(bit);
     return resolved;
@@ -90,7 +94,7 @@ static const struct key region_keys[] = {
     {"fill", VALUE_INTEGER, .help = "what every byte starts as", .fallback = "0", .max = UINT8_MAX,
      REGION(region.fill)},
     {"access", VALUE_LIST, .help = "its rights, such as [\"local_write\", \"remote_read\"]",
-     .fallback = "all", .choice = right_name, REGION(region.access), .read = read_rights},
+     .fallback = "all", .choice = right_name, REGION(region.access), RIGHTS_LIST},
     {"relaxed_ordering", VALUE_BOOLEAN, .help = "whether writes to it may pass each other",
      .fallback = "false", REGION(relaxed_ordering)},
     {"pd", VALUE_TEXT, .help = "its protection domain", REGION(pd), .read = read_scoped_name},

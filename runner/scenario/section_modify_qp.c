@@ -64,4 +64,5 @@ static const struct key modify_qp_keys[] = {
     {"en_sqd_async_notify", VALUE_EXPRESSION, .help = "whether draining raises SQ_DRAINED",
      OPERAND(value)},
 };
-const struct section modify_qp_section = {KEYS(modify_qp_keys), .overrides = true};
+const struct section modify_qp_section = {KEYS(modify_qp_keys), .like = &own_end_section,
+                                          .overrides = true};

@@ -118,8 +118,7 @@ static const struct key post_keys[] = {
      .only_for = ONLY(IBTWIN_WR_SEND_WITH_INV) | ONLY(IBTWIN_WR_LOCAL_INV), .max = UINT32_MAX,
      VALUE(post.invalidate_rkey)},
     {"access", VALUE_LIST, .help = "what the window allows, such as [\"remote_read\"]",
-     .fallback = "all", .only_for = BINDS, .choice = remote_right_name, POST(access),
-     .read = read_rights},
+     .fallback = "all", .only_for = BINDS, .choice = remote_right_name, POST(access), RIGHTS_LIST},
     {"key", VALUE_EXPRESSION, .help = "the low byte of a type 2 window's new key",
      .only_for = BINDS, .max = UINT8_MAX, .tag = TAG_WRAPS, VALUE(post.key)},
     {"qkey", VALUE_EXPRESSION, .help = "a datagram's Q_Key", .only_for = DATAGRAMS,
@@ -262,6 +261,7 @@ static cJSON *read_chain(struct reader *reader, const struct key *key, const str
 }
 
 static const struct key chain_keys[] = {
-    {"chain", VALUE_LIST, .help = "a list of one or more posts", .read = read_chain},
+    {"chain", VALUE_LIST, .help = "a list of one or more posts", .read = read_chain, .min = 1,
+     .entry = &step_entry},
 };
 const struct section chain_section = {KEYS(chain_keys)};

@@ -45,7 +45,8 @@ static const struct key program_keys[] = {
      .fallback = "false", PROGRAM(background)},
     {"allow_errors", VALUE_BOOLEAN, .help = "whether its failures leave the verdict alone",
      .fallback = "false", PROGRAM(allow_errors)},
-    {"steps", VALUE_LIST, KEY_REQUIRED, .help = "what it does", .read = read_code},
+    {"steps", VALUE_LIST, KEY_REQUIRED, .help = "what it does", .read = read_code,
+     .entry = &step_entry},
 };
 const struct section program_section = {KEYS(program_keys)};
 

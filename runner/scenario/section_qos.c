@@ -113,15 +113,19 @@ static cJSON *read_table(struct reader *reader, const struct key *key, const str
     return table_json(reader->arena, table);
 }
 
+static const struct key weight_entry = {
+    .type = VALUE_LIST, TWO_ENTRIES, .entry = SHAPE(VALUE_INTEGER, .max = UINT8_MAX)};
+
 static const struct key qos_keys[] = {
     {"file", VALUE_TEXT, .help = "an opensm.conf, which the other keys override", DRAFT(path),
      .read = read_conf_file},
     {"enabled", VALUE_BOOLEAN, .help = "whether the map and the tables apply", DRAFT(enabled)},
-    {"sl2vl", VALUE_LIST, .help = "the VL of each SL", .read = read_map},
+    {"sl2vl", VALUE_LIST, .help = "the VL of each SL", .read = read_map, .max = WIRE_SL_COUNT,
+     .entry = SHAPE(VALUE_INTEGER, .max = VL_MANAGEMENT)},
     {"vlarb_high", VALUE_LIST, .help = "the high-priority table, each [VL, weight]",
-     DRAFT(qos.high), .read = read_table},
+     DRAFT(qos.high), .read = read_table, .max = QOS_TABLE_ENTRIES, .entry = &weight_entry},
     {"vlarb_low", VALUE_LIST, .help = "the low-priority table, each [VL, weight]", DRAFT(qos.low),
-     .read = read_table},
+     .read = read_table, .max = QOS_TABLE_ENTRIES, .entry = &weight_entry},
     {"high_limit", VALUE_INTEGER, .help = "the high table's turn, in units of 4 KiB",
      .max = QOS_NO_HIGH_LIMIT, .read = read_high_limit},
 };

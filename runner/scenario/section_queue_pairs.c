@@ -51,7 +51,7 @@ static const struct key own_end_keys[] = {
     {"groups", VALUE_LIST, KEY_NO_DEFAULT, .help = "the multicast groups that a UD end starts in",
      END(attributes.groups), .read = read_group_names},
     {"access", VALUE_LIST, .help = "what the peer may do, such as [\"remote_read\"]",
-     .fallback = "all", .choice = remote_right_name, END(attributes.access), .read = read_rights},
+     .fallback = "all", .choice = remote_right_name, END(attributes.access), RIGHTS_LIST},
     {"sq_sig_all", VALUE_BOOLEAN, .help = "whether every send is signalled", .fallback = "false",
      END(attributes.sq_sig_all)},
     {"max_inline_data", VALUE_SIZE, .help = "the most that a post can carry inline",
@@ -131,7 +131,7 @@ DEFINE_CHOICES(setup_name, setup_names)
 
 static const struct key pair_keys[] = {
     EACH_KEY,
-    {"between", VALUE_LIST, KEY_REQUIRED, .help = "its two hosts"},
+    {"between", VALUE_LIST, KEY_REQUIRED, .help = "its two hosts", TWO_ENTRIES},
     {"at", VALUE_MAP, .help = "for a host or a glob, the attributes that differ there",
      .section = &own_end_section, .read = read_at},
     SETUP_KEYS(struct pair_draft),

@@ -69,9 +69,10 @@ static const struct key partition_keys[] = {
     {"pkey", VALUE_INTEGER, KEY_REQUIRED, .help = "its P_Key, of which the low 15 bits count",
      .min = 1, .max = UINT16_MAX, FIELD(struct partitions_draft, pkey), .read = read_partition_key},
     {"full", VALUE_LIST, KEY_NO_DEFAULT, .help = "the hosts that may talk with any member",
-     .tag = WIRE_PKEY_FULL_MEMBER, .read = read_members},
+     .tag = WIRE_PKEY_FULL_MEMBER, .read = read_members, .also = SHAPE(VALUE_TEXT)},
     {"limited", VALUE_LIST, KEY_NO_DEFAULT,
-     .help = "the hosts that may talk only with full members", .read = read_members},
+     .help = "the hosts that may talk only with full members", .read = read_members,
+     .also = SHAPE(VALUE_TEXT)},
 };
 const struct section partition_section = {KEYS(partition_keys)};
 

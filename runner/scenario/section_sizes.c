@@ -127,7 +127,9 @@ static const struct key sizes_keys[] = {
      .help = "the standard deviation of the size's natural logarithm",
      .only_for = ONLY(SIZES_LOGNORMAL), .real_max = 10, SIZES(sigma)},
     {"points", VALUE_LIST, KEY_REQUIRED, .help = "each [SIZE, WEIGHT] or [SIZE, SHARE UP TO IT]",
-     .only_for = ONLY(SIZES_WEIGHTED) | ONLY(SIZES_CDF), .read = read_points},
+     .only_for = ONLY(SIZES_WEIGHTED) | ONLY(SIZES_CDF), .read = read_points, .min = 1,
+     .entry =
+         SHAPE(VALUE_LIST, TWO_ENTRIES, .entry = SHAPE(VALUE_SIZE, .also = SHAPE(VALUE_REAL)))},
 };
 const struct section sizes_section = {KEYS(sizes_keys), .finish = finish_sizes};
 

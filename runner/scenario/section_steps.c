@@ -56,6 +56,8 @@ static cJSON *read_variable(struct reader *reader, const struct key *key, const 
     return resolved;
 }
 
+const struct key step_entry = {.type = VALUE_OBJECT};
+
 #define CQ_KEY(name)                                                                               \
     {                                                                                              \
         name, VALUE_TEXT, .help = "a connection, or the name of a CQ", .read = read_cq             \
@@ -72,7 +74,8 @@ static cJSON *read_variable(struct reader *reader, const struct key *key, const 
     }
 #define BODY_KEY(name, flags, member)                                                              \
     {                                                                                              \
-        name, VALUE_LIST, flags, .help = "steps", STEP(member), .read = read_body                  \
+        name, VALUE_LIST, flags, .help = "steps", STEP(member), .entry = &step_entry,              \
+                                 .read = read_body                                                 \
     }
 
 static const struct key poll_keys[] = {

@@ -334,6 +334,9 @@ static bool finish_entry(struct reader *reader, const struct item *item, void *t
 #define COUNT_KEY .excludes = "duration", .min = 1, .max = MAX_COUNT, TRAFFIC(count)
 #define BATCH_KEY .only_for = PLAIN_PATTERNS | PERFTEST, .min = 1, .max = MAX_QUEUE_DEPTH
 
+static const struct key name_or_count = {.type = VALUE_TEXT,
+                                         .also = SHAPE(VALUE_INTEGER, .min = 1, .max = MAX_NODES)};
+
 static const struct key traffic_keys[] = {
     {"pattern", VALUE_CHOICE, KEY_REQUIRED | KEY_SELECTS, .help = "who sends to whom",
      .choice = pattern_name, TRAFFIC(pattern), .read = read_pattern},
@@ -343,7 +346,8 @@ static const struct key traffic_keys[] = {
      .only_for = COLLECTIVE_PATTERNS, .choice = algorithm_name, TRAFFIC(algorithm),
      .read = read_algorithm},
     {"pairs", VALUE_LIST, KEY_REQUIRED, .help = "the flows, each [FROM, TO]",
-     .only_for = PAIRED_PATTERNS, .read = read_pairs},
+     .only_for = PAIRED_PATTERNS, .read = read_pairs, .min = 1,
+     .entry = SHAPE(VALUE_LIST, TWO_ENTRIES)},
     {"to", VALUE_TEXT, KEY_REQUIRED, .help = "the host that the others send to",
      .only_for = ONLY(PATTERN_INCAST), TRAFFIC(hub), .read = read_host},
     {"from", VALUE_TEXT, KEY_REQUIRED, .help = "the host that sends to the others",
@@ -353,10 +357,11 @@ static const struct key traffic_keys[] = {
      TRAFFIC(placement)},
     {"servers", VALUE_LIST, KEY_REQUIRED,
      .help = "the hosts that answer, as names, globs or ranges, or a number of unused ones",
-     .only_for = CALL_PATTERNS, .read = read_servers},
+     .only_for = CALL_PATTERNS, .read = read_servers, .also = &name_or_count},
     {"hosts", VALUE_LIST,
      .help = "the hosts that take part, as names, globs or ranges, or a number of unused ones",
-     .fallback = "*", .only_for = ~(uint32_t)PAIRED_PATTERNS, .read = read_traffic_hosts},
+     .fallback = "*", .only_for = ~(uint32_t)PAIRED_PATTERNS, .read = read_traffic_hosts,
+     .also = &name_or_count},
     {"by", VALUE_INTEGER, KEY_REQUIRED, .help = "how far along the hosts each one sends",
      .only_for = ONLY(PATTERN_SHIFT), .read = read_shift},
     {"op", VALUE_CHOICE, .help = "the operation", .fallback = "write", .only_for = PLAIN_PATTERNS,
@@ -381,7 +386,7 @@ static const struct key traffic_keys[] = {
     {"rate", VALUE_REAL, KEY_NO_DEFAULT | KEY_ABOVE_MIN,
      .help = "each requester's arrivals in a second, or their payload as a rate",
      .only_for = PLAIN_PATTERNS | CALL_PATTERNS, .real_max = 1e10, TRAFFIC(arrivals_per_second),
-     .read = read_rate},
+     .read = read_rate, .also = SHAPE(VALUE_RATE, .min = 1)},
     {"count", VALUE_INTEGER, .help = "the messages of each flow, or the operations",
      .fallback = "1", .only_for = ~(uint32_t)PERFTEST, COUNT_KEY},
     {"count", VALUE_INTEGER, KEY_PRESET, .help = "the iterations", .only_for = PERFTEST, COUNT_KEY},

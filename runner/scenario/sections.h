@@ -54,6 +54,8 @@ key_reader read_qos;
 /* A path in the scenario, as seen from the working directory. NULL when memory is out. */
 const char *beside_scenario(struct reader *reader, const char *path);
 
+/* What an entry of `expect` may be, beside bounds. */
+extern const struct key expected_value;
 /* Checks an `expect` whose params have not been put in. */
 key_reader check_expect;
 
@@ -70,6 +72,8 @@ bool check_end(struct reader *reader, const struct item *item, const struct conn
 
 /* A list of the key's choices, or "all", as enum ibtwin_access_flags. */
 key_reader read_rights;
+#define RIGHTS_LIST .read = read_rights, .word = "all", .prefixes = right_prefixes
+extern const char *const right_prefixes[];
 const char *remote_right_name(uint32_t index);
 
 /* What the host has under that name. If there is none yet, it takes the next position. */

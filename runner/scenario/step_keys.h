@@ -22,6 +22,8 @@ struct step_draft {
 
 /* The first key of each names the step. */
 extern const struct section *const step_sections[STEP_KIND_COUNT];
+/* The `entry` of a list of steps. */
+extern const struct key step_entry;
 extern const struct section post_section, chain_section, modify_qp_section;
 
 cJSON *read_step_list(struct reader *reader, const struct item *item, struct step **first);
