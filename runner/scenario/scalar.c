@@ -51,6 +51,8 @@ void scalar_store(const struct key *key, void *target, uint64_t value)
 uint64_t scalar_load(const struct key *key, const void *target)
 {
     const void *field = (const char *)target + key->offset;
+    if (key->type == VALUE_BOOLEAN)
+        return *(const bool *)field;
     return key->size == sizeof(uint32_t) ? *(const uint32_t *)field : *(const uint64_t *)field;
 }
 

@@ -10,7 +10,7 @@ cJSON *scalar_read(struct reader *reader, const struct key *key, const struct it
 /* The resolved form of a boolean, choice or quantity that is already in its field. */
 cJSON *scalar_resolved(struct reader *reader, const struct key *key, const void *target);
 
-/* An integer field, whatever its width. */
+/* An integer field, whatever its width. A boolean can be loaded too. */
 uint64_t scalar_load(const struct key *key, const void *target);
 void scalar_store(const struct key *key, void *target, uint64_t value);
 
