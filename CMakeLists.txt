@@ -47,6 +47,7 @@ if(link_time_optimisation)
   set(quick_link_options -fno-lto)
 endif()
 
+include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(GSL REQUIRED IMPORTED_TARGET gsl)
 pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
@@ -67,6 +68,7 @@ add_floor(wire FOLDERS model/wire)
 add_floor(model FOLDERS model USES ibtwin_wire PkgConfig::GSL m)
 add_floor(fabric FOLDERS fabric fabric/topology fabric/routing fabric/sm USES ibtwin_model)
 add_floor(transport FOLDERS hca/transport USES ibtwin_wire)
+add_floor(transport_api FOLDERS hca/transport_api USES ibtwin_transport)
 add_floor(hca FOLDERS hca hca/profiles hca/verbs USES ibtwin_transport ibtwin_model)
 add_floor(scenario FOLDERS runner/scenario USES ibtwin_hca ibtwin_fabric PkgConfig::CJSON)
 add_floor(simgrid FOLDERS runner/simgrid USES ibtwin_model ${CMAKE_DL_LIBS})
@@ -81,20 +83,32 @@ add_library(ibtwin_actors MODULE runner/simgrid/actors.cpp runner/simgrid/solver
 target_link_libraries(ibtwin_actors PRIVATE ibtwin_model PkgConfig::SIMGRID ${CMAKE_DL_LIBS})
 target_link_options(ibtwin_actors PRIVATE ${quick_link_options} LINKER:--exclude-libs,ALL)
 add_dependencies(ibtwin_simgrid ibtwin_actors)
+set(module_dir ${CMAKE_INSTALL_LIBDIR}/ibtwin)
+file(RELATIVE_PATH libraries_from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 target_compile_definitions(ibtwin_simgrid PRIVATE
+  LIBRARIES_FROM_PROGRAM="${libraries_from_program}"
   ACTOR_MODULE_NAME="$<TARGET_FILE_NAME:ibtwin_actors>"
   ACTOR_MODULE_BUILT="$<TARGET_FILE:ibtwin_actors>")
 
-# libibtwin.so is every floor in one file, of which users see only the names in include/ibtwin.
-set(floors wire model fabric transport hca scenario simgrid host world analysis report api)
-list(TRANSFORM floors REPLACE ".+" "$<TARGET_OBJECTS:ibtwin_\\0>" OUTPUT_VARIABLE floor_objects)
-set(exports ${PROJECT_SOURCE_DIR}/runner/api/exports.map)
-add_library(ibtwin_shared SHARED ${floor_objects})
-set_target_properties(ibtwin_shared PROPERTIES OUTPUT_NAME ibtwin LINKER_LANGUAGE C
-  LINK_DEPENDS ${exports})
-target_include_directories(ibtwin_shared INTERFACE ${PROJECT_SOURCE_DIR}/include)
-target_link_options(ibtwin_shared PRIVATE ${quick_link_options} LINKER:--version-script=${exports})
-target_link_libraries(ibtwin_shared PRIVATE ibtwin_api)
+# Floors in one file, of which users see only the names that the top floor's exports.map lets out.
+function(add_public_library target file_name export_name top_folder)
+  set(floors ${ARGN})
+  list(GET floors -1 top)
+  list(TRANSFORM floors REPLACE ".+" "$<TARGET_OBJECTS:ibtwin_\\0>" OUTPUT_VARIABLE floor_objects)
+  set(exports ${PROJECT_SOURCE_DIR}/${top_folder}/exports.map)
+  add_library(${target} SHARED ${floor_objects})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${file_name} EXPORT_NAME ${export_name}
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} LINKER_LANGUAGE C
+    LINK_DEPENDS ${exports})
+  target_include_directories(${target} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_options(${target} PRIVATE ${quick_link_options} LINKER:--version-script=${exports})
+  target_link_libraries(${target} PRIVATE ibtwin_${top})
+endfunction()
+
+add_public_library(ibtwin_shared ibtwin ibtwin runner/api
+  wire model fabric transport hca scenario simgrid host world analysis report api)
+add_public_library(ibtwin_transport_shared ibtwin-transport transport hca/transport_api
+  wire transport transport_api)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS runner/cli/*.c)
 file(GLOB_RECURSE examples CONFIGURE_DEPENDS scenarios/*.json)
@@ -108,6 +122,8 @@ target_compile_definitions(ibtwin PRIVATE IBTWIN_VERSION="${PROJECT_VERSION}")
 target_compile_options(ibtwin PRIVATE ${product_compile_options})
 target_link_options(ibtwin PRIVATE ${program_link_options})
 target_link_libraries(ibtwin PRIVATE ibtwin_api)
+
+include(runner/package/install.cmake)
 
 if(IBTWIN_TESTS)
   enable_testing()

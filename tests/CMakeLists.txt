@@ -48,6 +48,7 @@ add_unit_tests(fabric/routing fabric)
 add_unit_tests(fabric/sm fabric)
 target_link_options(test_fabric_sm_memory PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
 add_unit_tests(hca/transport transport)
+add_unit_tests(hca/transport_api transport_shared)
 add_unit_tests(hca hca)
 add_unit_tests(runner/scenario scenario)
 add_unit_tests(runner/simgrid simgrid)
@@ -62,6 +63,20 @@ target_compile_definitions(runner_cli_fixtures PRIVATE IBTWIN_PROGRAM="$<TARGET_
 add_executable(example_rpc runner/api/example_rpc.c)
 target_link_libraries(example_rpc PRIVATE ibtwin_shared)
 add_test(NAME runner/api/example_rpc COMMAND example_rpc)
+add_executable(example_two_qps hca/transport_api/example_two_qps.c)
+target_link_libraries(example_two_qps PRIVATE ibtwin_transport_shared)
+add_test(NAME hca/transport_api/example_two_qps COMMAND example_two_qps)
+
+# A program that uses a sanitized library must bring the sanitizers itself.
+if(IBTWIN_SANITIZE)
+  set(user_flags -fsanitize=address,undefined)
+endif()
+add_test(NAME runner/package/install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/runner/package/test_install.sh
+  ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR} ${CMAKE_INSTALL_LIBDIR} ${CMAKE_C_COMPILER} ${user_flags})
+add_test(NAME runner/package/deb COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/runner/package/test_deb.sh
+  ${CMAKE_CPACK_COMMAND} ${PROJECT_BINARY_DIR} ${CMAKE_INSTALL_LIBDIR})
+set_tests_properties(runner/package/install runner/package/deb PROPERTIES SKIP_RETURN_CODE 77
+  TIMEOUT 600)
 
 file(GLOB public_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/ibtwin/*.h)
 set(each_alone -fsyntax-only -Wall -Wextra -Wpedantic -Werror -I${PROJECT_SOURCE_DIR}/include

@@ -1,4 +1,4 @@
-/* The whole C API of ibtwin. docs/api.md is its guide. */
+/* The whole C API of libibtwin. docs/api.md is its guide. */
 #ifndef IBTWIN_IBTWIN_H
 #define IBTWIN_IBTWIN_H
 

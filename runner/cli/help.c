@@ -10,7 +10,8 @@ static void print_overview(void)
     for (size_t i = 0; i < command_count; i++)
         printf("  %-9s%s\n", commands[i]->name, commands[i]->summary);
     puts("\nibtwin COMMAND --help shows a command's options. To start, try:\n"
-         "  ibtwin run scenarios/lessons/first-run.json");
+         "  ibtwin example lessons/first-run >first.json\n"
+         "  ibtwin run first.json");
 }
 
 static enum exit_status help(const struct arguments *arguments, struct arena *arena,

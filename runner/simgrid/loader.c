@@ -20,7 +20,7 @@ static bool mapping_holds(const char *line, uintptr_t address)
 }
 
 /* Unlike dladdr(), the kernel gives a path that is absolute and free of symbolic links. */
-static bool find_beside_this_code(char path[PATH_MAX])
+static bool find_own_folder(char folder[PATH_MAX])
 {
     FILE *mappings = fopen("/proc/self/maps", "re");
     if (!mappings)
@@ -29,30 +29,44 @@ static bool find_beside_this_code(char path[PATH_MAX])
     size_t capacity = 0;
     bool is_ours = false;
     while (!is_ours && getline(&line, &capacity, mappings) > 0)
-        is_ours = mapping_holds(line, (uintptr_t)find_beside_this_code);
+        is_ours = mapping_holds(line, (uintptr_t)find_own_folder);
     const char *file = is_ours ? strchr(line, '/') : NULL;
-    bool is_named = file && snprintf(path, PATH_MAX, "%.*s/%s", (int)(strrchr(file, '/') - file),
-                                     file, ACTOR_MODULE_NAME) < PATH_MAX;
+    bool is_named = file && snprintf(folder, PATH_MAX, "%.*s", (int)(strrchr(file, '/') - file),
+                                     file) < PATH_MAX;
     free(line);
     fclose(mappings);
-    return is_named && access(path, F_OK) == 0;
+    return is_named;
+}
+
+/* As in the build folder, as seen from an installed library, and from an installed program. */
+static bool find_near_this_code(char path[PATH_MAX])
+{
+    static const char *const places[] = {".", "ibtwin", (LIBRARIES_FROM_PROGRAM "/ibtwin")};
+    char folder[PATH_MAX];
+    if (!find_own_folder(folder))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        if (snprintf(path, PATH_MAX, "%s/%s/%s", folder, places[i], ACTOR_MODULE_NAME) < PATH_MAX &&
+            access(path, F_OK) == 0)
+            return true;
+    return false;
 }
 
 static bool load(struct error *error)
 {
-    char beside[PATH_MAX];
-    const char *path = find_beside_this_code(beside) ? beside : ACTOR_MODULE_BUILT;
+    char near[PATH_MAX];
+    const char *path = find_near_this_code(near) ? near : ACTOR_MODULE_BUILT;
     void *handle = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
     if (!handle)
         return error_machine(
             error,
             "cannot load %s, which runs programs and estimates: %s; keep it beside ibtwin or "
-            "libibtwin.so and have SimGrid installed, or run ./quickstart again",
+            "libibtwin.so and have SimGrid installed, or install ibtwin again",
             ACTOR_MODULE_NAME, dlerror());
     const struct actor_module *module = dlsym(handle, ACTOR_MODULE_SYMBOL);
     if (!module || module->version != ACTOR_MODULE_VERSION)
-        return error_machine(error, "%s: not from this version of ibtwin; run ./quickstart again",
-                             path);
+        return error_machine(
+            error, "%s: not from this version of ibtwin; build or install it again", path);
     loaded = module;
     return true;
 }

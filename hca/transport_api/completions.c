@@ -1,0 +1,77 @@
+/* What a QP of ibtwin/transport.h hands back. */
+#include <stdlib.h>
+
+#include "hca/transport_api/device.h"
+
+static bool poll_sends(struct ibtwin_transport_qp *qp, struct ibtwin_wc *wc)
+{
+    static const enum ibtwin_wc_opcode opcodes[WR_OPCODE_COUNT] = {
+        [WR_RDMA_WRITE] = IBTWIN_WC_RDMA_WRITE,
+        [WR_RDMA_WRITE_WITH_IMM] = IBTWIN_WC_RDMA_WRITE,
+        [WR_SEND] = IBTWIN_WC_SEND,
+        [WR_SEND_WITH_IMM] = IBTWIN_WC_SEND,
+        [WR_SEND_WITH_INV] = IBTWIN_WC_SEND,
+        [WR_RDMA_READ] = IBTWIN_WC_RDMA_READ,
+        [WR_ATOMIC_CMP_AND_SWP] = IBTWIN_WC_COMP_SWAP,
+        [WR_ATOMIC_FETCH_AND_ADD] = IBTWIN_WC_FETCH_ADD,
+        [WR_LOCAL_INV] = IBTWIN_WC_LOCAL_INV,
+    };
+    struct user_send *send = NULL;
+    while ((send = (struct user_send *)qp_take_send_completion(&qp->core)) != NULL &&
+           !send->is_signaled && send->core.status == WC_SUCCESS)
+        free(send);
+    if (!send)
+        return false;
+    *wc = (struct ibtwin_wc){.wr_id = send->wr_id,
+                             .status = (enum ibtwin_wc_status)send->core.status,
+                             .opcode = opcodes[send->core.opcode],
+                             .byte_len = send->core.bytes,
+                             .qp_num = qp->core.number};
+    free(send);
+    return true;
+}
+
+static bool poll_receives(struct ibtwin_transport_qp *qp, struct ibtwin_wc *wc)
+{
+    struct user_receive *receive = (struct user_receive *)qp_take_receive_completion(&qp->core);
+    if (!receive && qp->core.state == QP_ERR)
+        receive = user_pop_receive(qp);
+    if (!receive)
+        return false;
+    uint32_t traits = receive->core.last_traits;
+    *wc = receive->wc;
+    wc->status = (enum ibtwin_wc_status)receive->core.status;
+    wc->opcode = traits & WIRE_IS_WRITE ? IBTWIN_WC_RECV_RDMA_WITH_IMM : IBTWIN_WC_RECV;
+    wc->byte_len = receive->core.byte_len;
+    if (traits & WIRE_HAS_IMMEDIATE) {
+        wc->wc_flags |= IBTWIN_WC_WITH_IMM;
+        wc->imm_data = receive->core.immediate;
+    } else if (traits & WIRE_HAS_IETH) {
+        wc->wc_flags |= IBTWIN_WC_WITH_INV;
+        wc->invalidated_rkey = receive->core.immediate;
+    }
+    free(receive);
+    return true;
+}
+
+bool ibtwin_transport_poll(struct ibtwin_transport_qp *qp, struct ibtwin_wc *wc)
+{
+    if (!poll_sends(qp, wc) && !poll_receives(qp, wc))
+        return false;
+    if (wc->status != IBTWIN_WC_SUCCESS)
+        wc->opcode = IBTWIN_WC_OPCODE_UNDEFINED; /* Q7 */
+    return true;
+}
+
+bool ibtwin_transport_get_event(struct ibtwin_transport_qp *qp, enum ibtwin_event_type *event)
+{
+    enum qp_event taken = qp_take_event(&qp->core);
+    if (taken != QP_EVENT_NONE)
+        *event = (enum ibtwin_event_type)taken;
+    return taken != QP_EVENT_NONE;
+}
+
+const char *ibtwin_transport_wc_status_name(enum ibtwin_wc_status status)
+{
+    return wc_status_name(status);
+}
