@@ -75,8 +75,14 @@ add_floor(simgrid FOLDERS runner/simgrid USES ibtwin_model ${CMAKE_DL_LIBS})
 add_floor(host FOLDERS runner/host USES ibtwin_scenario ibtwin_simgrid)
 add_floor(world FOLDERS runner/world USES ibtwin_host)
 add_floor(analysis FOLDERS runner/analysis USES ibtwin_world)
-add_floor(report FOLDERS runner/report USES ibtwin_analysis)
+add_floor(report FOLDERS runner/report runner/report/page USES ibtwin_analysis)
 add_floor(api FOLDERS runner/api USES ibtwin_report)
+
+set(page ${PROJECT_SOURCE_DIR}/runner/report/page)
+add_custom_command(OUTPUT page_assets.c
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=page_assets.c -P ${page}/embed.cmake
+  DEPENDS ${page}/embed.cmake ${page}/page.css ${page}/page.js VERBATIM)
+target_sources(ibtwin_report PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/page_assets.c)
 
 # The only C++, and all that links SimGrid. runner/simgrid/loader.c opens it on first use.
 add_library(ibtwin_actors MODULE runner/simgrid/actors.cpp runner/simgrid/solver.cpp)

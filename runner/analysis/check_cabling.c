@@ -24,7 +24,9 @@ const char *directed_link_name(const struct topology *topology, struct cable_end
     const struct node *near = &topology->nodes[from.node];
     struct cable_end to = near->ports[from.port].peer;
     const struct node *far = &topology->nodes[to.node];
-    return arena_format(arena, "%s[%u] -> %s[%u]", near->name, from.port, far->name,
+    return arena_format(arena, "%s[%u] -> %s[%u]", near->name,
+                        topology_is_host(topology, from.node) ? near->adapter_port : from.port,
+                        far->name,
                         topology_is_host(topology, to.node) ? far->adapter_port : to.port);
 }
 

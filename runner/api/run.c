@@ -66,8 +66,11 @@ static bool simulate(struct run *run, const struct trace_hooks *hooks, struct er
 static bool save(const struct run *run, struct report *report, const struct run_options *options,
                  struct error *error)
 {
-    struct finished_run finished = {
-        .world = run->world, .results = run->results, .summary = run->summary};
+    struct finished_run finished = {.world = run->world,
+                                    .results = run->results,
+                                    .summary = run->summary,
+                                    .outcomes = run->outcomes,
+                                    .outcome_count = run->outcome_count};
     return report_write(report, &finished, error) &&
            (!options->may_commit || options->may_commit(options->hooks.context)) &&
            report_commit(report, error);
@@ -77,8 +80,8 @@ bool run_execute(struct run *run, const struct run_options *options, struct erro
 {
     if (!options->folder)
         return simulate(run, &options->hooks, error);
-    struct report *report =
-        report_begin(run->scenario, options->folder, options->traces, run->has_programs, error);
+    struct report *report = report_begin(run->scenario, options->folder, options->traces,
+                                         run->has_programs, !options->no_report, error);
     if (!report)
         return false;
     struct trace_hooks hooks = report_hooks(report, &options->hooks, error);

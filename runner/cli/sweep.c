@@ -112,10 +112,11 @@ static bool run_and_save(struct sweep *sweep, struct error *error)
 {
     struct sweep_plan *plan = &sweep->plan;
     bool merges = !plan->results.is_shard;
+    bool has_page = !option_given(plan->arguments, OPTION_NO_REPORT);
     struct task_set tasks = {
         plan->pending_count, sizeof(struct error), sweep, perform, collect, may_go_on, end_case};
     uint64_t failed = 0;
-    if ((merges && !sweep_check_folder(plan->folder, error)) ||
+    if ((merges && !sweep_check_folder(plan->folder, has_page, error)) ||
         !sweep_store_make_folder(&plan->store, error) ||
         !workers_run(&tasks, (uint32_t)plan->jobs, &failed, plan->arena, error))
         return false;
@@ -124,7 +125,7 @@ static bool run_and_save(struct sweep *sweep, struct error *error)
             return false;
     if (!sweep_table_build(&sweep->table, &plan->results, plan->arena))
         return error_out_of_memory(error);
-    return !merges || sweep_save(&sweep->table, plan->folder, plan->arena, error);
+    return !merges || sweep_save(&sweep->table, plan->folder, has_page, plan->arena, error);
 }
 
 static size_t terminal_width(void)
@@ -221,7 +222,8 @@ const struct command sweep_command = {
         "  mpirun ibtwin sweep mine.json --vary traffic.t.size=4K,64K,1M --shard auto\n"
         "\n"
         "Each case is saved as it ends. The same command resumes a sweep, and without\n"
-        "--shard it merges the shards.\n"
+        "--shard it merges the shards. The result folder gets sweep.csv, and its curves\n"
+        "in report.html.\n"
         "\n"
         "Exit status:\n"
         "  0  some case ran and, with --require, some combination passes\n"
@@ -231,6 +233,6 @@ const struct command sweep_command = {
     .options = OPTION_BIT(OPTION_VARY) | OPTION_BIT(OPTION_JOBS) | OPTION_BIT(OPTION_SEEDS) |
                OPTION_BIT(OPTION_SHARD) | OPTION_BIT(OPTION_REQUIRE) | OPTION_BIT(OPTION_SET) |
                OPTION_BIT(OPTION_VARIANT) | OPTION_BIT(OPTION_SEED) | OPTION_BIT(OPTION_OUT) |
-               OPTION_BIT(OPTION_JSON) | OPTION_BIT(OPTION_QUIET),
+               OPTION_BIT(OPTION_NO_REPORT) | OPTION_BIT(OPTION_JSON) | OPTION_BIT(OPTION_QUIET),
     .run = run_sweep,
 };

@@ -63,12 +63,9 @@ static void print_shares(FILE *stream, const struct answers *answers,
     }
 }
 
-static void print_entry(FILE *stream, const struct results *results, uint32_t entry)
+void answers_print_limit(FILE *stream, const struct results *results, uint32_t entry)
 {
     const struct entry_answer *answer = &results->answers->entries[entry];
-    fputs("  ", stream);
-    plain_text_print(stream, results->traffic[entry]->name);
-    fputs(": ", stream);
     if (answer->at.limit == LIMIT_NONE)
         fputs("it ended before anything held it", stream);
     else if (answer->at.limit == LIMIT_OFFERED_LOAD)
@@ -76,13 +73,27 @@ static void print_entry(FILE *stream, const struct results *results, uint32_t en
     else
         print_shares(stream, results->answers, answer);
     fputc('\n', stream);
-    print_bounds(stream, answer, results->traffic[entry]);
+}
+
+void answers_print_tail(FILE *stream, const struct results *results, uint32_t entry)
+{
+    const struct entry_answer *answer = &results->answers->entries[entry];
     if (!has_notable_tail(results, entry))
         return;
     fprintf(stream, "    p99: the slowest 1%% wait %s, most of it for ",
             time_text(answer->tail_wait_ps).text);
     print_limit_at(stream, results->answers, answer->tail);
     fputc('\n', stream);
+}
+
+static void print_entry(FILE *stream, const struct results *results, uint32_t entry)
+{
+    fputs("  ", stream);
+    plain_text_print(stream, results->traffic[entry]->name);
+    fputs(": ", stream);
+    answers_print_limit(stream, results, entry);
+    print_bounds(stream, &results->answers->entries[entry], results->traffic[entry]);
+    answers_print_tail(stream, results, entry);
 }
 
 static uint64_t shown_entries(const struct results *results)
@@ -101,15 +112,13 @@ static bool is_blamed(const struct results *results, uint32_t link)
     return false;
 }
 
-void answers_print_link(FILE *stream, const struct scenario *scenario, const struct busy_link *link)
+void answers_print_users(FILE *stream, const struct scenario *scenario,
+                         const struct busy_link *link)
 {
-    fputs("  ", stream);
-    plain_text_print(stream, link->name);
-    fprintf(stream, ", %.0f%% busy", 100 * link->utilisation);
     for (uint32_t i = 0; i < link->user_count && i < SHOWN_USERS; i++) {
         const struct link_user *user = &link->users[i];
         uint64_t flows = user->flows ? user->flows : user->returning_flows;
-        fputs(i ? ", " : ": ", stream);
+        fputs(i ? ", " : "", stream);
         plain_text_print(stream, scenario->traffic[user->entry].name);
         fprintf(stream, user->share < 0.01 ? " <1%%" : " %.0f%%", 100 * user->share);
         if (flows)
@@ -119,6 +128,15 @@ void answers_print_link(FILE *stream, const struct scenario *scenario, const str
     if (link->user_count > SHOWN_USERS)
         fprintf(stream, " and %" PRIu32 " more", link->user_count - SHOWN_USERS);
     fputc('\n', stream);
+}
+
+void answers_print_link(FILE *stream, const struct scenario *scenario, const struct busy_link *link)
+{
+    fputs("  ", stream);
+    plain_text_print(stream, link->name);
+    fprintf(stream, ", %.0f%% busy", 100 * link->utilisation);
+    fputs(link->user_count ? ": " : "", stream);
+    answers_print_users(stream, scenario, link);
 }
 
 static void print_links(FILE *stream, const struct results *results)
@@ -175,10 +193,15 @@ static void print_processors(FILE *stream, const struct results *results)
             hosts[busiest].cpu_busy * cores, cores, plural(cores, "s"));
 }
 
-void answers_print(FILE *stream, const struct results *results)
+bool answers_are_telling(const struct results *results)
 {
     bool has_only_run = results->verdict == VERDICT_OK || results->verdict == VERDICT_TIME_LIMIT;
-    if (!results->answers || !results->scenario->traffic_count || !has_only_run)
+    return results->answers && results->scenario->traffic_count && has_only_run;
+}
+
+void answers_print(FILE *stream, const struct results *results)
+{
+    if (!answers_are_telling(results))
         return;
     fputs("\nLimits:\n", stream);
     for (uint32_t entry = 0; entry < shown_entries(results); entry++)

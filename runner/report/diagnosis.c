@@ -13,16 +13,16 @@ enum {
     TERMINAL_COLUMNS = 100,
 };
 
-static bool have_one_code(const struct finding *a, const struct finding *b)
+bool diagnosis_have_one_code(const struct finding *a, const struct finding *b)
 {
     return strcmp(a->kind->code, b->kind->code) == 0 && a->kind->severity == b->kind->severity;
 }
 
-static bool leads_its_code(const struct findings *findings, const struct finding *finding,
-                           enum severity severity)
+bool diagnosis_leads_its_code(const struct findings *findings, const struct finding *finding,
+                              enum severity severity)
 {
     const struct finding *first = findings->first;
-    while (first != finding && !have_one_code(first, finding))
+    while (first != finding && !diagnosis_have_one_code(first, finding))
         first = first->next;
     return first == finding && finding->kind->severity == severity;
 }
@@ -32,7 +32,8 @@ struct diagnosis diagnosis_of(const struct findings *findings)
     struct diagnosis diagnosis = {.findings = findings};
     for (enum severity severity = SEVERITY_ERROR; severity <= SEVERITY_NOTE; severity++) {
         for (const struct finding *finding = findings->first; finding; finding = finding->next) {
-            if (finding->kind == &unusual_choice || !leads_its_code(findings, finding, severity))
+            if (finding->kind == &unusual_choice ||
+                !diagnosis_leads_its_code(findings, finding, severity))
                 continue;
             if (diagnosis.shown_count == SHOWN_FINDING_CODES) {
                 diagnosis.unshown_codes++;
@@ -161,7 +162,7 @@ static void print_code(FILE *stream, const struct findings *findings, const stru
 {
     fprintf(stream, "\n%s: %s\n", severity_name(first->kind->severity), first->kind->code);
     for (const struct finding *finding = first; finding; finding = finding->next)
-        if (have_one_code(first, finding))
+        if (diagnosis_have_one_code(first, finding))
             print_message(stream, finding);
     uint64_t count = findings_count(findings, first->kind->code);
     if (count > FINDINGS_KEPT_PER_CODE)
@@ -173,6 +174,6 @@ void diagnosis_print_all(FILE *stream, const struct findings *findings, enum sev
 {
     for (enum severity severity = SEVERITY_ERROR; severity <= mildest; severity++)
         for (const struct finding *finding = findings->first; finding; finding = finding->next)
-            if (leads_its_code(findings, finding, severity))
+            if (diagnosis_leads_its_code(findings, finding, severity))
                 print_code(stream, findings, finding);
 }

@@ -20,6 +20,11 @@ struct diagnosis {
 
 struct diagnosis diagnosis_of(const struct findings *findings);
 
+bool diagnosis_have_one_code(const struct finding *a, const struct finding *b);
+/* Whether it has that severity, and is the first of its code that has. */
+bool diagnosis_leads_its_code(const struct findings *findings, const struct finding *finding,
+                              enum severity severity);
+
 /* Straight after the verdict: names the errors, if the last would not be in the first ten lines. */
 void diagnosis_print_error_index(FILE *stream, const struct diagnosis *diagnosis);
 

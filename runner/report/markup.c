@@ -1,5 +1,10 @@
 #include "runner/report/markup.h"
 
+#include <assert.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
 #include "runner/report/plain_text.h"
 
 static const char *entity_of(char character)
@@ -66,4 +71,44 @@ void markup_element(FILE *stream, const char *tag, const char *text)
     fprintf(stream, "<%s>", tag);
     markup_text(stream, text);
     fprintf(stream, "</%s>", tag);
+}
+
+/* `at` follows a percent sign. Gives what follows the conversion. */
+static const char *write_value(FILE *stream, const char *at, va_list *values)
+{
+    int precision = -1;
+    if (*at == '.') {
+        precision = at[1] == '*' ? va_arg(*values, int) : (int)strtol(at + 1, NULL, 10);
+        at += strspn(at, ".*0123456789");
+    }
+    const char *letter = at + strspn(at, "lz");
+    if (*letter == 's')
+        markup_clipped(stream, va_arg(*values, const char *),
+                       precision < 0 ? SIZE_MAX : (size_t)precision);
+    else if (*letter == 'f' || *letter == 'g')
+        fprintf(stream, *letter == 'f' ? "%.*f" : "%.*g", precision, va_arg(*values, double));
+    else if (*at == 'u')
+        fprintf(stream, "%u", va_arg(*values, unsigned));
+    else if (*at == 'z')
+        fprintf(stream, "%zu", va_arg(*values, size_t));
+    else if (*at == 'l' && at[1] == 'u')
+        fprintf(stream, "%lu", va_arg(*values, unsigned long));
+    else if (*at == 'l')
+        fprintf(stream, "%llu", va_arg(*values, unsigned long long));
+    else
+        fputc('%', stream);
+    assert(*letter && strchr("sfgu%", *letter));
+    return letter + 1;
+}
+
+void markup_format(FILE *stream, const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    while (*format) {
+        size_t length = strcspn(format, "%");
+        fwrite(format, 1, length, stream);
+        format = format[length] ? write_value(stream, format + length + 1, &values) : "";
+    }
+    va_end(values);
 }

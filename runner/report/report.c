@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "runner/report/page/page.h"
 #include "runner/report/pcap.h"
 #include "runner/scenario/json_write.h"
 #include "runner/scenario/scenario.h"
@@ -49,6 +50,7 @@ struct report {
     const char **names;
     struct result_folder *folder;
     uint32_t traces; /* a bit for each file that is wanted */
+    bool has_page;
     struct result_file trace_files[TRACE_FILE_COUNT];
     struct csv packets, completions;
     struct pcap pcap;
@@ -64,8 +66,8 @@ static bool wants(const struct report *report, uint32_t trace)
 static bool begin_folder(struct report *report, const char *path, struct error *error)
 {
     const struct attachment *attachments = scenario_attachments(report->scenario);
-    report->names =
-        calloc(ATTACHED_COUNT + TRACE_FILE_COUNT + COUNT_OF(final_files), sizeof *report->names);
+    report->names = calloc(ATTACHED_COUNT + TRACE_FILE_COUNT + 1 + COUNT_OF(final_files),
+                           sizeof *report->names);
     if (!report->names)
         return error_out_of_memory(error);
     size_t count = 0;
@@ -75,6 +77,8 @@ static bool begin_folder(struct report *report, const char *path, struct error *
     for (uint32_t i = 0; i < TRACE_FILE_COUNT; i++)
         if (wants(report, i))
             report->names[count++] = trace_file_names[i];
+    if (report->has_page)
+        report->names[count++] = PAGE_FILE_NAME;
     for (size_t i = 0; i < COUNT_OF(final_files); i++)
         report->names[count++] = final_files[i].name;
     report->folder = result_folder_begin(path, report->names, count, error);
@@ -98,7 +102,7 @@ static bool open_traces(struct report *report, struct error *error)
 }
 
 struct report *report_begin(const struct scenario *scenario, const char *folder, uint32_t traces,
-                            bool has_programs, struct error *error)
+                            bool has_programs, bool has_page, struct error *error)
 {
     struct report *report = calloc(1, sizeof *report);
     if (!report) {
@@ -106,6 +110,7 @@ struct report *report_begin(const struct scenario *scenario, const char *folder,
         return NULL;
     }
     report->scenario = scenario;
+    report->has_page = has_page;
     report->traces = traces | (uint32_t)has_programs << TRACE_COMPLETIONS;
     if (begin_folder(report, folder, error) && open_traces(report, error))
         return report;
@@ -187,6 +192,16 @@ static bool write_attachments(struct report *report, struct error *error)
     return true;
 }
 
+static bool write_page(struct report *report, const struct finished_run *run, struct error *error)
+{
+    struct result_file file;
+    if (!result_file_open(report->folder, PAGE_FILE_NAME, &file, error))
+        return false;
+    bool is_whole = page_write_run(file.stream, run);
+    return result_file_close(report->folder, &file, error) &&
+           (is_whole || error_out_of_memory(error));
+}
+
 bool report_write(struct report *report, const struct finished_run *run, struct error *error)
 {
     if (!close_traces(report, error) || !write_attachments(report, error))
@@ -199,7 +214,7 @@ bool report_write(struct report *report, const struct finished_run *run, struct 
         if (!result_file_close(report->folder, &file, error))
             return false;
     }
-    return true;
+    return !report->has_page || write_page(report, run, error);
 }
 
 bool report_commit(struct report *report, struct error *error)

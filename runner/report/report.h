@@ -20,7 +20,7 @@ struct report;
  * counts C functions too, and asks for completions.csv.
  */
 struct report *report_begin(const struct scenario *scenario, const char *folder, uint32_t traces,
-                            bool has_programs, struct error *error);
+                            bool has_programs, bool has_page, struct error *error);
 
 /*
  * The hooks for world_run(). They write the traces, and then call `others`, which is copied and may

@@ -2,9 +2,10 @@
 #include <string.h>
 
 #include "runner/report/csv.h"
+#include "runner/report/page/page.h"
 #include "runner/report/sweep_table.h"
 
-static const char *const file_names[] = {"sweep.csv"};
+static const char *const file_names[] = {PAGE_FILE_NAME, "sweep.csv"};
 
 static cJSON *case_entry(const struct sweep_results *results, const struct sweep_case *one,
                          struct arena *arena)
@@ -101,21 +102,38 @@ static void write_case(struct csv *csv, const struct sweep_table *table,
     csv_end_row(csv);
 }
 
-bool sweep_check_folder(const char *path, struct error *error)
+static struct result_folder *begin_folder(const char *path, bool has_page, struct error *error)
 {
-    struct result_folder *trial = result_folder_begin(path, file_names, 1, error);
+    return result_folder_begin(path, file_names + !has_page, COUNT_OF(file_names) - !has_page,
+                               error);
+}
+
+bool sweep_check_folder(const char *path, bool has_page, struct error *error)
+{
+    struct result_folder *trial = begin_folder(path, has_page, error);
     if (!trial)
         return false;
     result_folder_free(trial);
     return true;
 }
 
-bool sweep_save(const struct sweep_table *table, const char *path, struct arena *arena,
-                struct error *error)
+static bool save_page(struct result_folder *folder, const struct sweep_table *table,
+                      struct error *error)
 {
-    struct result_folder *folder = result_folder_begin(path, file_names, 1, error);
     struct result_file file;
-    bool ok = folder && result_file_open(folder, file_names[0], &file, error);
+    if (!result_file_open(folder, PAGE_FILE_NAME, &file, error))
+        return false;
+    bool is_whole = page_write_sweep(file.stream, table);
+    return result_file_close(folder, &file, error) && (is_whole || error_out_of_memory(error));
+}
+
+bool sweep_save(const struct sweep_table *table, const char *path, bool has_page,
+                struct arena *arena, struct error *error)
+{
+    struct result_folder *folder = begin_folder(path, has_page, error);
+    struct result_file file;
+    bool ok = folder && (!has_page || save_page(folder, table, error)) &&
+              result_file_open(folder, file_names[1], &file, error);
     if (ok) {
         struct csv csv = {.file = &file};
         write_header(&csv, table, arena);

@@ -32,13 +32,24 @@ static const char *spell(const struct path *path, size_t first, struct arena *ar
     return text ? text : "";
 }
 
+bool sweep_column_is_at(const struct sweep_column *column, const struct path *path)
+{
+    return column->path.count == path->count && starts_alike(&column->path, path, path->count);
+}
+
+bool sweep_column_is_time(const struct sweep_column *column)
+{
+    const char *suffix = strstr(column->path_text, "_ns");
+    return suffix && (!suffix[3] || suffix[3] == '.');
+}
+
 /* Finds or adds it. NULL when memory is out. */
 static struct sweep_column *column_at(struct builder *builder, const struct path *path)
 {
     struct sweep_table *table = builder->table;
     for (size_t tried = 0; tried < table->column_count; tried++) {
         struct sweep_column *column = &table->columns[builder->next_guess++ % table->column_count];
-        if (column->path.count == path->count && starts_alike(&column->path, path, path->count))
+        if (sweep_column_is_at(column, path))
             return column;
     }
     if (table->column_count == builder->room) {

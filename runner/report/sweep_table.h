@@ -80,17 +80,38 @@ static inline bool sweep_row_passes(const struct sweep_row *row)
     return row->pass_count == row->case_count;
 }
 
+bool sweep_column_is_at(const struct sweep_column *column, const struct path *path);
+/* Then its unit is the nanosecond. */
+bool sweep_column_is_time(const struct sweep_column *column);
+
+enum {
+    SWEEP_HEADING_LINES = 2 /* whose value it is, and which */
+};
+
+/* A column as people see it: its heading, and then a line for each row. */
+struct text_column {
+    const char **lines;
+    size_t width;
+    enum prominence prominence;
+    bool is_numeric, is_shown;
+};
+
+/* Those that fit in `width` characters are shown. */
+const struct text_column *sweep_text_columns(const struct sweep_table *table, size_t width,
+                                             size_t *count, struct arena *arena);
+
 /* Leaves out headlines that do not fit in `width` characters. False when memory is out. */
 bool sweep_print(FILE *stream, const struct sweep_table *table, size_t width, struct arena *arena);
+void sweep_print_answer(FILE *stream, const struct sweep_table *table);
 void sweep_print_errors(FILE *stream, const struct sweep_table *table);
 void sweep_print_warnings(FILE *stream, const struct sweep_table *table);
 
 /* What --json prints. NULL when memory is out. */
 cJSON *sweep_summary(const struct sweep_table *table, struct arena *arena);
 
-/* Whether sweep.csv could be written there. */
-bool sweep_check_folder(const char *path, struct error *error);
-bool sweep_save(const struct sweep_table *table, const char *path, struct arena *arena,
-                struct error *error);
+/* Whether sweep.csv, and the page if it is wanted, could be written there. */
+bool sweep_check_folder(const char *path, bool has_page, struct error *error);
+bool sweep_save(const struct sweep_table *table, const char *path, bool has_page,
+                struct arena *arena, struct error *error);
 
 #endif

@@ -7,16 +7,8 @@
 #include "runner/report/sweep_table.h"
 
 enum {
-    HEADING_LINES = 2, /* whose value it is, and which */
     GAP = 2,
     WIDEST_SETTING = 40, /* a longer value pushes only its own row aside */
-};
-
-struct text_column {
-    const char **lines;
-    size_t width;
-    enum prominence prominence;
-    bool is_numeric, is_shown;
 };
 
 struct layout {
@@ -35,8 +27,8 @@ struct unit {
 static struct text_column *add_column(struct layout *layout, const char *owner, const char *name)
 {
     struct text_column *column = &layout->columns[layout->count++];
-    column->lines =
-        arena_alloc(layout->arena, HEADING_LINES + layout->table->row_count, sizeof *column->lines);
+    column->lines = arena_alloc(layout->arena, SWEEP_HEADING_LINES + layout->table->row_count,
+                                sizeof *column->lines);
     if (!column->lines)
         return NULL;
     column->lines[0] = owner;
@@ -46,7 +38,8 @@ static struct text_column *add_column(struct layout *layout, const char *owner, 
 
 static void measure(const struct layout *layout, struct text_column *column)
 {
-    for (size_t i = 0; !layout->arena->failed && i < HEADING_LINES + layout->table->row_count; i++)
+    for (size_t i = 0; !layout->arena->failed && i < SWEEP_HEADING_LINES + layout->table->row_count;
+         i++)
         column->width =
             max_u64(column->width, min_u64(plain_text_width(column->lines[i]), WIDEST_SETTING));
 }
@@ -81,7 +74,8 @@ static void add_setting(struct layout *layout, const struct vary_axis *axis)
     if (!column)
         return;
     for (size_t i = 0; i < layout->table->row_count; i++)
-        column->lines[HEADING_LINES + i] = vary_value(axis, layout->table->rows[i].combination);
+        column->lines[SWEEP_HEADING_LINES + i] =
+            vary_value(axis, layout->table->rows[i].combination);
     measure(layout, column);
     show(layout, column);
 }
@@ -90,9 +84,7 @@ static void add_setting(struct layout *layout, const struct vary_axis *axis)
 static struct unit unit_of(const struct sweep_table *table, size_t column)
 {
     static const struct unit times[] = {{" ns", 1}, {" us", 1e3}, {" ms", 1e6}, {" s", 1e9}};
-    const char *path = table->columns[column].path_text;
-    const char *suffix = strstr(path, "_ns");
-    if (!suffix || (suffix[3] && suffix[3] != '.'))
+    if (!sweep_column_is_time(&table->columns[column]))
         return (struct unit){"", 1};
     double least_ns = INFINITY;
     for (size_t i = 0; i < table->row_count; i++)
@@ -146,7 +138,7 @@ static void add_figure(struct layout *layout, size_t index)
     bool is_essential = column->prominence == PROMINENCE_ESSENTIAL;
     for (size_t i = 0; i < table->row_count; i++) {
         const struct sweep_cell *cell = &table->rows[i].cells[index];
-        column->lines[HEADING_LINES + i] =
+        column->lines[SWEEP_HEADING_LINES + i] =
             cell_text(cell, unit.scale, is_essential || !layout->is_tight, layout->arena);
         column->is_numeric |= cell->count > 0;
     }
@@ -176,7 +168,8 @@ static void add_outcomes(struct layout *layout)
     if (!column)
         return;
     for (size_t i = 0; i < table->row_count; i++)
-        column->lines[HEADING_LINES + i] = outcome_text(table, &table->rows[i], layout->arena);
+        column->lines[SWEEP_HEADING_LINES + i] =
+            outcome_text(table, &table->rows[i], layout->arena);
     measure(layout, column);
     show(layout, column);
 }
@@ -238,7 +231,7 @@ void sweep_print_errors(FILE *stream, const struct sweep_table *table)
     }
 }
 
-static void print_answer(FILE *stream, const struct sweep_table *table)
+void sweep_print_answer(FILE *stream, const struct sweep_table *table)
 {
     const struct sweep_results *results = table->results;
     fprintf(stream, "%zu of %zu meet ", table->passing_row_count, table->row_count);
@@ -300,6 +293,14 @@ static bool hides_a_rate(const struct layout *layout)
     return false;
 }
 
+const struct text_column *sweep_text_columns(const struct sweep_table *table, size_t width,
+                                             size_t *count, struct arena *arena)
+{
+    struct layout layout = lay_out(table, width, false, arena);
+    *count = layout.count;
+    return layout.columns;
+}
+
 bool sweep_print(FILE *stream, const struct sweep_table *table, size_t width, struct arena *arena)
 {
     const struct sweep_results *results = table->results;
@@ -309,7 +310,7 @@ bool sweep_print(FILE *stream, const struct sweep_table *table, size_t width, st
     if (arena->failed)
         return false;
     size_t hidden = layout.hidden_count;
-    for (size_t line = 0; line < HEADING_LINES + table->row_count; line++)
+    for (size_t line = 0; line < SWEEP_HEADING_LINES + table->row_count; line++)
         print_line(stream, &layout, line);
     fputc('\n', stream);
     if (results->case_count > table->row_count)
@@ -321,6 +322,6 @@ bool sweep_print(FILE *stream, const struct sweep_table *table, size_t width, st
     sweep_print_errors(stream, table);
     sweep_print_warnings(stream, table);
     if (results->requirement_count)
-        print_answer(stream, table);
+        sweep_print_answer(stream, table);
     return true;
 }

@@ -10,6 +10,8 @@ struct finished_run {
     const struct world *world;
     const struct results *results;
     const struct cJSON *summary;
+    const struct expectation_outcome *outcomes;
+    size_t outcome_count;
     const struct ladder *ladder; /* may be NULL */
 };
 

@@ -28,7 +28,7 @@ static void print_message_count(FILE *stream, const struct results *results)
         fprintf(stream, " and %" PRIu64 " failed", failed);
 }
 
-static void print_verdict(FILE *stream, const struct results *results)
+void terminal_print_verdict(FILE *stream, const struct results *results)
 {
     uint32_t programs = results->software->program_count;
     bool has_traffic = results->scenario->traffic_count > 0;
@@ -60,7 +60,7 @@ void terminal_print_fabric(FILE *stream, const struct topology *topology,
     fputc('\n', stream);
 }
 
-static void print_packets(FILE *stream, const struct totals *totals)
+void terminal_print_packets(FILE *stream, const struct totals *totals)
 {
     fprintf(stream, "Packets: %" PRIu64 " sent, %" PRIu64 " dropped, %" PRIu64 " retransmitted\n",
             totals->packets, totals->dropped, totals->retransmitted);
@@ -246,7 +246,7 @@ void terminal_print_results(FILE *stream, const struct results *results)
 {
     struct diagnosis diagnosis = diagnosis_of(&results->findings);
     const struct stall *stall = reported_stall(results);
-    print_verdict(stream, results);
+    terminal_print_verdict(stream, results);
     diagnosis_print_error_index(stream, &diagnosis);
     diagnosis_print_choices(stream, &results->findings);
     /* Without an error, the other findings are the best account of a run, so they come first. */
@@ -257,7 +257,7 @@ void terminal_print_results(FILE *stream, const struct results *results)
     if (diagnosis.shown_count || stall)
         fputc('\n', stream);
     terminal_print_fabric(stream, &results->scenario->topology, results->routing);
-    print_packets(stream, &results->totals);
+    terminal_print_packets(stream, &results->totals);
     print_sweeps(stream, results);
     print_work(stream, results->software);
     print_traffic(stream, results);

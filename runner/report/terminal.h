@@ -13,6 +13,9 @@ void terminal_print_results(FILE *stream, const struct results *results);
 
 void terminal_print_check(FILE *stream, const struct check_results *results);
 
+/* One line each. */
+void terminal_print_verdict(FILE *stream, const struct results *results);
+void terminal_print_packets(FILE *stream, const struct totals *totals);
 void terminal_print_fabric(FILE *stream, const struct topology *topology,
                            enum routing_engine routing);
 
