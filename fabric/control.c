@@ -214,6 +214,8 @@ static void queue_management(struct network *network, struct cable_end from, str
     if (!link || link->state == PORT_DOWN || link->management_count == MANAGEMENT_QUEUE_PACKETS) {
         network->ledger.inside--;
         network->dropped_management++;
+        if (packet->receiver)
+            link_tell_of_loss(&network->ledger, NULL, packet, link ? LOSS_UNSENT : LOSS_NO_ROUTE);
         packet_free(&network->packets, packet);
         return;
     }
@@ -250,6 +252,8 @@ static void arrive_management(struct action *action)
                      packet->fate == FATE_CORRUPTED ? DISCARD_CORRUPT : DISCARD_DEAD);
     } else if (is_ours && network->management.received) {
         network->ledger.inside--;
+        if (network->ledger.watcher)
+            network->ledger.watcher->managed(network->ledger.watcher, packet);
         network->management.received(network->management.context, at, packet);
     } else if (is_host || is_ours) {
         link_discard(packet, &network->ledger, DISCARD_UNROUTABLE);

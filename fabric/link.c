@@ -77,8 +77,15 @@ static inline void end_starvation(struct link_port *port)
     }
 }
 
-static inline void occupy(struct link_port *port, const struct packet *packet)
+static inline void tell_of_sending(const struct link_port *port, struct packet *packet)
 {
+    if (port->is_watched)
+        port->ledger->watcher->sending(port->ledger->watcher, port, packet);
+}
+
+static inline void occupy(struct link_port *port, struct packet *packet)
+{
+    tell_of_sending(port, packet);
     uint64_t now_ps = port->kernel->now_ps;
     assert(port->busy_until_ps <= now_ps);
     struct link_lane *lane = &port->lanes[packet->lane];
@@ -141,9 +148,10 @@ void link_send(struct link_port *port, struct packet *packet)
  * The receiver never counts the blocks of a lost packet. The sender's next flow-control packet puts
  * its count right, and the answer brings the credits back (L5).
  */
-void link_send_and_lose(struct link_port *port, const struct packet *packet)
+void link_send_and_lose(struct link_port *port, struct packet *packet)
 {
     occupy(port, packet);
+    link_tell_of_loss(port->ledger, port, packet, LOSS_ON_CABLE);
     port->lost_packets++;
     port->lost_words += packet->length_bytes / 4;
     struct link_lane *lane = &port->lanes[packet->lane];
@@ -179,12 +187,14 @@ static void forget(struct packet_ledger *ledger, struct packet *packet)
 void link_discard(struct packet *packet, struct packet_ledger *ledger, enum discard_reason reason)
 {
     packet->creditor->port->discarded_packets[reason]++;
+    link_tell_of_loss(ledger, NULL, packet, (enum loss)reason);
     forget(ledger, packet);
 }
 
 void link_drop(struct link_port *port, struct packet *packet)
 {
     port->xmit_discards++;
+    link_tell_of_loss(port->ledger, port, packet, LOSS_UNSENT);
     forget(port->ledger, packet);
 }
 
@@ -234,6 +244,7 @@ void link_send_specially(struct link_port *port, struct packet *packet)
 
 void link_send_management(struct link_port *port, struct packet *packet)
 {
+    tell_of_sending(port, packet);
     uint64_t duration_ps = pace_duration_ps(port->pace, packet->length_bytes);
     port->busy_until_ps = port->kernel->now_ps + duration_ps;
     port->busy_ps += duration_ps;
@@ -242,6 +253,7 @@ void link_send_management(struct link_port *port, struct packet *packet)
     if (packet->fate == FATE_DROPPED || has_bit_error(port, packet)) {
         port->lost_packets++;
         port->lost_words += packet->length_bytes / 4;
+        link_tell_of_loss(port->ledger, port, packet, LOSS_ON_CABLE);
         forget(port->ledger, packet);
         return;
     }

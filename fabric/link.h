@@ -27,6 +27,27 @@ enum port_state {
     PORT_ACTIVE
 };
 
+enum loss {
+    LOSS_NO_ROUTE = DISCARD_UNROUTABLE,
+    LOSS_BAD_CRC = DISCARD_CORRUPT,
+    LOSS_DEAD_END = DISCARD_DEAD,
+    LOSS_ON_CABLE,
+    LOSS_UNSENT, /* its port is down or not active, or it waited too long */
+};
+
+struct link_port;
+
+/* Looks on. It may change nothing but a packet's serial. */
+struct link_watcher {
+    /* A watched port is about to start a packet. Its lane still shows any wait for credits. */
+    void (*sending)(struct link_watcher *self, const struct link_port *port, struct packet *packet);
+    /* Without a port, it ends at the node that it has come to. */
+    void (*lost)(struct link_watcher *self, const struct link_port *port, struct packet *packet,
+                 enum loss loss);
+    /* A management packet has reached its agent. */
+    void (*managed)(struct link_watcher *self, const struct packet *packet);
+};
+
 /* Where packets go when the fabric discards them, and how many it has. */
 struct packet_ledger {
     struct packet_pool *pool;
@@ -34,6 +55,7 @@ struct packet_ledger {
     const struct action_type *management_arrival;
     /* Optional: hears of each packet that the fabric loses or discards. */
     void (*lost)(const struct packet *packet);
+    struct link_watcher *watcher; /* NULL unless ports are watched */
     /* Optional, by the label that packets carry: see holdups.h, and `label_busy_ps` of a port. */
     struct wait_bands **wait_bands;
     uint32_t banded_labels;
@@ -86,6 +108,7 @@ struct link_port {
     uint8_t state; /* an enum port_state */
     /* Something below may apply, so its packets take the slow way. Once set, it stays. */
     bool is_special;
+    bool is_watched;         /* by its ledger's watcher */
     uint32_t busy_cause;     /* its own CAUSE_BUSY */
     uint64_t *label_busy_ps; /* `busy_ps` by the label that packets carry; may be NULL */
 
@@ -139,7 +162,7 @@ void link_forward(struct link_port *port, struct packet *packet);
 void link_send(struct link_port *port, struct packet *packet);
 
 /* The same, but the packet never arrives, and stays the caller's. */
-void link_send_and_lose(struct link_port *port, const struct packet *packet);
+void link_send_and_lose(struct link_port *port, struct packet *packet);
 
 static inline uint32_t link_arrival_rank(const struct packet *packet)
 {
@@ -151,6 +174,14 @@ void link_return_credits(const struct packet *packet, struct kernel *kernel, uin
 
 /* The same for any buffer. If it is an adapter's, the time since the tail came counts as a wait. */
 void link_release(const struct packet *packet, struct kernel *kernel, uint64_t time_ps);
+
+static inline void link_tell_of_loss(const struct packet_ledger *ledger,
+                                     const struct link_port *port, struct packet *packet,
+                                     enum loss loss)
+{
+    if (ledger->watcher)
+        ledger->watcher->lost(ledger->watcher, port, packet, loss);
+}
 
 /* Counts the packet against the cable that it came by, and frees it. Its credits are not touched.
  */

@@ -4,6 +4,7 @@
 
 #include "hca/accounting.h"
 #include "hca/core_device.h"
+#include "hca/general_agent.h"
 #include "hca/ordering.h"
 #include "hca/profiles/costs.h"
 #include "hca/reorder.h"
@@ -66,14 +67,19 @@ void hca_settle(struct hca_qp *qp)
     qp->is_settling = true;
     while (qp->needs_settling) {
         qp->needs_settling = false;
-        for (struct receive_request *done; (done = take_receive_completion(qp));)
+        for (struct receive_request *done; (done = take_receive_completion(qp));) {
+            PROBE(qp->hca, receive_completed, qp, done);
             qp->owner->receive_completed(qp, done);
-        for (struct send_request *done; (done = take_send_completion(qp));)
+        }
+        for (struct send_request *done; (done = take_send_completion(qp));) {
+            PROBE(qp->hca, send_completed, qp, hca_send_of(done));
             qp->owner->send_completed(qp, CONTAINER_OF(done, struct hca_send, core));
+        }
         if (qp->owner->settled)
             qp->owner->settled(qp);
     }
     qp->is_settling = false;
+    PROBE(qp->hca, reviewed, qp);
     hca_time_holds(qp);
     alarm_set(&qp->timer, qp->hca->kernel, qp_deadline_ps(&qp->core));
     transmit_offer(qp);
@@ -82,13 +88,16 @@ void hca_settle(struct hca_qp *qp)
 void hca_post_send(struct hca_qp *qp, struct hca_send *request, uint32_t chain_length)
 {
     request->seen_ps = qp->hca->kernel->now_ps + doorbell_delay_ps(qp->hca->profile, chain_length);
+    PROBE(qp->hca, posted, qp, request);
     qp_post_send(&qp->core, &request->core);
 }
 
 static void expire(struct action *action)
 {
     struct hca_qp *qp = CONTAINER_OF(action, struct hca_qp, timer.action);
+    PROBE(qp->hca, entering, qp);
     qp_expire(&qp->core, qp->hca->kernel->now_ps);
+    PROBE(qp->hca, expired, qp);
     hca_settle(qp);
 }
 
@@ -121,9 +130,11 @@ void hca_deliver(struct hca_qp *qp, struct packet *packet)
     struct hca *hca = qp->hca;
     hca->arriving = packet;
     account_arrival(qp, packet);
+    PROBE(hca, entering, qp);
     if (!(packet->is_placed ? qp_receive_placed(&qp->core, &packet->wire, hca->kernel->now_ps)
                             : qp_receive(&qp->core, &packet->wire, hca->kernel->now_ps)))
         kernel_run_out_of_memory(hca->kernel);
+    PROBE(hca, received, qp, packet);
     hca_settle(qp);
     hca->arriving = NULL;
     if (hca->has_placed_write) {
@@ -140,12 +151,16 @@ static void receive(void *adapter, struct packet *packet)
     packet->is_placed = false;
     if ((hca->services || packet->wire.grh) && !services_admit(hca, packet))
         qp = NULL;
-    if (!qp || ((packet->wire.fecn || packet->wire.becn) && congestion_receive(qp, packet)))
+    if (!qp || ((packet->wire.fecn || packet->wire.becn) && congestion_receive(qp, packet))) {
+        PROBE(hca, diverted, hca, packet);
+        if (packet->wire.dest_qp == GENERAL_QP_NUMBER)
+            services_receive_general(hca, &packet->wire);
         packet_free(hca->packets, packet);
-    else if (qp->core.attributes.out_of_order)
+    } else if (qp->core.attributes.out_of_order) {
         reorder_receive(qp, packet);
-    else
+    } else {
         hca_deliver(qp, packet);
+    }
 }
 
 static bool prefetch(const void *adapter, const struct packet *packet, uint32_t step)
@@ -251,6 +266,7 @@ struct qp_attributes hca_granted_attributes(const struct hca_profile *profile,
 void hca_modify_qp(struct hca_qp *qp, const struct qp_attributes *attributes, enum qp_state state)
 {
     struct qp_attributes granted = hca_granted_attributes(qp->hca->profile, attributes);
+    PROBE(qp->hca, reviewed, qp);
     qp_modify(&qp->core, &granted, state);
     hca_settle(qp);
 }
@@ -262,6 +278,7 @@ void hca_fail_qp(struct hca_qp *qp)
 
 struct qp_leftovers hca_reset_qp(struct hca_qp *qp)
 {
+    PROBE(qp->hca, reviewed, qp);
     qp->life++;
     reorder_discard(qp);
     qp->past_fault = (uint8_t)hca_latest_fault(qp);
@@ -269,5 +286,6 @@ struct qp_leftovers hca_reset_qp(struct hca_qp *qp)
     struct qp_leftovers leftovers = qp_reset(&qp->core);
     if (qp->ordering)
         ordering_give_up(qp->ordering, &leftovers);
+    PROBE(qp->hca, reviewed, qp);
     return leftovers;
 }

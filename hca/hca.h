@@ -4,6 +4,7 @@
 
 #include "hca/congestion.h"
 #include "hca/dma.h"
+#include "hca/probe.h"
 #include "hca/profiles/profile.h"
 #include "hca/timing.h"
 #include "hca/transmit.h"
@@ -32,6 +33,7 @@ struct hca {
     struct port *port;
     struct hca_services *services; /* NULL until it needs them */
     struct hca_timing *timing;     /* NULL if its parts take no time */
+    const struct hca_probe *probe; /* NULL unless it is watched */
     struct hca_qp **qps;           /* by number, less that of the first */
     uint32_t qp_count, qp_capacity;
     const struct packet *arriving; /* while the core has it */
@@ -125,7 +127,8 @@ struct hca_qp {
     /* For reports. */
     uint8_t past_fault; /* its responder's, from before the latest reset */
     bool is_fault_explained;
-    uint32_t connection; /* a number that its packets carry */
+    uint8_t told_state, told_wait; /* the probe's own */
+    uint32_t connection;           /* a number that its packets carry */
     const char *name;
     uint64_t last_loss_ps; /* when a fault last took one of its packets, or TIME_NEVER */
 };

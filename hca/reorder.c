@@ -34,6 +34,7 @@ void reorder_receive(struct hca_qp *qp, struct packet *packet)
     enum qp_side side =
         wire_traits(packet->wire.opcode) & WIRE_IS_RESPONSE ? QP_REQUESTER : QP_RESPONDER;
     if (is_early(qp, packet) && hca_qp_extras(qp)) {
+        PROBE(qp->hca, held, qp, packet);
         hold(qp, &qp->extras->early[side], packet);
         return;
     }

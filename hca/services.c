@@ -162,6 +162,18 @@ static void deliver_to_group(const struct hca *hca, const struct packet *packet)
     }
 }
 
+static bool is_addressed_to(const struct hca *hca, const struct wire_packet *wire)
+{
+    return hca_has_lid(hca, wire->dlid) &&
+           (!wire->grh || wire_is_gid_of(wire->grh->dest_gid, hca->guid));
+}
+
+void services_receive_general(struct hca *hca, const struct wire_packet *wire)
+{
+    if (is_addressed_to(hca, wire))
+        general_agent_receive(hca, wire);
+}
+
 bool services_admit(struct hca *hca, const struct packet *packet)
 {
     const struct wire_packet *wire = &packet->wire;
@@ -169,13 +181,8 @@ bool services_admit(struct hca *hca, const struct packet *packet)
         deliver_to_group(hca, packet);
         return false;
     }
-    if (!hca_has_lid(hca, wire->dlid) ||
-        (wire->grh && !wire_is_gid_of(wire->grh->dest_gid, hca->guid)))
+    if (!is_addressed_to(hca, wire))
         return false;
-    if (wire->dest_qp == GENERAL_QP_NUMBER) {
-        general_agent_receive(hca, wire);
-        return false;
-    }
     const struct hca_qp *qp = hca_find_qp(hca, wire->dest_qp);
     return qp && passes_partition(qp, packet);
 }

@@ -51,5 +51,7 @@ void services_label(const struct hca_qp *qp, const struct send_request *request,
                     struct packet *packet);
 /* Whether a packet goes on to the QP that it names. If not, it has been dealt with or dropped. */
 bool services_admit(struct hca *hca, const struct packet *packet);
+/* For a packet to QP1, which is never admitted. */
+void services_receive_general(struct hca *hca, const struct wire_packet *wire);
 
 #endif

@@ -54,6 +54,7 @@ struct packet {
     /* The fabric's: since when it is in a switch's queue, all such waits, and the longest. */
     uint64_t enqueued_ps, queued_ps, longest_wait_ps;
     uint32_t longest_cause;
+    uint64_t serial; /* for whoever watches the links */
 };
 
 struct packet_pool {

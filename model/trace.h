@@ -2,7 +2,7 @@
 #ifndef IBTWIN_MODEL_TRACE_H
 #define IBTWIN_MODEL_TRACE_H
 
-#include "model/base.h"
+#include "model/happening.h"
 #include "model/wire/packet.h"
 
 /* What is done to a packet on purpose as it leaves its adapter. */
@@ -54,6 +54,8 @@ struct trace_hooks {
     void (*completed)(void *context, const struct completion_record *completion);
     /* Called many times a second. Returning false abandons the run. */
     bool (*progress)(void *context, const struct progress_record *progress);
+    /* Returning false says that it wants no more, and the run goes on at full speed. */
+    bool (*happened)(void *context, const struct happening *happening);
 };
 
 #endif

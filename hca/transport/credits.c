@@ -18,6 +18,11 @@ uint8_t credit_code(uint32_t receives)
     return (uint8_t)(2 * octave + (receives >> (octave - 1) & 1));
 }
 
+uint32_t credit_count(uint8_t code)
+{
+    return half_octave_value(code);
+}
+
 /*
  * The credits count from the responder's MSN (K3). In a late ACK that is behind ours, and any of
  * the messages in between may have used a receive.

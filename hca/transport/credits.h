@@ -20,6 +20,8 @@ struct receive_credits {
 
 /* The AETH code for so many receives, rounded down (K2). */
 uint8_t credit_code(uint32_t receives);
+/* The receives that a code other than "unlimited" stands for. */
+uint32_t credit_count(uint8_t code);
 
 /* Takes the credits of an ACK, once whatever it acknowledges has been counted as done. */
 void receive_credits_update(struct receive_credits *credits, uint32_t code, uint32_t msn);

@@ -66,6 +66,17 @@ enum ibtwin_status ibtwin_add_program(struct ibtwin_simulation *simulation,
 enum ibtwin_status ibtwin_set_output(struct ibtwin_simulation *simulation, const char *folder,
                                      const char *traces);
 
+/* Each member is the option of its name, and limits nothing if it is 0 or NULL. */
+struct ibtwin_trace_limits {
+    const char *connection, *host;
+    uint64_t from_ps, until_ps;
+    uint32_t steps;
+};
+
+/* For the traces "ladder" and "perfetto". NULL lifts the limits. ibtwin_run() checks them. */
+enum ibtwin_status ibtwin_set_trace_limits(struct ibtwin_simulation *simulation,
+                                           const struct ibtwin_trace_limits *limits);
+
 /*
  * Simulates from time 0 to the end, and drops any earlier results. IBTWIN_OK means that there are
  * results, whatever their verdict. IBTWIN_EINVAL is for bad input, and then nothing is written.

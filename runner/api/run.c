@@ -42,6 +42,7 @@ bool run_prepare(struct run *run, const struct program_spec *programs, size_t pr
                  struct error *error)
 {
     run->has_programs = program_count > 0 || run->scenario->program_count > 0;
+    run->has_c_programs = program_count > 0;
     run->world = world_create_with(run->scenario, programs, program_count, error);
     return run->world && ((analysis_attach(run->world) && answers_attach(run->world)) ||
                           error_out_of_memory(error));
@@ -71,21 +72,40 @@ static bool save(const struct run *run, struct report *report, const struct run_
                                     .summary = run->summary,
                                     .outcomes = run->outcomes,
                                     .outcome_count = run->outcome_count};
-    return report_write(report, &finished, error) &&
+    return report_end_pictures(report, &finished, error) &&
+           report_write(report, &finished, error) &&
            (!options->may_commit || options->may_commit(options->hooks.context)) &&
            report_commit(report, error);
 }
 
+/* A limit that no trace would heed is refused. */
+static bool check_limits(const struct run *run, const struct run_options *options,
+                         struct error *error)
+{
+    const struct trace_limits *limits = &options->limits;
+    bool has_ladder = options->traces >> TRACE_LADDER & 1;
+    if (limits->steps && !has_ladder)
+        return error_input(error, "--steps: it cuts a ladder off; add --trace ladder");
+    if ((limits->connection || limits->host || limits->from_ps || limits->until_ps) &&
+        !has_ladder && !(options->traces >> TRACE_PERFETTO & 1))
+        return error_input(error, "--connection, --host, --from and --until limit a picture; add "
+                                  "--trace ladder or --trace perfetto");
+    return trace_limits_check(limits, run->scenario, run->has_c_programs, error);
+}
+
 bool run_execute(struct run *run, const struct run_options *options, struct error *error)
 {
+    if (!check_limits(run, options, error))
+        return false;
     if (!options->folder)
         return simulate(run, &options->hooks, error);
     struct report *report = report_begin(run->scenario, options->folder, options->traces,
                                          run->has_programs, !options->no_report, error);
     if (!report)
         return false;
+    bool is_ready = report_begin_pictures(report, &options->limits, !options->no_report, error);
     struct trace_hooks hooks = report_hooks(report, &options->hooks, error);
-    bool saved = simulate(run, &hooks, error) && save(run, report, options, error);
+    bool saved = is_ready && simulate(run, &hooks, error) && save(run, report, options, error);
     report_free(report);
     return saved;
 }

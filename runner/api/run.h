@@ -2,6 +2,7 @@
 #ifndef IBTWIN_RUNNER_API_RUN_H
 #define IBTWIN_RUNNER_API_RUN_H
 
+#include "runner/report/trace_limits.h"
 #include "runner/scenario/expect.h"
 #include "runner/world/world.h"
 
@@ -9,7 +10,7 @@
 struct run {
     struct scenario *scenario;
     struct world *world;
-    bool has_programs;
+    bool has_programs, has_c_programs;
 
     const struct results *results;
     struct cJSON *summary;
@@ -21,6 +22,7 @@ struct run {
 struct run_options {
     const char *folder; /* NULL to write nothing */
     uint32_t traces;
+    struct trace_limits limits;
     bool no_report;
     struct trace_hooks hooks;
     /* Optional. Asked with hooks.context just before the results replace those in the folder. */

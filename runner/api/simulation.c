@@ -196,3 +196,19 @@ enum ibtwin_status ibtwin_set_output(struct ibtwin_simulation *simulation, const
         simulation->options.traces = kinds;
     return status;
 }
+
+enum ibtwin_status ibtwin_set_trace_limits(struct ibtwin_simulation *simulation,
+                                           const struct ibtwin_trace_limits *limits)
+{
+    enum ibtwin_status status = simulation_enter(simulation, __func__, true);
+    struct ibtwin_trace_limits given = limits ? *limits : (struct ibtwin_trace_limits){0};
+    struct trace_limits kept = {
+        .from_ps = given.from_ps, .until_ps = given.until_ps, .steps = given.steps};
+    if (!status)
+        status = keep(simulation, &kept.connection, given.connection);
+    if (!status)
+        status = keep(simulation, &kept.host, given.host);
+    if (!status)
+        simulation->options.limits = kept;
+    return status;
+}

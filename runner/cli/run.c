@@ -7,6 +7,7 @@
 #include "runner/report/plain_text.h"
 #include "runner/report/terminal.h"
 #include "runner/scenario/json_write.h"
+#include "runner/scenario/quantity.h"
 
 struct invocation {
     const struct arguments *arguments;
@@ -27,11 +28,38 @@ static bool read_traces(struct invocation *call)
     return true;
 }
 
+static bool read_time(const char *text, uint64_t least_ps, uint64_t *time_ps, struct error *error)
+{
+    if (!text || (quantity_parse(text, DIMENSION_TIME, time_ps) && *time_ps >= least_ps &&
+                  *time_ps <= TIME_MAX_PS))
+        return true;
+    return error_input(error, "got %s; use a time%s with a unit, such as 10us",
+                       json_quote(text).text, least_ps ? " above 0" : "");
+}
+
+static bool read_limits(struct invocation *call)
+{
+    const struct arguments *arguments = call->arguments;
+    struct trace_limits *limits = &call->options.limits;
+    limits->connection = option_value(arguments, OPTION_CONNECTION);
+    limits->host = option_value(arguments, OPTION_HOST);
+    if (!read_time(option_value(arguments, OPTION_FROM), 0, &limits->from_ps, call->error))
+        return error_at(call->error, "--from");
+    if (!read_time(option_value(arguments, OPTION_UNTIL), 1, &limits->until_ps, call->error))
+        return error_at(call->error, "--until");
+    uint64_t steps = 0;
+    if (!options_read_count(option_value(arguments, OPTION_STEPS), LADDER_MAX_STEPS, &steps,
+                            call->error))
+        return error_at(call->error, "--steps");
+    limits->steps = (uint32_t)steps;
+    return true;
+}
+
 /* Everything that can find fault with the input, before anything is written. */
 static bool prepare(struct invocation *call)
 {
     const struct arguments *arguments = call->arguments;
-    if (!read_traces(call))
+    if (!read_traces(call) || !read_limits(call))
         return false;
     call->options.no_report = option_given(arguments, OPTION_NO_REPORT);
     call->options.folder = options_result_folder(arguments, call->arena);
@@ -114,6 +142,7 @@ const struct command run_command = {
     .details = "Examples:\n"
                "  ibtwin run scenarios/lessons/first-run.json\n"
                "  ibtwin run mine.json --set fabric.link.speed=4xNDR --trace packets\n"
+               "  ibtwin run scenarios/lessons/go-back-n.json --trace ladder --steps 9\n"
                "\n"
                "Open report.html in the result folder to see the findings, the curves and the\n"
                "fabric's hot spots.\n"
@@ -124,7 +153,9 @@ const struct command run_command = {
                "  2  bad input; nothing is written\n"
                "  3  out of memory, or the output could not be written\n",
     .options = OPTION_BIT(OPTION_SET) | OPTION_BIT(OPTION_VARIANT) | OPTION_BIT(OPTION_EXPECT) |
-               OPTION_BIT(OPTION_SEED) | OPTION_BIT(OPTION_TRACE) | OPTION_BIT(OPTION_OUT) |
-               OPTION_BIT(OPTION_NO_REPORT) | OPTION_BIT(OPTION_JSON) | OPTION_BIT(OPTION_QUIET),
+               OPTION_BIT(OPTION_SEED) | OPTION_BIT(OPTION_TRACE) | OPTION_BIT(OPTION_CONNECTION) |
+               OPTION_BIT(OPTION_HOST) | OPTION_BIT(OPTION_FROM) | OPTION_BIT(OPTION_UNTIL) |
+               OPTION_BIT(OPTION_STEPS) | OPTION_BIT(OPTION_OUT) | OPTION_BIT(OPTION_NO_REPORT) |
+               OPTION_BIT(OPTION_JSON) | OPTION_BIT(OPTION_QUIET),
     .run = run_scenario,
 };

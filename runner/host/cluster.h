@@ -38,7 +38,8 @@ struct cluster {
     struct software_results results;
     struct recorder *recorder;
     struct observer *observers;
-    struct cm_end **cm_ends; /* two for each connection that the connection manager sets up */
+    struct narrator *narrator; /* NULL unless the hooks ask for happenings */
+    struct cm_end **cm_ends;   /* two for each connection that the connection manager sets up */
     uint32_t cm_end_count, cm_end_capacity;
     uint32_t setups_under_way;
     struct multicast *multicast; /* NULL until a QP attaches */

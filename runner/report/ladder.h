@@ -7,16 +7,22 @@
 
 #include <stdio.h>
 
+#include "runner/report/trace_limits.h"
 #include "runner/world/world.h"
 
 struct ladder;
 
 /*
- * Its memory is bounded. One that nobody asked for, with `is_on_trial`, gives up as soon as the run
- * proves large, and from then on costs nothing. NULL when memory is out.
+ * Its memory is bounded. One that nobody asked for, whose `limits` are NULL, gives up as soon as
+ * the run proves large, and from then on costs nothing. NULL when memory is out.
  */
-struct ladder *ladder_create(const struct scenario *scenario, bool is_on_trial);
+struct ladder *ladder_create(const struct scenario *scenario, const struct trace_limits *limits);
 void ladder_free(struct ladder *ladder);
+
+/* Returns whether it wants to hear more. */
+bool ladder_record(struct ladder *ladder, const struct happening *happening);
+/* After the run, and before any of the calls below. False if memory ran out at any time. */
+bool ladder_finish(struct ladder *ladder);
 
 /* Steps are numbered from 1. There are none if it is NULL, or gave up. */
 uint32_t ladder_step_count(const struct ladder *ladder);

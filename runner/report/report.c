@@ -2,24 +2,29 @@
 
 #include <stdlib.h>
 
+#include "runner/report/ladder.h"
 #include "runner/report/page/page.h"
 #include "runner/report/pcap.h"
+#include "runner/report/perfetto.h"
 #include "runner/scenario/json_write.h"
 #include "runner/scenario/scenario.h"
 
-const char *const trace_kind_names[TRACE_KIND_COUNT] = {
-    [TRACE_PACKETS] = "packets", [TRACE_PCAP] = "pcap"};
+const char *const trace_kind_names[TRACE_KIND_COUNT] = {[TRACE_PACKETS] = "packets",
+                                                        [TRACE_PCAP] = "pcap",
+                                                        [TRACE_LADDER] = "ladder",
+                                                        [TRACE_PERFETTO] = "perfetto"};
 
 enum {
     TRACE_COMPLETIONS = TRACE_KIND_COUNT, /* which nobody has to ask for */
+    TRACE_LADDER_TEXT,
     TRACE_FILE_COUNT,
 };
 
-/* The files that grow while the simulation runs. */
+/* The files that are open while the simulation runs. */
 static const char *const trace_file_names[TRACE_FILE_COUNT] = {
-    [TRACE_PACKETS] = "packets.csv",
-    [TRACE_PCAP] = "packets.pcap",
-    [TRACE_COMPLETIONS] = "completions.csv",
+    [TRACE_PACKETS] = "packets.csv",         [TRACE_PCAP] = "packets.pcap",
+    [TRACE_LADDER] = "ladder.svg",           [TRACE_PERFETTO] = "trace.json",
+    [TRACE_COMPLETIONS] = "completions.csv", [TRACE_LADDER_TEXT] = "ladder.txt",
 };
 
 static void write_scenario(struct result_file *file, const struct finished_run *run)
@@ -54,6 +59,9 @@ struct report {
     struct result_file trace_files[TRACE_FILE_COUNT];
     struct csv packets, completions;
     struct pcap pcap;
+    struct ladder *ladder;
+    struct perfetto *perfetto;
+    bool ladder_listens, perfetto_listens;
     struct trace_hooks other_hooks;
     struct error *run_error;
 };
@@ -112,10 +120,50 @@ struct report *report_begin(const struct scenario *scenario, const char *folder,
     report->scenario = scenario;
     report->has_page = has_page;
     report->traces = traces | (uint32_t)has_programs << TRACE_COMPLETIONS;
+    report->traces |= (uint32_t)wants(report, TRACE_LADDER) << TRACE_LADDER_TEXT;
     if (begin_folder(report, folder, error) && open_traces(report, error))
         return report;
     report_free(report);
     return NULL;
+}
+
+bool report_begin_pictures(struct report *report, const struct trace_limits *limits,
+                           bool tries_ladder, struct error *error)
+{
+    report->ladder_listens = tries_ladder || wants(report, TRACE_LADDER);
+    report->perfetto_listens = wants(report, TRACE_PERFETTO);
+    if (report->ladder_listens)
+        report->ladder =
+            ladder_create(report->scenario, wants(report, TRACE_LADDER) ? limits : NULL);
+    if (report->perfetto_listens)
+        report->perfetto = perfetto_begin(report->trace_files[TRACE_PERFETTO].stream,
+                                          &report->scenario->topology, limits);
+    return ((report->ladder || !report->ladder_listens) &&
+            (report->perfetto || !report->perfetto_listens)) ||
+           error_out_of_memory(error);
+}
+
+bool report_end_pictures(struct report *report, struct finished_run *run, struct error *error)
+{
+    if ((report->ladder && !ladder_finish(report->ladder)) ||
+        (report->perfetto && !perfetto_finish(report->perfetto, run->results)))
+        return error_out_of_memory(error);
+    if (wants(report, TRACE_LADDER)) {
+        ladder_write_svg(report->ladder, report->trace_files[TRACE_LADDER].stream);
+        ladder_write_text(report->ladder, report->trace_files[TRACE_LADDER_TEXT].stream);
+    }
+    run->ladder = report->ladder;
+    return true;
+}
+
+static bool on_happening(void *context, const struct happening *happening)
+{
+    struct report *report = context;
+    if (report->ladder_listens)
+        report->ladder_listens = ladder_record(report->ladder, happening);
+    if (report->perfetto_listens)
+        report->perfetto_listens = perfetto_record(report->perfetto, happening);
+    return report->ladder_listens || report->perfetto_listens;
 }
 
 static void on_packet(void *context, const struct packet_record *packet)
@@ -161,7 +209,9 @@ struct trace_hooks report_hooks(struct report *report, const struct trace_hooks 
     return (struct trace_hooks){.context = report,
                                 .packet_sent = packets ? on_packet : NULL,
                                 .completed = completions ? on_completion : NULL,
-                                .progress = on_progress};
+                                .progress = on_progress,
+                                .happened =
+                                    report->ladder || report->perfetto ? on_happening : NULL};
 }
 
 static bool close_traces(struct report *report, struct error *error)
@@ -229,6 +279,8 @@ void report_free(struct report *report)
     for (uint32_t i = 0; i < TRACE_FILE_COUNT; i++)
         if (report->trace_files[i].stream)
             fclose(report->trace_files[i].stream);
+    ladder_free(report->ladder);
+    perfetto_free(report->perfetto);
     result_folder_free(report->folder);
     free(report->names);
     free(report);

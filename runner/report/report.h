@@ -3,11 +3,14 @@
 #define IBTWIN_RUNNER_REPORT_REPORT_H
 
 #include "runner/report/tables.h"
+#include "runner/report/trace_limits.h"
 
 /* The files that are written only on request. A set of them has bit (1 << kind) for each. */
 enum trace_kind {
     TRACE_PACKETS,
     TRACE_PCAP,
+    TRACE_LADDER,
+    TRACE_PERFETTO,
     TRACE_KIND_COUNT,
 };
 
@@ -21,6 +24,13 @@ struct report;
  */
 struct report *report_begin(const struct scenario *scenario, const char *folder, uint32_t traces,
                             bool has_programs, bool has_page, struct error *error);
+
+/* Before report_hooks(). With `tries_ladder`, a small run gets a ladder even if none was asked for.
+ */
+bool report_begin_pictures(struct report *report, const struct trace_limits *limits,
+                           bool tries_ladder, struct error *error);
+/* Before report_write(). It gives `run` its ladder. */
+bool report_end_pictures(struct report *report, struct finished_run *run, struct error *error);
 
 /*
  * The hooks for world_run(). They write the traces, and then call `others`, which is copied and may

@@ -9,6 +9,7 @@
 #include "runner/host/recorder.h"
 #include "runner/simgrid/actors.h"
 #include "runner/world/internal.h"
+#include "runner/world/narrator.h"
 #include "runner/world/routes.h"
 
 enum {
@@ -142,6 +143,7 @@ static bool gather_results(struct world *world, enum kernel_halt halt)
 
 static void end_run(struct world *world, enum kernel_halt halt)
 {
+    narrator_finish(&world->cluster);
     bool has_memory = !world->kernel->out_of_memory && !world->kernel->arena.failed;
     world->stage = has_memory && gather_results(world, halt) ? ENDED : OUT_OF_MEMORY;
 }
@@ -227,7 +229,7 @@ const struct results *world_run(struct world *world, const struct trace_hooks *h
     if (hooks)
         world->hooks = *hooks;
     world_attach_inspector(world);
-    if (!start_or_wait(world)) {
+    if (!narrator_attach(&world->cluster) || !start_or_wait(world)) {
         error_out_of_memory(error);
         return NULL;
     }

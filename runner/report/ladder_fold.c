@@ -1,0 +1,228 @@
+/* Makes a ladder's steps from its entries, and folds runs of like ones. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "runner/report/ladder_model.h"
+
+enum {
+    KEPT_AT_START = 1, /* and one at the end */
+    SHORTEST_RUN = 7,
+    STEPS_OF_A_SHORT_STORY = 60, /* up to so many, only the middles of messages are folded */
+    SURPRISES_IN_FULL = 3,       /* of one kind; later ones are routine */
+    MAX_OPEN_RUNS = 256,
+};
+
+/* What items must share to be folded together. */
+struct likeness {
+    const char *detail, *name;
+    uint32_t node, peer, qp;
+    uint16_t attribute;
+    uint8_t kind, opcode, syndrome, method, ending, reception;
+    bool is_resent;
+};
+
+struct run {
+    struct likeness likeness;
+    uint32_t count;
+    uint32_t first, last; /* steps, linked by `next` */
+    uint32_t surprises;
+};
+
+struct folder {
+    struct ladder *ladder;
+    bool folds_messages;
+    uint32_t *next;
+    struct run runs[MAX_OPEN_RUNS];
+    uint32_t run_count;
+};
+
+static struct likeness likeness_of(const struct ladder *ladder, struct ladder_item item)
+{
+    const struct happening *start = ladder_at(ladder, item.start);
+    struct likeness likeness = {
+        .kind = start->kind, .node = start->node, .qp = start->qp, .detail = start->detail};
+    if (start->kind == HAPPENED_POST || start->kind == HAPPENED_COMPLETION)
+        likeness.name = start->request.name;
+    if (start->kind != HAPPENED_SEND)
+        return likeness;
+    likeness.peer = start->peer;
+    likeness.opcode = start->packet.opcode;
+    likeness.syndrome = happening_is_nak(start) ? start->packet.syndrome : 0;
+    likeness.method = start->packet.mad_method;
+    likeness.attribute = start->packet.mad_attribute;
+    likeness.is_resent = start->packet.is_resent;
+    if (item.end == NO_ENTRY)
+        return likeness;
+    const struct happening *end = ladder_at(ladder, item.end);
+    likeness.peer = end->node;
+    likeness.ending = end->kind;
+    likeness.reception = end->packet.reception;
+    likeness.detail = end->detail;
+    return likeness;
+}
+
+static bool are_alike(const struct likeness *a, const struct likeness *b)
+{
+    return a->kind == b->kind && a->node == b->node && a->qp == b->qp && a->peer == b->peer &&
+           a->opcode == b->opcode && a->syndrome == b->syndrome && a->method == b->method &&
+           a->attribute == b->attribute && a->is_resent == b->is_resent && a->ending == b->ending &&
+           a->reception == b->reception && a->detail == b->detail && a->name == b->name;
+}
+
+/* What the reader must see between the packets around it. */
+static bool is_surprise(const struct likeness *likeness)
+{
+    switch (likeness->kind) {
+    case HAPPENED_SEND:
+        return likeness->ending == HAPPENED_LOSS || likeness->syndrome ||
+               likeness->reception == RECEPTION_OUT_OF_TURN ||
+               likeness->reception == RECEPTION_NO_RECEIVE ||
+               likeness->reception == RECEPTION_GO_BACK || likeness->reception == RECEPTION_FATAL;
+    case HAPPENED_TIMEOUT:
+    case HAPPENED_RNR_EXPIRY:
+    case HAPPENED_STATE:
+    case HAPPENED_FAILED_ASSERTION:
+        return true;
+    default:
+        return false;
+    }
+}
+
+static bool is_middle_of_message(const struct happening *start)
+{
+    if (start->kind != HAPPENED_SEND || start->packet.opcode == WIRE_CNP)
+        return false;
+    if (start->packet.opcode == WIRE_ACKNOWLEDGE)
+        return start->packet.is_mid_message;
+    return !(wire_traits(start->packet.opcode) & (WIRE_STARTS | WIRE_ENDS));
+}
+
+/* The first of the folded steps stands for them all, and the others get a count of 0. */
+static void close_run(struct folder *folder, struct run *run)
+{
+    struct ladder_step *steps = folder->ladder->steps;
+    if (run->count >= SHORTEST_RUN) {
+        uint32_t fold = run->first;
+        for (uint32_t i = 0; i < KEPT_AT_START; i++)
+            fold = folder->next[fold];
+        for (uint32_t i = folder->next[fold]; i != run->last; i = folder->next[i]) {
+            steps[fold].last = steps[i].first;
+            steps[fold].count++;
+            steps[i].count = 0;
+        }
+    }
+    run->count = 0;
+}
+
+static void close_runs(struct folder *folder)
+{
+    for (uint32_t i = 0; i < folder->run_count; i++)
+        close_run(folder, &folder->runs[i]);
+}
+
+/* A message's first or last packet parts its middle from that of the next. */
+static void close_runs_of_sender(struct folder *folder, const struct likeness *likeness)
+{
+    for (struct run *run = folder->runs; run < folder->runs + folder->run_count; run++)
+        if (run->likeness.node == likeness->node && run->likeness.qp == likeness->qp &&
+            (run->likeness.opcode == WIRE_ACKNOWLEDGE) == (likeness->opcode == WIRE_ACKNOWLEDGE))
+            close_run(folder, run);
+}
+
+static struct run *run_for(struct folder *folder, const struct likeness *likeness)
+{
+    for (uint32_t i = 0; i < folder->run_count; i++)
+        if (are_alike(&folder->runs[i].likeness, likeness))
+            return &folder->runs[i];
+    if (folder->run_count == MAX_OPEN_RUNS) {
+        close_runs(folder);
+        folder->run_count = 0;
+    }
+    folder->runs[folder->run_count] = (struct run){.likeness = *likeness};
+    return &folder->runs[folder->run_count++];
+}
+
+static void take_step(struct folder *folder, uint32_t index)
+{
+    struct ladder_item item = folder->ladder->steps[index].first;
+    struct likeness likeness = likeness_of(folder->ladder, item);
+    struct run *run = run_for(folder, &likeness);
+    if (is_surprise(&likeness) &&
+        (!folder->folds_messages || run->surprises++ < SURPRISES_IN_FULL)) {
+        close_runs(folder);
+    } else if (folder->folds_messages ||
+               is_middle_of_message(ladder_at(folder->ladder, item.start))) {
+        *(run->count++ ? &folder->next[run->last] : &run->first) = index;
+        run->last = index;
+    } else if (likeness.kind == HAPPENED_SEND) {
+        close_runs_of_sender(folder, &likeness);
+    }
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+    struct ladder_item one = ((const struct ladder_step *)a)->first;
+    struct ladder_item other = ((const struct ladder_step *)b)->first;
+    if (one.start != other.start)
+        return one.start < other.start ? -1 : 1;
+    return (one.end > other.end) - (one.end < other.end);
+}
+
+static void add_step(struct ladder *ladder, struct ladder_item item)
+{
+    ladder->steps[ladder->step_count++] =
+        (struct ladder_step){.first = item, .last = item, .count = 1};
+}
+
+/* A packet has a step for each of its ends, but the turn of one that was held is only a note. */
+static void list_steps(struct ladder *ladder, uint32_t *latest_end)
+{
+    ladder->step_count = 0;
+    for (uint32_t i = 0; i < ladder->entry_count; i++) {
+        const struct ladder_entry *entry = &ladder->entries[i];
+        latest_end[i] = NO_ENTRY;
+        if (entry->send != NO_ENTRY) {
+            uint32_t earlier = latest_end[entry->send];
+            bool was_held = earlier != NO_ENTRY && entry->happening.kind == HAPPENED_ARRIVAL &&
+                            ladder_at(ladder, earlier)->packet.reception == RECEPTION_HELD;
+            add_step(ladder, was_held ? (struct ladder_item){i, NO_ENTRY}
+                                      : (struct ladder_item){entry->send, i});
+            ladder->steps[ladder->step_count - 1].is_copy = earlier != NO_ENTRY && !was_held;
+            latest_end[entry->send] = i;
+        } else if (entry->ending == NO_ENTRY && !entry->is_hidden &&
+                   ladder_lifeline_of(ladder, entry->happening.node) < LADDER_MAX_LIFELINES) {
+            add_step(ladder, (struct ladder_item){i, NO_ENTRY});
+        }
+    }
+    qsort(ladder->steps, ladder->step_count, sizeof *ladder->steps, compare_starts);
+}
+
+static void fold(struct folder *folder)
+{
+    struct ladder *ladder = folder->ladder;
+    list_steps(ladder, folder->next);
+    folder->run_count = 0;
+    for (uint32_t i = 0; i < ladder->step_count; i++)
+        take_step(folder, i);
+    close_runs(folder);
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < ladder->step_count; i++)
+        if (ladder->steps[i].count)
+            ladder->steps[count++] = ladder->steps[i];
+    ladder->step_count = count;
+}
+
+bool ladder_make_steps(struct ladder *ladder)
+{
+    ladder->steps = calloc(ladder->entry_count + 1, sizeof *ladder->steps);
+    struct folder folder = {.ladder = ladder,
+                            .next = calloc(ladder->entry_count + 1, sizeof *folder.next)};
+    bool has_memory = ladder->steps && folder.next;
+    if (has_memory)
+        fold(&folder);
+    folder.folds_messages = true;
+    if (has_memory && ladder->step_count > STEPS_OF_A_SHORT_STORY)
+        fold(&folder);
+    free(folder.next);
+    return has_memory;
+}
