@@ -1,5 +1,6 @@
 #include "hca/transport_api/device.h"
 
+#include <assert.h>
 #include <string.h>
 
 #include "model/wire/bytes.h"
@@ -40,6 +41,7 @@ static bool execute_atomic(struct qp *core, const struct wire_packet *request, u
     struct qp_span target = {
         .address = request->virtual_address, .bytes = WIRE_ATOMIC_BYTES, .rkey = request->rkey};
     uint8_t *word = user_memory(around(core), &target, QP_REMOTE_ATOMIC);
+    assert(word); /* the core has just asked */
     *original = take_little_endian(&(const uint8_t *){word}, WIRE_ATOMIC_BYTES);
     if (request->opcode == WIRE_FETCH_ADD)
         put_little_endian(&word, WIRE_ATOMIC_BYTES, *original + request->swap_add);

@@ -17,7 +17,7 @@ for library in libc6 libcjson libgsl libsimgrid; do
     holds "$depends" "(^|, )$library"
 done
 holds "$(dpkg-deb --info ibtwin_*.deb shlibs)" '^libibtwin-transport 0 ibtwin '
-holds "$(dpkg-deb --info ibtwin_*.deb triggers)" ldconfig
+holds "$(dpkg-deb --info ibtwin_*.deb postinst)" ldconfig
 dpkg-deb --contents ibtwin_*.deb | grep -vE '^(l.{9}|.{5}-..-.) root/root .* \./usr/' &&
     fail "those are outside /usr, or not root's alone to write"
 
