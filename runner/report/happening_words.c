@@ -294,9 +294,7 @@ struct words words_of_happening(const struct happening *happening, const struct 
     case HAPPENED_HOP:
         break;
     case HAPPENED_STALL:
-        words_add(&words, "%s for link credits on VL%u, %s",
-                  happening->is_unfinished ? "still waits" : "waited", happening->packet.vl,
-                  time_text(happening->duration_ps).text);
+        words_add(&words, "waits for link credits on VL%u", happening->packet.vl);
         break;
     case HAPPENED_POST:
     case HAPPENED_COMPLETION:

@@ -15,6 +15,8 @@ enum {
     PAUSE_FLIGHTS = 8, /* a longer silence is folded */
 };
 
+#define SHORTEST_PAUSE_PS (10 * PS_PER_US)
+
 struct ladder *ladder_create(const struct scenario *scenario, const struct trace_limits *limits)
 {
     struct ladder *ladder = calloc(1, sizeof *ladder);
@@ -300,7 +302,7 @@ static bool find_points_and_pauses(struct ladder *ladder)
             continue;
         ladder->points[count++] = entry;
         uint64_t gap_ps = ladder_at(ladder, entry)->time_ps - ladder_at(ladder, previous)->time_ps;
-        if (gap_ps > max_u64(PAUSE_FLIGHTS * ladder->flight_ps, PS_PER_US) &&
+        if (gap_ps > max_u64(PAUSE_FLIGHTS * ladder->flight_ps, SHORTEST_PAUSE_PS) &&
             longest_silence_ps(ladder, previous, entry) > gap_ps - gap_ps / 8)
             ladder->pauses[ladder->pause_count++] = (struct ladder_pause){entry, gap_ps};
     }

@@ -5,12 +5,14 @@
 #include "runner/report/ladder_model.h"
 
 enum {
-    KEPT_AT_START = 1, /* and one at the end */
-    SHORTEST_RUN = 7,
+    SHORTEST_FOLD = 5,
+    MOST_KEPT = 4,               /* at the start of a run of messages, to show how they overlap */
     STEPS_OF_A_SHORT_STORY = 60, /* up to so many, only the middles of messages are folded */
     SURPRISES_IN_FULL = 3,       /* of one kind; later ones are routine */
     MAX_OPEN_RUNS = 256,
 };
+
+#define LONG_SILENCE_PS (100 * PS_PER_US)
 
 /* What items must share to be folded together. */
 struct likeness {
@@ -18,7 +20,7 @@ struct likeness {
     uint32_t node, peer, qp;
     uint16_t attribute;
     uint8_t kind, opcode, syndrome, method, ending, reception;
-    bool is_resent;
+    bool is_resent, was_stalled;
 };
 
 struct run {
@@ -31,6 +33,8 @@ struct run {
 struct folder {
     struct ladder *ladder;
     bool folds_messages;
+    uint32_t kept; /* steps at the start of a run; its last is kept too */
+    uint32_t silences;
     uint32_t *next;
     struct run runs[MAX_OPEN_RUNS];
     uint32_t run_count;
@@ -51,6 +55,7 @@ static struct likeness likeness_of(const struct ladder *ladder, struct ladder_it
     likeness.method = start->packet.mad_method;
     likeness.attribute = start->packet.mad_attribute;
     likeness.is_resent = start->packet.is_resent;
+    likeness.was_stalled = start->duration_ps > 0;
     if (item.end == NO_ENTRY)
         return likeness;
     const struct happening *end = ladder_at(ladder, item.end);
@@ -66,7 +71,8 @@ static bool are_alike(const struct likeness *a, const struct likeness *b)
     return a->kind == b->kind && a->node == b->node && a->qp == b->qp && a->peer == b->peer &&
            a->opcode == b->opcode && a->syndrome == b->syndrome && a->method == b->method &&
            a->attribute == b->attribute && a->is_resent == b->is_resent && a->ending == b->ending &&
-           a->reception == b->reception && a->detail == b->detail && a->name == b->name;
+           a->reception == b->reception && a->detail == b->detail && a->name == b->name &&
+           a->was_stalled == b->was_stalled;
 }
 
 /* What the reader must see between the packets around it. */
@@ -101,9 +107,9 @@ static bool is_middle_of_message(const struct happening *start)
 static void close_run(struct folder *folder, struct run *run)
 {
     struct ladder_step *steps = folder->ladder->steps;
-    if (run->count >= SHORTEST_RUN) {
+    if (run->count > folder->kept + SHORTEST_FOLD) {
         uint32_t fold = run->first;
-        for (uint32_t i = 0; i < KEPT_AT_START; i++)
+        for (uint32_t i = 0; i < folder->kept; i++)
             fold = folder->next[fold];
         for (uint32_t i = folder->next[fold]; i != run->last; i = folder->next[i]) {
             steps[fold].last = steps[i].first;
@@ -142,12 +148,22 @@ static struct run *run_for(struct folder *folder, const struct likeness *likenes
     return &folder->runs[folder->run_count++];
 }
 
+static bool follows_silence(const struct ladder *ladder, uint32_t entry)
+{
+    return entry > 0 && ladder_at(ladder, entry)->time_ps - ladder_at(ladder, entry - 1)->time_ps >=
+                            LONG_SILENCE_PS;
+}
+
 static void take_step(struct folder *folder, uint32_t index)
 {
     struct ladder_item item = folder->ladder->steps[index].first;
     struct likeness likeness = likeness_of(folder->ladder, item);
+    /* As a last resort, waits for link credits are routine from the first. */
+    bool heeds_stalls = !folder->folds_messages || folder->kept > 1;
     struct run *run = run_for(folder, &likeness);
-    if (is_surprise(&likeness) &&
+    if (follows_silence(folder->ladder, item.start) && folder->silences++ < SURPRISES_IN_FULL)
+        close_runs(folder);
+    if ((is_surprise(&likeness) || (likeness.was_stalled && heeds_stalls)) &&
         (!folder->folds_messages || run->surprises++ < SURPRISES_IN_FULL)) {
         close_runs(folder);
     } else if (folder->folds_messages ||
@@ -201,7 +217,7 @@ static void fold(struct folder *folder)
 {
     struct ladder *ladder = folder->ladder;
     list_steps(ladder, folder->next);
-    folder->run_count = 0;
+    folder->run_count = folder->silences = 0;
     for (uint32_t i = 0; i < ladder->step_count; i++)
         take_step(folder, i);
     close_runs(folder);
@@ -215,13 +231,14 @@ static void fold(struct folder *folder)
 bool ladder_make_steps(struct ladder *ladder)
 {
     ladder->steps = calloc(ladder->entry_count + 1, sizeof *ladder->steps);
-    struct folder folder = {.ladder = ladder,
-                            .next = calloc(ladder->entry_count + 1, sizeof *folder.next)};
+    struct folder folder = {
+        .ladder = ladder, .kept = 1, .next = calloc(ladder->entry_count + 1, sizeof *folder.next)};
     bool has_memory = ladder->steps && folder.next;
     if (has_memory)
         fold(&folder);
     folder.folds_messages = true;
-    if (has_memory && ladder->step_count > STEPS_OF_A_SHORT_STORY)
+    for (folder.kept = MOST_KEPT; folder.kept && ladder->step_count > STEPS_OF_A_SHORT_STORY;
+         folder.kept /= 2)
         fold(&folder);
     free(folder.next);
     return has_memory;

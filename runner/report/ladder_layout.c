@@ -123,24 +123,36 @@ static void lay_out_columns(struct ladder_layout *layout)
                                                 2 * LADDER_BORDER_PX);
 }
 
-/* A packet that has nothing to remark leaves from the very point that caused it. */
-static bool can_share(const struct happening *happening, const struct happening *above)
+/* The latest point in a margin, or on a lifeline. */
+struct latest {
+    const struct happening *happening;
+    double y;
+};
+
+/*
+ * A point that has nothing to remark needs no row beside another of that instant. So an answer
+ * leaves from the very point that caused it.
+ */
+static bool can_share(const struct happening *happening, struct latest margin, struct latest own)
 {
-    return above && happening->kind == HAPPENED_SEND && above->kind != HAPPENED_SEND &&
-           above->node == happening->node && above->time_ps == happening->time_ps;
+    if (!margin.happening || margin.happening->time_ps != happening->time_ps)
+        return false;
+    return own.y < margin.y ||
+           (happening->kind == HAPPENED_SEND && own.happening->kind != HAPPENED_SEND);
 }
 
 static void lay_out_rows(struct ladder_layout *layout)
 {
     const struct ladder *ladder = layout->ladder;
-    const struct happening *above[2] = {NULL, NULL};
+    struct latest margins[2] = {{.y = LADDER_TOP_PX}, {.y = LADDER_TOP_PX}};
+    struct latest lifelines[LADDER_MAX_LIFELINES] = {0};
     double y = LADDER_TOP_PX + LADDER_ROW_PX;
-    double taken_y[2] = {LADDER_TOP_PX, LADDER_TOP_PX};
     for (uint32_t i = 0, pause = 0; i < ladder->point_count; i++) {
         const struct ladder_entry *entry = &ladder->entries[ladder->points[i]];
         const struct happening *happening = &entry->happening;
         struct ladder_row *row = &layout->rows[i];
-        bool side = ladder_lifeline_of(ladder, happening->node) > 0;
+        struct latest *own = &lifelines[ladder_lifeline_of(ladder, happening->node)];
+        struct latest *margin = &margins[own > lifelines];
         if (pause < ladder->pause_count && ladder->pauses[pause].entry == ladder->points[i]) {
             layout->pause_y[pause++] = y + FLIGHT_PX;
             y += FLIGHT_PX + LADDER_PAUSE_PX + LADDER_ROW_PX;
@@ -149,13 +161,13 @@ static void lay_out_rows(struct ladder_layout *layout)
                 happening->time_ps - ladder_at(ladder, ladder->points[i - 1])->time_ps;
             y += round(FLIGHT_PX * fmin((double)gap_ps / (double)ladder->flight_ps, 1));
         }
-        row->shares_row = !row->has_note && can_share(happening, above[side]);
+        row->shares_row = !row->has_note && can_share(happening, *margin, *own);
         if (!row->shares_row)
-            y = fmax(y, taken_y[side] + LADDER_ROW_PX);
+            y = fmax(y, margin->y + LADDER_ROW_PX);
         if (entry->send != NO_ENTRY)
             y = fmax(y, ladder_row_of(layout, entry->send)->y + LEAST_FALL_PX);
-        row->y = taken_y[side] = row->shares_row ? taken_y[side] : y;
-        above[side] = happening;
+        row->y = row->shares_row ? margin->y : y;
+        *own = *margin = (struct latest){happening, row->y};
     }
     layout->bottom_y = y + FLIGHT_PX + (ladder->steps_left_out ? 3 * LADDER_ROW_PX : 0);
 }

@@ -115,7 +115,7 @@ static struct happening begin_at_port(const struct narrator *narrator, enum happ
 static void tell_of_stall(struct narrator *narrator, const struct link_port *port, uint32_t lane,
                           bool is_unfinished)
 {
-    if (!stalled_ps(&port->lanes[lane]))
+    if (is_unfinished ? !port->lanes[lane].wanted_blocks : !stalled_ps(&port->lanes[lane]))
         return;
     struct happening stall = begin_at_port(narrator, HAPPENED_STALL, port);
     stall.duration_ps = stalled_ps(&port->lanes[lane]);
