@@ -293,10 +293,16 @@ static bool hides_a_rate(const struct layout *layout)
     return false;
 }
 
+static struct layout fit(const struct sweep_table *table, size_t width, struct arena *arena)
+{
+    struct layout layout = lay_out(table, width, false, arena);
+    return hides_a_rate(&layout) ? lay_out(table, width, true, arena) : layout;
+}
+
 const struct text_column *sweep_text_columns(const struct sweep_table *table, size_t width,
                                              size_t *count, struct arena *arena)
 {
-    struct layout layout = lay_out(table, width, false, arena);
+    struct layout layout = fit(table, width, arena);
     *count = layout.count;
     return layout.columns;
 }
@@ -304,9 +310,7 @@ const struct text_column *sweep_text_columns(const struct sweep_table *table, si
 bool sweep_print(FILE *stream, const struct sweep_table *table, size_t width, struct arena *arena)
 {
     const struct sweep_results *results = table->results;
-    struct layout layout = lay_out(table, width, false, arena);
-    if (hides_a_rate(&layout))
-        layout = lay_out(table, width, true, arena);
+    struct layout layout = fit(table, width, arena);
     if (arena->failed)
         return false;
     size_t hidden = layout.hidden_count;

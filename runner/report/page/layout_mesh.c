@@ -127,7 +127,7 @@ static void place_circles(const struct mesh *mesh, uint32_t group_size, const ui
     uint32_t groups = mesh->count / group_size;
     double outer = fmin(330, 60 + 12.0 * mesh->count);
     double gap = sin(M_PI / fmax(groups, 2));
-    double small = group_size > 1 ? outer * 0.7 * gap / (1 + 0.7 * gap) : 0;
+    double small = group_size > 1 ? outer * 0.55 * gap / (1 + 0.55 * gap) : 0;
     layout->height = 2 * (outer + (mesh->count > 32 ? 30 : MARGIN));
     layout->spacing = group_size > 1 ? 2 * small * sin(M_PI / group_size) : 2 * outer * gap;
     struct point middle = {LAYOUT_WIDTH / 2, layout->height / 2};

@@ -13,6 +13,7 @@ enum {
     MOST_ARROWS = 160,
     MOST_LABELS = 160,
     LABEL_CHARACTERS = 20,
+    NAME_CHARACTERS = 48, /* in a tooltip */
 };
 #define PIN_RADIUS 9.0
 
@@ -54,17 +55,12 @@ static void write_end(FILE *stream, const struct topology *topology, uint32_t ca
                   topology_is_host(topology, end.node) ? node->adapter_port : end.port);
 }
 
-void map_write_link_name(FILE *stream, const struct topology *topology, uint32_t link)
-{
-    write_end(stream, topology, link);
-    fputs(" -&gt; ", stream);
-    write_end(stream, topology, link ^ 1);
-}
-
 static void write_tip(const struct painter *painter, uint32_t link)
 {
     fputs("<title>", painter->stream);
-    map_write_link_name(painter->stream, painter->topology, link);
+    write_end(painter->stream, painter->topology, link);
+    fputs(" -&gt; ", painter->stream);
+    write_end(painter->stream, painter->topology, link ^ 1);
     markup_format(painter->stream, ": load %s, stalled %s</title>",
                   percent_text(painter->map->shares[HEAT_LOAD][link]).text,
                   percent_text(painter->map->shares[HEAT_STALLS][link]).text);
@@ -279,10 +275,12 @@ static void write_pin(struct painter *painter, uint32_t rank)
     uint32_t link = painter->map->hottest[rank].link;
     struct segment half = layout_link(painter->layout, link);
     struct point at = {(half.from.x + half.to.x) / 2, (half.from.y + half.to.y) / 2};
+    double across = atan2(half.to.y - half.from.y, half.to.x - half.from.x) - M_PI / 2;
     struct point aside = {0, 0};
     for (uint32_t tried = 0; tried < 64; tried++) {
         double reach = 22 + 2.0 * tried;
-        aside = (struct point){reach * cos(2.4 * tried - 0.6), reach * sin(2.4 * tried - 0.6)};
+        double angle = across + 2.7 * tried;
+        aside = (struct point){reach * cos(angle), reach * sin(angle)};
         if (take_room(
                 painter,
                 (struct box){{at.x + aside.x, at.y + aside.y}, PIN_RADIUS + 1, PIN_RADIUS + 1}))
@@ -322,7 +320,8 @@ void map_write(struct html *html, const struct map *map)
             "<div class=\"pane\"><svg class=\"map\" role=\"img\" aria-label=\"The fabric\" "
             "viewBox=\"0 0 %g %.0f\">\n<g class=\"lines\" transform=\"scale(.1)\" "
             "style=\"--thick:%.2f\">\n",
-            LAYOUT_WIDTH, layout->height, fmax(0.2, fmin(1.5, 8 / sqrt(cables + 1.0))));
+            LAYOUT_WIDTH, layout->height,
+            fmax(0.2, fmin(1.5, (layout->shape == SHAPE_TIERS ? 8 : 14) / sqrt(cables + 1.0))));
     uint32_t idle_count = write_idle(&painter, false);
     uint32_t line_count = write_hot(&painter, false);
     fprintf(html->stream,
@@ -336,7 +335,7 @@ void map_write(struct html *html, const struct map *map)
     write_switches(&painter, &html->arena);
     write_row_names(&painter);
     write_hosts_and_names(&painter);
-    for (uint32_t rank = 0; rank < map->hot_count && rank < MAP_PINS; rank++)
+    for (uint32_t rank = 0; rank < map->pin_count; rank++)
         write_pin(&painter, rank);
     fputs("</svg></div>\n", html->stream);
     if (line_count > MOST_LINES || idle_count > MOST_LINES)

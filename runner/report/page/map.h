@@ -6,8 +6,7 @@
 #include "runner/report/page/layout.h"
 
 enum {
-    MAP_PINS = 8, /* the hottest links, which are numbered in the picture */
-    NAME_CHARACTERS = 48,
+    MAP_PINS = 8, /* at most */
 };
 
 enum heat {
@@ -27,12 +26,10 @@ struct map {
     enum heat heat;
     const struct ranked_link *hottest; /* every link whose share is not 0, by falling share */
     uint32_t hot_count;
+    uint32_t pin_count; /* the first of them, which are numbered in the picture */
 };
 
 /* With its legend, and a note on whatever it leaves out. */
 void map_write(struct html *html, const struct map *map);
-
-/* As in the summary, but with long names clipped. */
-void map_write_link_name(FILE *stream, const struct topology *topology, uint32_t link);
 
 #endif

@@ -11,7 +11,7 @@
 enum {
     MOST_CHARTS = 12,
     MOST_MARKS = 2000, /* in one chart */
-    TABLE_WIDTH = 160, /* in characters */
+    TABLE_WIDTH = 130, /* in characters */
 };
 
 /* A value of the first axis. */
@@ -271,6 +271,10 @@ static void write_table(struct sweep_page *page)
         write_table_line(stream, columns, count, SWEEP_HEADING_LINES + i);
     }
     html_end_table(&page->html);
+    if (table->results->case_count > table->row_count)
+        fputs("<p class=\"note\">Over the seeds: mean (least..most) or ~mean, or one figure where "
+              "they agree.</p>\n",
+              stream);
     html_end_section(&page->html);
 }
 

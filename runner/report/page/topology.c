@@ -35,13 +35,17 @@ static void rank_links(struct map *map, struct ranked_link *ranked)
         if (map->shares[map->heat][link] > 0)
             ranked[map->hot_count++] = (struct ranked_link){map->shares[map->heat][link], link};
     qsort(ranked, map->hot_count, sizeof *ranked, by_falling_share);
+    /* Numbers on links that are far cooler than the hottest would only distract. */
+    map->pin_count = (uint32_t)min_u64(map->hot_count, MAP_PINS);
+    while (map->pin_count && ranked[map->pin_count - 1].share < ranked->share / 10)
+        map->pin_count--;
 }
 
 static void write_hottest(struct html *html, const struct map *map)
 {
     const struct topology *topology = map->layout->topology;
     html_begin_table(html, "&nbsp;|Hottest links|Speed|>Load|>Stalled");
-    for (uint32_t rank = 0; rank < map->hot_count && rank < MAP_PINS; rank++) {
+    for (uint32_t rank = 0; rank < map->pin_count; rank++) {
         uint32_t link = map->hottest[rank].link;
         const char *name = place_name(topology, link, &html->arena);
         markup_format(html->stream, "<tr><td><b class=\"pin\">%u</b></td><td>%s</td><td>%s</td>",
@@ -181,7 +185,9 @@ void section_topology(struct html *html, const struct finished_run *run)
         html->stream,
         "<p class=\"note\">Each half of a cable shows the direction that leaves the node at its "
         "end. A switch has the colour of its hottest output.%s%s</p>\n",
-        layout.has_cells ? " Each host has a cell for sending and one for receiving." : "",
+        layout.has_cells
+            ? " Each host has a cell for sending and one for receiving, among those of its switch."
+            : "",
         layout.shape == SHAPE_TORUS ? " Cables that leave by one edge enter by the other." : "");
     if (topology->switch_count > 1)
         write_stages(html, &map);

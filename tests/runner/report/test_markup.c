@@ -1,5 +1,6 @@
 #include "runner/report/markup.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "model/base.h"
@@ -33,7 +34,20 @@ static void text_stays_text(void)
     }
 }
 
+static void a_format_is_markup_and_its_strings_are_text(void)
+{
+    char *written;
+    size_t size;
+    FILE *stream = open_memstream(&written, &size);
+    REQUIRE(stream);
+    markup_format(stream, "<b>%s</b>%.3s %.*s %u %zu %" PRIu64 " %.1f %g%%", "<%s>", "abcd", 2,
+                  "&&", 1U, (size_t)2, UINT64_C(1) << 40, 0.26, 1.5);
+    fclose(stream);
+    CHECK_TEXT(written, "<b>&lt;%s&gt;</b>ab… &amp;&amp; 1 2 1099511627776 0.3 1.5%");
+    free(written);
+}
+
 int main(void)
 {
-    return RUN_TESTS(TEST(text_stays_text));
+    return RUN_TESTS(TEST(text_stays_text), TEST(a_format_is_markup_and_its_strings_are_text));
 }
