@@ -54,11 +54,16 @@ static bool explain(struct world *world, const struct results *results)
     return answers_find(world) && slowness_explain(world, results) && idle_settings_warn(world);
 }
 
-static bool simulate(struct run *run, const struct trace_hooks *hooks, struct error *error)
+bool run_simulate(struct run *run, const struct trace_hooks *hooks, struct error *error)
 {
     run->results = world_run(run->world, hooks, error);
-    if (run->results && explore_note_choices(run->world, error) &&
-        (explain(run->world, run->results) || error_out_of_memory(error)))
+    return run->results && explore_note_choices(run->world, error) &&
+           (explain(run->world, run->results) || error_out_of_memory(error));
+}
+
+static bool simulate(struct run *run, const struct trace_hooks *hooks, struct error *error)
+{
+    if (run_simulate(run, hooks, error))
         run->summary = summary_create(run->results, error);
     return run->summary && expect_evaluate(run->scenario, run->summary, &run->arena, &run->outcomes,
                                            &run->outcome_count, error);

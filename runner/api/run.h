@@ -36,6 +36,9 @@ bool run_read_traces(const char *list, uint32_t *traces, struct arena *arena, st
 bool run_prepare(struct run *run, const struct program_spec *programs, size_t program_count,
                  struct error *error);
 
+/* Only as far as `results`, with their causes and limits. */
+bool run_simulate(struct run *run, const struct trace_hooks *hooks, struct error *error);
+
 /* Simulates, holds the summary to `expect`, and saves. A hook that abandons it sets no error. */
 bool run_execute(struct run *run, const struct run_options *options, struct error *error);
 

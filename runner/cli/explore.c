@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "runner/analysis/explore_notes.h"
+#include "runner/api/replay_page.h"
 #include "runner/cli/interrupt.h"
 #include "runner/cli/progress.h"
 #include "runner/cli/shared_options.h"
@@ -139,12 +140,18 @@ static bool shrink_case(struct search *search, size_t index)
 static bool search_and_save(struct search *search)
 {
     struct exploration_report *report = &search->report;
-    if (!exploration_check_folder(report->folder, search->error) || !make_runs(search))
+    bool has_page = !option_given(search->arguments, OPTION_NO_REPORT);
+    if (!exploration_check_folder(report->folder, has_page, search->error) || !make_runs(search))
         return false;
     /* Only now, with no more workers to fork, may this process run programs. */
     for (size_t i = 0; i < search->loaded_count; i++)
         if (report->cases[i].found.failures && !shrink_case(search, i))
             return false;
+    if (has_page && report->first_failing) {
+        report->page = replay_page(&report->first_failing->explorer, search->arena, search->error);
+        if (!report->page)
+            return false;
+    }
     search->summary = exploration_summary(report, search->arena);
     if (!search->summary)
         return error_out_of_memory(search->error);
@@ -200,11 +207,13 @@ const struct command explore_command = {
                "\n"
                "Exit status:\n"
                "  0  no run ended in a failed assertion, an error, a deadlock or a livelock\n"
-               "  1  some did, and failing.json in the result folder replays one\n"
+               "  1  some did; failing.json in the result folder replays one, and report.html\n"
+               "     shows it\n"
                "  2  bad input; nothing is written\n"
                "  3  out of memory, a worker died, or the output could not be written\n",
     .options = OPTION_BIT(OPTION_RUNS) | OPTION_BIT(OPTION_VARY) | OPTION_BIT(OPTION_JOBS) |
                OPTION_BIT(OPTION_SET) | OPTION_BIT(OPTION_VARIANT) | OPTION_BIT(OPTION_SEED) |
-               OPTION_BIT(OPTION_OUT) | OPTION_BIT(OPTION_JSON) | OPTION_BIT(OPTION_QUIET),
+               OPTION_BIT(OPTION_OUT) | OPTION_BIT(OPTION_NO_REPORT) | OPTION_BIT(OPTION_JSON) |
+               OPTION_BIT(OPTION_QUIET),
     .run = explore,
 };

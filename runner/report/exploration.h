@@ -20,6 +20,7 @@ struct exploration_report {
     struct explored_case *cases;
     const struct explored_case *first_failing; /* which still has its run; or NULL */
     const char *folder;
+    const char *page; /* of that run; or NULL */
 };
 
 /* The name of the first case's replay. */
@@ -29,7 +30,7 @@ extern const char failing_file_name[];
 struct cJSON *exploration_summary(const struct exploration_report *report, struct arena *arena);
 
 /* Finds out early, and with nothing written, whether the folder can take the results. */
-bool exploration_check_folder(const char *path, struct error *error);
+bool exploration_check_folder(const char *path, bool has_page, struct error *error);
 bool exploration_save(const struct exploration_report *report, const struct cJSON *summary,
                       struct arena *arena, struct error *error);
 

@@ -1,5 +1,8 @@
 /* explore.json, and the replays beside it. */
+#include <string.h>
+
 #include "runner/report/exploration.h"
+#include "runner/report/page/page.h"
 #include "runner/report/result_folder.h"
 #include "runner/scenario/json_write.h"
 #include "runner/scenario/replay.h"
@@ -68,10 +71,11 @@ cJSON *exploration_summary(const struct exploration_report *report, struct arena
     return arena->failed ? NULL : summary;
 }
 
-bool exploration_check_folder(const char *path, struct error *error)
+bool exploration_check_folder(const char *path, bool has_page, struct error *error)
 {
-    const char *const names[] = {failing_file_name, summary_file_name};
-    struct result_folder *folder = result_folder_begin(path, names, COUNT_OF(names), error);
+    const char *const names[] = {failing_file_name, summary_file_name, PAGE_FILE_NAME};
+    struct result_folder *folder =
+        result_folder_begin(path, names, COUNT_OF(names) - !has_page, error);
     bool is_usable = folder != NULL;
     result_folder_free(folder);
     return is_usable;
@@ -80,8 +84,9 @@ bool exploration_check_folder(const char *path, struct error *error)
 struct file_list {
     const char **names;
     struct content {
-        const cJSON *json; /* or else */
-        const struct attachment *attachment;
+        const cJSON *json;                   /* or else */
+        const struct attachment *attachment; /* or else */
+        const char *text;
     } * contents;
     size_t count;
 };
@@ -120,6 +125,8 @@ static bool write_file(struct result_folder *folder, const char *name, struct co
         return false;
     if (content.attachment)
         result_file_write(&file, content.attachment->bytes, content.attachment->size);
+    else if (content.text)
+        result_file_write(&file, content.text, strlen(content.text));
     else
         json_write(file.stream, content.json);
     return result_file_close(folder, &file, error);
@@ -128,7 +135,7 @@ static bool write_file(struct result_folder *folder, const char *name, struct co
 bool exploration_save(const struct exploration_report *report, const cJSON *summary,
                       struct arena *arena, struct error *error)
 {
-    size_t most = (1 + ATTACHED_COUNT) * report->grid.combination_count + 1;
+    size_t most = (1 + ATTACHED_COUNT) * report->grid.combination_count + 2;
     struct file_list files = {arena_alloc(arena, most, sizeof *files.names),
                               arena_alloc(arena, most, sizeof *files.contents), 0};
     for (size_t i = 0; !arena->failed && i < report->grid.combination_count; i++)
@@ -136,6 +143,8 @@ bool exploration_save(const struct exploration_report *report, const cJSON *summ
             list_replay(&files, report, i, arena);
     if (arena->failed)
         return error_out_of_memory(error);
+    if (report->page)
+        list_file(&files, PAGE_FILE_NAME, (struct content){.text = report->page});
     list_file(&files, summary_file_name, (struct content){.json = summary});
     struct result_folder *folder =
         result_folder_begin(report->folder, files.names, files.count, error);

@@ -62,13 +62,14 @@
         for (const button of section.querySelectorAll("button")) {
             button.addEventListener("click", () => go(moves.get(button.dataset.go)()));
         }
-        // Elsewhere the keys keep their own meaning, but for the arrows while the ladder is in view.
+        // Outside the ladder only the arrows step it, and only while it is in view.
         document.addEventListener("keydown", (event) => {
             const box = section.getBoundingClientRect();
             const isInView = box.top < window.innerHeight && box.bottom > 0;
             const isOurs = section.contains(event.target) ||
                 (event.target === document.body && isInView && event.key.startsWith("Arrow"));
-            if (isOurs && moves.has(event.key) && !(event.altKey || event.ctrlKey || event.metaKey)) {
+            const isPlain = !(event.altKey || event.ctrlKey || event.metaKey);
+            if (isOurs && isPlain && moves.has(event.key)) {
                 event.preventDefault();
                 go(moves.get(event.key)());
             }

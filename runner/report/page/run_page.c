@@ -83,6 +83,22 @@ static void write_findings(struct html *html, const struct findings *findings)
     html_end_section(html);
 }
 
+static void write_ladder(struct html *html, const struct ladder *ladder)
+{
+    if (!ladder_step_count(ladder))
+        return;
+    html_begin_section(html, "ladder", "Packet by packet");
+    fputs("<div class=\"controls\" hidden>\n"
+          "<button data-go=\"Home\">Start</button> <button data-go=\"ArrowLeft\">← Back</button> "
+          "<button data-go=\"ArrowRight\">Next →</button> <button data-go=\"End\">All</button> "
+          "<input type=\"range\" min=\"0\" aria-label=\"Step\"> <output></output>\n"
+          "</div>\n<div class=\"pane\" tabindex=\"0\">\n",
+          html->stream);
+    ladder_write_svg(ladder, html->stream);
+    fputs("</div>\n", html->stream);
+    html_end_section(html);
+}
+
 bool page_write_run(FILE *stream, const struct finished_run *run)
 {
     const struct results *results = run->results;
@@ -94,6 +110,7 @@ bool page_write_run(FILE *stream, const struct finished_run *run)
     section_limits(&html, results);
     section_over_time(&html, results);
     section_topology(&html, run);
+    write_ladder(&html, run->ladder);
     html_quote(&html, "<details id=\"summary\"><summary>The printed summary</summary>\n<pre>",
                print_summary, results, "</pre></details>\n");
     return html_end(&html);

@@ -185,14 +185,14 @@ class Page(unittest.TestCase):
         name = "=1+1</title></svg><script>x()</script><i a='\"&amp;%s"
         topology = {"kind": "custom", "hosts": [name, "@h"], "switches": ["-" + name],
                     "links": [{"between": [host, "-" + name]} for host in (name, "@h")]}
-        scenario = {**ideal(topology), "description": name + "\x1b[2J\u202e",
+        scenario = {**ideal(topology), "description": name + "\x1bc\u202e",
                     "traffic": {name: {"pattern": "all_to_all"}}}
         for command, options, shown in (
                 ("run", ["--trace=packets"], "#verdict p:nth-child(2)"),
-                ("sweep", ["--vary", "description=+\x1b[2J\u202e,<script>x()</script>"], "td")):
+                ("sweep", ["--vary", "description=+\x1bc\u202e,<script>x()</script>"], "td")):
             printed = self.show(command, scenario, *options)
             self.assertNotIn("\x1b", printed)
-            self.assertIn("\\x1b[2J\\xe2\\x80\\xae", self.texts(shown)[0])
+            self.assertIn("\\x1bc\\xe2\\x80\\xae", self.texts(shown)[0])
             self.assertIn(name, "".join(self.texts("th, figcaption")))
             self.assertEqual((len(self.texts("script")), self.texts("i[a]")), (1, []))
             for table in self.page.parent.glob("*.csv"):
