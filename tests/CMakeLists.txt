@@ -139,6 +139,24 @@ foreach(file ${scenarios})
   endforeach()
 endforeach()
 
+# The commands, quoted output, answers and pictures of the README and the course.
+find_package(Python3 3.10 QUIET COMPONENTS Interpreter)
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/lessons/*.md)
+list(APPEND pages ${PROJECT_SOURCE_DIR}/README.md)
+if(Python3_FOUND)
+  set(read_pages ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/docs/pages.py
+    $<TARGET_FILE:ibtwin>)
+  add_custom_target(pictures COMMAND ${read_pages} --redraw ${pages} DEPENDS ibtwin)
+  foreach(page ${pages})
+    file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${page})
+    add_test(NAME ${name} COMMAND ${read_pages} ${page})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+  endforeach()
+else()
+  add_test(NAME docs/pages COMMAND sh -c "echo 'SKIPPED: needs Python 3.10 or later'; exit 77")
+  set_tests_properties(docs/pages PROPERTIES SKIP_RETURN_CODE 77)
+endif()
+
 # The sanitizer guesses where a loaded library keeps its thread-local data, and its leak check
 # crashes when it guesses wrong, as it can for SimGrid.
 if(IBTWIN_SANITIZE)
