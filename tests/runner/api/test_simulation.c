@@ -122,6 +122,24 @@ static void a_file_with_a_variant_is_run_and_saved(void)
     scratch_leave(&scratch);
 }
 
+static void a_ladder_can_be_limited(void)
+{
+    struct scratch scratch = scratch_enter();
+    struct ibtwin_simulation *simulation = create("{" TWO_HOSTS "," ONE_WRITE "}");
+    CHECK_OK(ibtwin_set_output(simulation, "out", "ladder"));
+    CHECK_OK(ibtwin_set_trace_limits(simulation, &(struct ibtwin_trace_limits){.connection = "u"}));
+    CHECK_FAILS(simulation, ibtwin_run(simulation), IBTWIN_EINVAL, "no connection");
+    CHECK_OK(ibtwin_set_trace_limits(simulation,
+                                     &(struct ibtwin_trace_limits){.connection = "t", .steps = 1}));
+    CHECK_OK(ibtwin_run(simulation));
+    CHECK_CONTAINS(scratch_read(&scratch, "out/ladder.txt"), "Cut off after step 1");
+    CHECK_OK(ibtwin_set_trace_limits(simulation, NULL));
+    CHECK_OK(ibtwin_run(simulation));
+    CHECK_CONTAINS(scratch_read(&scratch, "out/ladder.txt"), "Write completes");
+    ibtwin_simulation_free(simulation);
+    scratch_leave(&scratch);
+}
+
 static void programs_need_a_host_and_a_name_of_their_own(void)
 {
     static const struct {
@@ -200,7 +218,7 @@ static void a_program_can_fail_its_run_but_not_start_one(void)
 int main(void)
 {
     return RUN_TESTS(TEST(a_scenario_can_be_built_from_nothing), TEST(results_are_read_by_path),
-                     TEST(a_file_with_a_variant_is_run_and_saved),
+                     TEST(a_file_with_a_variant_is_run_and_saved), TEST(a_ladder_can_be_limited),
                      TEST(programs_need_a_host_and_a_name_of_their_own),
                      TEST(simulations_in_turn_repeat_exactly),
                      TEST(a_program_can_fail_its_run_but_not_start_one));
