@@ -86,17 +86,16 @@ add_test(NAME include/c++11 COMMAND ${CMAKE_CXX_COMPILER} -x c++ -std=c++11 ${ea
 
 # Debian's modules are for its own Python, which may not be the first on the path.
 find_program(SYSTEM_PYTHON python3 HINTS /usr/bin)
-if(SYSTEM_PYTHON)
-  add_test(NAME runner/cli/schema COMMAND ${SYSTEM_PYTHON} -B tests/runner/cli/test_schema.py
-    $<TARGET_FILE:ibtwin> WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  add_test(NAME runner/report/page COMMAND ${SYSTEM_PYTHON} -B tests/runner/report/test_page.py
-    $<TARGET_FILE:ibtwin> WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-else()
-  add_test(NAME runner/report/page COMMAND sh -c "echo SKIPPED: there is no python3; exit 77")
-  add_test(NAME runner/cli/schema COMMAND sh -c "echo SKIPPED: there is no python3; exit 77")
-endif()
-set_tests_properties(runner/cli/schema runner/report/page PROPERTIES SKIP_RETURN_CODE 77
-  TIMEOUT 600)
+foreach(name runner/cli/schema runner/report/page runner/report/pictures)
+  string(REGEX REPLACE "[^/]+$" "test_\\0.py" script ${name})
+  if(SYSTEM_PYTHON)
+    add_test(NAME ${name} COMMAND ${SYSTEM_PYTHON} -B tests/${script} $<TARGET_FILE:ibtwin>
+      WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  else()
+    add_test(NAME ${name} COMMAND sh -c "echo SKIPPED: there is no python3; exit 77")
+  endif()
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
+endforeach()
 
 # One run of a bundled scenario. Further arguments lead to its `expect`, without which the run
 # would check next to nothing, so that the test then fails with the reason.

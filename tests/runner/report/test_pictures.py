@@ -16,7 +16,7 @@ Json = dict[str, Any]
 
 def fabric(hosts: int = 2, **more: Any) -> Json:
     """Cables take 5 us, and a byte 0.08 ns. Two hosts have no switch between them."""
-    topology = {"kind": "direct"} if hosts == 2 else {"kind": "star", "hosts": hosts}
+    topology: Json = {"kind": "direct"} if hosts == 2 else {"kind": "star", "hosts": hosts}
     link = {"speed": "4xEDR", "efficiency": 1, "length": "1km"}
     return {"fabric": {"topology": topology, "link": link}, "hca": "ideal", **more}
 
@@ -118,7 +118,8 @@ class Pictures(unittest.TestCase):
         columns: dict[str, list[float]] = {}
         for text in self.svg.findall(f"{SVG}g/{SVG}text[@x]"):
             columns.setdefault(text.attrib["x"], []).append(float(text.attrib["y"]))
-        for rows in map(sorted, columns.values()):
+        for rows in columns.values():
+            rows.sort()
             self.assertGreaterEqual(min(b - a for a, b in zip(rows, rows[1:])), 20)
 
     def test_a_timeout_is_folded(self) -> None:
@@ -156,7 +157,8 @@ class Pictures(unittest.TestCase):
             "Send fails: REM_INV_REQ_ERR", "h0: QP enters ERR")
 
     def test_link_credits_stay_out_of_folds(self) -> None:
-        captions = self.ladder(Path("scenarios/lessons/link-credits.json"))
+        captions = self.ladder(Path("scenarios/lessons/link-credits.json"),
+                               "--set=traffic.t.size=48KiB")
         self.assert_story(captions, "PSN 4; waited .* for link credits", "PSN 8; waited")
         captions = self.ladder(Path("scenarios/bugs/torus-minhop.json"), "--host=h0")
         self.assert_story(captions, "still on its way", "h0: waits for link credits")
@@ -207,7 +209,7 @@ class Pictures(unittest.TestCase):
         self.assert_story(self.ladder(Path("scenarios/bugs/buffer-reused.json")),
                           "posts Send", "CPU stores to outbox", "DMA reads outbox", "again")
         captions = self.ladder(programs([post("write", 12288), poll()], []))
-        self.assertEqual([c.split(": ")[1] for c in captions if "DMA" in c],
+        self.assertEqual([c.split(": ")[1] for c in captions if ": DMA" in c],
                          ["DMA commits to b, 12 KiB."])
 
     def test_folds_account_for_every_packet(self) -> None:
@@ -236,7 +238,8 @@ class Pictures(unittest.TestCase):
         two = fabric(4, traffic={"t": entry(size=8), "tt": entry("h2", "h3", size=8)})
         for option, hosts in (("--connection=t", {"h0", "h1"}), ("--host=h3", {"h2", "h3"})):
             captions = self.ladder(two, option)
-            self.assertEqual((len(captions), set(re.findall(r"h\d", "".join(captions)))), (4, hosts))
+            self.assertEqual(len(captions), 4)
+            self.assertEqual(set(re.findall(r"h\d", "".join(captions))), hosts)
         tracks = {event["track"] for event in self.trace(two, "--connection=tt")}
         self.assertIn("h2: QP 2 tt", tracks)
         self.assertFalse([track for track in tracks if "h0" in track])
@@ -315,7 +318,8 @@ class Pictures(unittest.TestCase):
             return [(e["name"], e["args"]["duration_ps"]) for e in events if e["track"] == track]
 
         self.assertEqual(spans("h0: QP 2 c waits"), [("waits for a Read slot", round_trip_ps)])
-        self.assertEqual(spans("h0: port 1 to h1"), [("c", 42 * 80), ("c", (42 + 4138 + 4122) * 80)])
+        self.assertEqual(spans("h0: port 1 to h1"),
+                         [("c", 42 * 80), ("c", (42 + 4138 + 4122) * 80)])
         self.assertIn(("h1: QP 2 c", "gets RDMA_WRITE_LAST"),
                       [(event["track"], event["name"]) for event in events])
 
