@@ -146,6 +146,9 @@ if(Python3_FOUND)
   set(read_pages ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/docs/pages.py
     $<TARGET_FILE:ibtwin>)
   add_custom_target(pictures COMMAND ${read_pages} --redraw ${pages} DEPENDS ibtwin)
+  add_custom_target(report_picture DEPENDS ibtwin
+    COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/runner/report/draw_picture.py
+      $<TARGET_FILE:ibtwin> ${PROJECT_SOURCE_DIR}/docs/report.png)
   foreach(page ${pages})
     file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${page})
     add_test(NAME ${name} COMMAND ${read_pages} ${page})

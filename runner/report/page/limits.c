@@ -52,10 +52,9 @@ static void write_entry(struct html *html, const struct results *results, uint32
         html_figure_cell(html, "-");
     html_figure_cell(html, answer->unloaded_ps ? time_text(answer->unloaded_ps).text : "-");
     write_latency_cells(html, &traffic->latency_ps);
-    fputs("<td class=\"lines\">", html->stream);
+    fputs("</tr>\n", html->stream);
     if (answers_are_telling(results))
-        html_quote(html, "", print_limit, &(struct entry){results, index}, "");
-    fputs("</td></tr>\n", html->stream);
+        html_quote(html, "<tr class=\"limit\"><td>limit</td><td colspan=\"8\">", print_limit, &(struct entry){results, index}, "</td></tr>\n");
 }
 
 static void write_traffic(struct html *html, const struct results *results)
@@ -64,7 +63,7 @@ static void write_traffic(struct html *html, const struct results *results)
     if (!count)
         return;
     html_begin_table(html, "Traffic|>Messages|>Gb/s|>Bound|>Share of bound|>Least latency|>p50|"
-                           ">p99|>Max|Limited by");
+                           ">p99|>Max");
     for (uint32_t i = 0; i < count && i < MOST_TABLE_ROWS; i++)
         write_entry(html, results, i);
     end_table(html, count);

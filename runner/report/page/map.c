@@ -9,7 +9,7 @@
 enum {
     LEVELS = 10,        /* of colour, above that of 0 */
     MOST_TIPS = 2000,   /* for lines, for cells and for switches, each */
-    MOST_LINES = 16000, /* in colour; and as many grey cables under them */
+    MOST_LINES = 16000, /* the hottest; and samples as large of the others and of the idle */
     MOST_ARROWS = 160,
     MOST_LABELS = 160,
     LABEL_CHARACTERS = 20,
@@ -77,11 +77,20 @@ static void write_segment(FILE *stream, struct segment segment)
 
 static void write_link(const struct painter *painter, uint32_t link, uint32_t level)
 {
-    fprintf(painter->stream, "<path class=\"h%u\" d=\"", level);
+    bool is_pinned = false;
+    for (uint32_t rank = 0; rank < painter->map->pin_count; rank++)
+        is_pinned |= painter->map->hottest[rank].link == link;
+    fprintf(painter->stream, "<path class=\"h%u%s\" d=\"", level, is_pinned ? " pinned" : "");
     write_segment(painter->stream, layout_link(painter->layout, link));
     fputs("\">", painter->stream);
     write_tip(painter, link);
     fputs("</path>\n", painter->stream);
+}
+
+/* Picks about MOST_LINES of `count`. The hash keeps it out of step with the ports of a switch. */
+static bool is_sampled(uint32_t link, uint32_t count)
+{
+    return count <= MOST_LINES || (link / 2 * UINT32_C(2654435761) >> 8) % count < MOST_LINES;
 }
 
 /* Gives how many links of this kind are idle. */
@@ -93,12 +102,10 @@ static uint32_t write_idle(const struct painter *painter, bool are_cells)
     for (uint32_t link = 0; link < link_count; link++)
         count += shares[link] == 0 && layout_is_cell(painter->layout, link) == are_cells;
     bool has_tips = link_count <= MOST_TIPS;
-    /* An odd stride does not fall in step with the ports of a switch, which are mostly even. */
-    uint32_t stride = are_cells ? 1 : (uint32_t)divide_up(count, MOST_LINES) | 1;
     fputs(has_tips ? "" : "<path class=\"h0\" d=\"", painter->stream);
     for (uint32_t link = 0; link < link_count; link++) {
         if (shares[link] > 0 || layout_is_cell(painter->layout, link) != are_cells ||
-            link / 2 % stride)
+            !is_sampled(link, are_cells ? 0 : count))
             continue;
         if (has_tips)
             write_link(painter, link, 0);
@@ -121,7 +128,7 @@ static uint32_t write_hot(const struct painter *painter, bool are_cells)
         uint32_t link = map->hottest[i].link;
         if (layout_is_cell(painter->layout, link) != are_cells)
             continue;
-        if (--rank >= MOST_LINES && !are_cells)
+        if (--rank >= MOST_LINES && !is_sampled(link, are_cells ? 0 : count))
             continue;
         uint32_t level = level_of(painter, map->hottest[i].share);
         uint32_t shared_level = rank < MOST_TIPS ? 0 : level;
@@ -340,8 +347,8 @@ void map_write(struct html *html, const struct map *map)
     fputs("</svg></div>\n", html->stream);
     if (line_count > MOST_LINES || idle_count > MOST_LINES)
         fprintf(html->stream,
-                "<p class=\"note\">Between switches, at most the %d hottest links are drawn, and "
-                "a sample of the grey ones.</p>\n",
+                "<p class=\"note\">Between switches, up to %d of the hottest links are drawn, and "
+                "a sample of the others.</p>\n",
                 MOST_LINES);
     if (line_count > MOST_TIPS || cell_count > MOST_TIPS)
         fputs("<p class=\"note\">Only the hottest links have tooltips; ports.csv has all.</p>\n",

@@ -114,6 +114,8 @@ static void trace_series(const struct series *series, uint64_t end_ps, struct ch
 static void trace_tail(const struct histogram *latency, struct chart_line *line,
                        struct arena *arena)
 {
+    if (latency->count < 2)
+        return;
     line->points = arena_alloc(arena, min_u64(latency->count, TAIL_POINTS), sizeof *line->points);
     double count = (double)latency->count;
     for (uint64_t slower = latency->count; line->points && slower > 0;
@@ -145,7 +147,8 @@ static void trace(const struct sources *sources, uint32_t i, struct curves *curv
     trace_tail(source->latency_ps ? source->latency_ps : &whole.latency_ps, &curves->tails[i],
                arena);
     histogram_free(&whole.latency_ps);
-    curves->has_points |= curves->rates[i].count || curves->tails[i].count;
+    curves->has_points |=
+        curves->rates[i].count || curves->latencies[i].count || curves->tails[i].count;
 }
 
 void section_over_time(struct html *html, const struct results *results)

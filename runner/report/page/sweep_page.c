@@ -33,6 +33,12 @@ struct sweep_page {
     const char *line_names[CHART_STYLES];
 };
 
+/* Beyond these, the arithmetic of an axis could overflow. */
+static bool is_drawable(double value)
+{
+    return value == 0 || (fabs(value) > 1e-30 && fabs(value) < 1e30);
+}
+
 /* Whether all values are plain numbers, or all are amounts in that dimension. */
 static bool read_values(const struct vary_axis *axis, enum dimension dimension, struct stop *stops)
 {
@@ -42,7 +48,7 @@ static bool read_values(const struct vary_axis *axis, enum dimension dimension, 
         if (dimension != DIMENSION_NONE && quantity_parse(axis->values[i], dimension, &amount))
             *value = (double)amount;
         else if (dimension != DIMENSION_NONE || !real_parse(axis->values[i], value) ||
-                 fabs(*value) > 1e15)
+                 !is_drawable(*value))
             return false;
     }
     return true;
@@ -154,7 +160,7 @@ static size_t find_rules(struct sweep_page *page, const struct sweep_column *col
     size_t count = 0;
     for (size_t i = 0; i < results->requirement_count; i++) {
         const struct requirement *required = &results->requirements[i];
-        if (!cJSON_IsNumber(required->value) || !sweep_column_is_at(column, &required->path))
+        if (!cJSON_IsNumber(required->value) || !is_drawable(required->value->valuedouble) || !sweep_column_is_at(column, &required->path))
             continue;
         const char *relation = required->allows_less   ? (required->allows_equal ? "≤" : "<")
                                : required->allows_more ? (required->allows_equal ? "≥" : ">")

@@ -25,7 +25,7 @@ def main(program: str, picture: str) -> None:
                                        "height": row["y"] + row["height"] + 10 - section["y"]})
         finally:
             browser.close()
-    smaller = subprocess.run(["pngquant", "--nofs", "--strip", "48", "-"], input=shot,
+    smaller = subprocess.run(["pngquant", "--nofs", "--strip", "96", "-"], input=shot,
                              stdout=subprocess.PIPE, check=True)
     Path(picture).write_bytes(smaller.stdout)
 
