@@ -54,7 +54,8 @@ static void write_entry(struct html *html, const struct results *results, uint32
     write_latency_cells(html, &traffic->latency_ps);
     fputs("</tr>\n", html->stream);
     if (answers_are_telling(results))
-        html_quote(html, "<tr class=\"limit\"><td>limit</td><td colspan=\"8\">", print_limit, &(struct entry){results, index}, "</td></tr>\n");
+        html_quote(html, "<tr class=\"limit\"><td>limit</td><td colspan=\"8\">", print_limit,
+                   &(struct entry){results, index}, "</td></tr>\n");
 }
 
 static void write_traffic(struct html *html, const struct results *results)

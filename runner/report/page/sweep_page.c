@@ -160,7 +160,8 @@ static size_t find_rules(struct sweep_page *page, const struct sweep_column *col
     size_t count = 0;
     for (size_t i = 0; i < results->requirement_count; i++) {
         const struct requirement *required = &results->requirements[i];
-        if (!cJSON_IsNumber(required->value) || !is_drawable(required->value->valuedouble) || !sweep_column_is_at(column, &required->path))
+        if (!cJSON_IsNumber(required->value) || !is_drawable(required->value->valuedouble) ||
+            !sweep_column_is_at(column, &required->path))
             continue;
         const char *relation = required->allows_less   ? (required->allows_equal ? "≤" : "<")
                                : required->allows_more ? (required->allows_equal ? "≥" : ">")
