@@ -6,9 +6,10 @@
 
 enum {
     SHORTEST_FOLD = 5,
-    MOST_KEPT = 4,               /* at the start of a run of messages, to show how they overlap */
-    STEPS_OF_A_SHORT_STORY = 60, /* up to so many, only the middles of messages are folded */
-    SURPRISES_IN_FULL = 3,       /* of one kind; later ones are routine */
+    MOST_KEPT = 4,                /* at the start of a run of messages, to show how they overlap */
+    STEPS_OF_A_SHORT_STORY = 60,  /* up to so many, only the middles of messages are folded */
+    STEPS_OF_A_SHORT_SWEEP = 200, /* up to so many, no management datagram is */
+    SURPRISES_IN_FULL = 3,        /* of one kind; later ones are routine */
     MAX_OPEN_RUNS = 256,
 };
 
@@ -32,7 +33,7 @@ struct run {
 
 struct folder {
     struct ladder *ladder;
-    bool folds_messages;
+    bool folds_messages, folds_management;
     uint32_t kept; /* steps at the start of a run; its last is kept too */
     uint32_t silences;
     uint32_t *next;
@@ -166,11 +167,11 @@ static void take_step(struct folder *folder, uint32_t index)
     if ((is_surprise(&likeness) || (likeness.was_stalled && heeds_stalls)) &&
         (!folder->folds_messages || run->surprises++ < SURPRISES_IN_FULL)) {
         close_runs(folder);
-    } else if (folder->folds_messages ||
+    } else if ((folder->folds_messages && (folder->folds_management || !likeness.method)) ||
                is_middle_of_message(ladder_at(folder->ladder, item.start))) {
         *(run->count++ ? &folder->next[run->last] : &run->first) = index;
         run->last = index;
-    } else if (likeness.kind == HAPPENED_SEND) {
+    } else if (likeness.kind == HAPPENED_SEND && !likeness.method) {
         close_runs_of_sender(folder, &likeness);
     }
 }
@@ -228,18 +229,26 @@ static void fold(struct folder *folder)
     ladder->step_count = count;
 }
 
+/* Harder each time, until the story is short. */
+static void fold_enough(struct folder *folder)
+{
+    const struct ladder *ladder = folder->ladder;
+    folder->kept = 1;
+    fold(folder);
+    folder->folds_messages = true;
+    folder->folds_management = ladder->step_count > STEPS_OF_A_SHORT_SWEEP;
+    for (folder->kept = MOST_KEPT; folder->kept && ladder->step_count > STEPS_OF_A_SHORT_STORY;
+         folder->kept /= 2)
+        fold(folder);
+}
+
 bool ladder_make_steps(struct ladder *ladder)
 {
     ladder->steps = calloc(ladder->entry_count + 1, sizeof *ladder->steps);
-    struct folder folder = {
-        .ladder = ladder, .kept = 1, .next = calloc(ladder->entry_count + 1, sizeof *folder.next)};
-    bool has_memory = ladder->steps && folder.next;
+    uint32_t *next = calloc(ladder->entry_count + 1, sizeof *next);
+    bool has_memory = ladder->steps && next;
     if (has_memory)
-        fold(&folder);
-    folder.folds_messages = true;
-    for (folder.kept = MOST_KEPT; folder.kept && ladder->step_count > STEPS_OF_A_SHORT_STORY;
-         folder.kept /= 2)
-        fold(&folder);
-    free(folder.next);
+        fold_enough(&(struct folder){.ladder = ladder, .next = next});
+    free(next);
     return has_memory;
 }
