@@ -70,8 +70,8 @@ static void each_combination_gets_a_row_and_a_replay_that_stands_alone(void)
                 "fabric.topology=direct,{\"kind\": \"file\", \"path\": \"pair.txt\"}");
     CHECK_EQUAL(found.status, 1);
     CHECK_CONTAINS(found.out, "\"pair.txt\"}  none found in 100 runs\nfalse ");
-    CHECK_TEXT(scratch_list(&scratch, "out"),
-               ".ibtwin-files explore.json failing-4-topology.txt failing-4.json failing.json ");
+    CHECK_TEXT(scratch_list(&scratch, "out"), ".ibtwin-files explore.json failing-4-topology.txt "
+                                              "failing-4.json failing.json report.html ");
     CHECK_EQUAL(remove("pair.txt"), 0);
     CHECK_CONTAINS(IBTWIN(&scratch, "run", "out/failing-4.json").out, "assertion_failed: ");
     scratch_leave(&scratch);

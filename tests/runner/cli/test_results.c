@@ -119,9 +119,10 @@ static void a_stale_trace_goes_and_notes_stay(void)
     CHECK_EQUAL(IBTWIN(&scratch, "run", "s.json", "--out=.", "--trace=packets").status, 0);
     scratch_write("notes.txt", "mine");
     CHECK_EQUAL(IBTWIN(&scratch, "run", "s.json", "--out=.").status, 0);
-    CHECK_TEXT(scratch_list(&scratch, "."),
-               ".ibtwin-files flows.csv latency.csv notes.txt ports.csv s.json scenario.json "
-               "summary.json throughput.csv ");
+    CHECK_TEXT(
+        scratch_list(&scratch, "."),
+        ".ibtwin-files flows.csv latency.csv notes.txt ports.csv report.html s.json scenario.json "
+        "summary.json throughput.csv ");
     scratch_leave(&scratch);
 }
 

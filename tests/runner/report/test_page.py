@@ -91,7 +91,7 @@ class Page(unittest.TestCase):
         last = max(steps)
 
         def check(step: int) -> None:
-            self.assertEqual(self.browser.each("#ladder .step", VISIBLE), [s <= step for s in steps])
+            self.assertEqual(self.browser.each(".step", VISIBLE), [s <= step for s in steps])
             caption = self.texts(f'#ladder .step[data-step="{step}"] > title')[:1]
             self.assertEqual(self.texts("#ladder output"),
                              [": ".join([f"Step {step} of {last}", *caption])])
