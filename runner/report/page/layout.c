@@ -1,7 +1,6 @@
 /* Trees in tiers, the hosts of every fabric, and the links. */
 #include "runner/report/page/layout.h"
 
-#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -132,11 +131,9 @@ static void place_cells(struct layout *layout, const struct columns *columns)
 {
     double pitch = SPAN / columns->count;
     /* A column is as many cells wide as look square, or as keep it from growing too tall. */
-    uint32_t across = (uint32_t)fmax(1, pitch * 0.9 / LARGEST_CELL);
-    across = (uint32_t)max_u64(across, divide_up(columns->largest, MOST_CELL_ROWS));
+    double square_rows = ceil(columns->largest / fmax(1, floor(pitch * 0.9 / LARGEST_CELL)));
+    uint32_t across = (uint32_t)ceil(columns->largest / fmin(square_rows, MOST_CELL_ROWS));
     uint32_t rows = (uint32_t)divide_up(columns->largest, across);
-    assert(rows > 0); /* every fabric has a host */
-    across = (uint32_t)divide_up(columns->largest, rows);
     layout->cell_width = fmin(pitch * (pitch < 3 ? 1 : 0.86) / across, 2 * LARGEST_CELL);
     layout->cell_height = fmin(LARGEST_CELL, fmax(110.0 / rows, 4));
     layout->cells_top = layout->height + 4;
