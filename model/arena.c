@@ -5,20 +5,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
+#include "model/huge_pages.h"
 
-    SHARED_BLOCK_BYTES = 64 * 1024
+enum {
+    SMALL_BLOCK_BYTES = 64 * 1024,
+    HUGE_BLOCKS_FROM_BYTES = 1 << 20,
+    LARGEST_BLOCK_BYTES = 8 * HUGE_PAGE_BYTES,
 };
 
 /* Under AddressSanitizer each allocation has its own block, so that overruns are caught. */
 #ifdef __SANITIZE_ADDRESS__
-enum {
-    OWN_BLOCK_FROM_BYTES = 0
-};
+#define SHARES_BLOCKS false
 #else
-enum {
-    OWN_BLOCK_FROM_BYTES = SHARED_BLOCK_BYTES / 8
-};
+#define SHARES_BLOCKS true
 #endif
 
 struct arena_block {
@@ -31,19 +30,34 @@ static size_t padding_bytes(const char *address, size_t alignment)
     return -(uintptr_t)address & (alignment - 1);
 }
 
-static char *add_block(struct arena *arena, size_t bytes)
+/* Room that starts at a multiple of `alignment`. The padding is never touched. */
+static char *add_block(struct arena *arena, size_t bytes, size_t alignment)
 {
-    struct arena_block *block = calloc(1, sizeof *block + bytes);
+    if (SHARES_BLOCKS && bytes >= HUGE_PAGE_BYTES)
+        alignment = HUGE_PAGE_BYTES;
+    struct arena_block *block = calloc(1, sizeof *block + bytes + alignment - alignof(max_align_t));
     if (!block) {
         arena->failed = true;
         return NULL;
     }
     block->next = arena->blocks;
     arena->blocks = block;
-    return (char *)block->room;
+    arena->total_bytes += bytes;
+    char *room = (char *)block->room;
+    room += padding_bytes(room, alignment);
+    huge_pages_advise(room, bytes);
+    return room;
 }
 
-void *arena_alloc(struct arena *arena, size_t count, size_t item_bytes)
+static size_t next_block_bytes(const struct arena *arena)
+{
+    if (arena->total_bytes < HUGE_BLOCKS_FROM_BYTES)
+        return SMALL_BLOCK_BYTES;
+    return min_u64(divide_up(arena->total_bytes / 4, HUGE_PAGE_BYTES) * HUGE_PAGE_BYTES,
+                   LARGEST_BLOCK_BYTES);
+}
+
+RARE_PATH void *arena_alloc(struct arena *arena, size_t count, size_t item_bytes)
 {
     size_t bytes = 0;
     if (__builtin_mul_overflow(count, item_bytes, &bytes) || bytes > SIZE_MAX / 2) {
@@ -51,17 +65,15 @@ void *arena_alloc(struct arena *arena, size_t count, size_t item_bytes)
         return NULL;
     }
     size_t alignment = item_bytes % CACHE_LINE_BYTES ? alignof(max_align_t) : CACHE_LINE_BYTES;
-    size_t most_bytes = bytes + alignment - alignof(max_align_t);
-    if (bytes + 1 > OWN_BLOCK_FROM_BYTES) {
-        char *room = add_block(arena, most_bytes);
-        return room ? room + padding_bytes(room, alignment) : NULL;
-    }
     if (arena->left_bytes < bytes + alignment) {
-        char *room = add_block(arena, SHARED_BLOCK_BYTES);
+        size_t block_bytes = next_block_bytes(arena);
+        if (!SHARES_BLOCKS || bytes >= block_bytes / 8)
+            return add_block(arena, bytes, alignment);
+        char *room = add_block(arena, block_bytes, alignment);
         if (!room)
             return NULL;
         arena->next = room;
-        arena->left_bytes = SHARED_BLOCK_BYTES;
+        arena->left_bytes = block_bytes;
     }
     size_t padding = padding_bytes(arena->next, alignment);
     char *start = arena->next + padding;

@@ -10,6 +10,7 @@ struct arena {
     struct arena_block *blocks;
     char *next;
     size_t left_bytes;
+    size_t total_bytes;
     bool failed; /* some allocation has failed */
 };
 

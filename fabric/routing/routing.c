@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "fabric/routing/engines.h"
+#include "model/huge_pages.h"
 #include "fabric/routing/survey.h"
 
 const char *const routing_engine_names[ROUTING_ENGINE_COUNT] = {
@@ -151,6 +152,7 @@ bool routing_recompute(struct routing *routing, const struct topology *topology,
     *routing = (struct routing){.lid_limit = topology->lid_limit, .tables = malloc(bytes + !bytes)};
     if (!routing->tables)
         return error_out_of_memory(error);
+    huge_pages_advise(routing->tables, bytes);
     struct request request = {topology, {old_tables, old_lid_limit}, findings};
     if (!choose_and_run(routing, &request, engine, error)) {
         routing_free(routing);
