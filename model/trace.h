@@ -44,7 +44,7 @@ struct completion_record {
 
 struct progress_record {
     uint64_t time_ps;
-    uint64_t hops;
+    uint64_t events;
     double share_done; /* from 0 to 1 */
 };
 

@@ -50,9 +50,9 @@ void progress_show(struct progress *progress, const char *format, ...)
 void progress_update(struct progress *progress, const struct progress_record *record)
 {
     if (progress_is_due(progress))
-        progress_show(progress, "%3d%%  %s simulated, %.1f million hops in %.0f s",
+        progress_show(progress, "%3d%%  %s simulated, %.1f million events in %.0f s",
                       (int)(100 * record->share_done), time_text(record->time_ps).text,
-                      (double)record->hops / 1e6, progress_elapsed_s(progress));
+                      (double)record->events / 1e6, progress_elapsed_s(progress));
 }
 
 void progress_erase(struct progress *progress)

@@ -59,7 +59,7 @@ static bool report_progress(const struct world *world)
         progress.share_done = fmin(progress.share_done, traffic_share_done(&world->traffic[i]));
     progress.share_done = fmax(progress.share_done,
                                (double)progress.time_ps / (double)world->scenario->time_limit_ps);
-    progress.hops = network_totals(world->network).hops;
+    progress.events = world->kernel->event_count;
     return world->hooks.progress(world->hooks.context, &progress);
 }
 
