@@ -70,14 +70,15 @@ const struct port_group *adaptive_group(struct ib_switch *device, uint16_t dlid)
 static uint64_t backlog_ps(struct switch_port *output, const struct packet *packet)
 {
     struct link_port *link = &output->link;
-    uint64_t packets = output->waiting_packets;
+    uint64_t packets = output->link.waiting_packets;
     packets +=
         link_credit_blocks(link, packet->lane, packet->credit_blocks) < packet->credit_blocks;
     return packets * pace_duration_ps(link->pace, WIRE_MAX_MTU_BYTES) +
            (max_u64(link->busy_until_ps, link->kernel->now_ps) - link->kernel->now_ps);
 }
 
-uint32_t adaptive_exit(struct ib_switch *device, const struct packet *packet, uint32_t table_exit)
+RARE_PATH uint32_t adaptive_exit(struct ib_switch *device, const struct packet *packet,
+                                 uint32_t table_exit)
 {
     const struct port_group *group = adaptive_group(device, packet->wire.dlid);
     if (!group || group->count == 1)

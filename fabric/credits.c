@@ -1,10 +1,10 @@
 #include "fabric/credits.h"
 
-bool credits_grow(struct credits *credits, struct arena *arena)
+RARE_PATH bool credits_grow(struct credits *credits, struct arena *arena)
 {
     /* The old ring stays in the arena. With doubling, all of them weigh less than the last. */
     uint32_t ring_size = credits->ring_size ? 2 * credits->ring_size : 4;
-    struct credit_return *returns = arena_alloc(arena, ring_size, sizeof *returns);
+    struct credit_return *returns = arena_alloc(arena, 1, ring_size * sizeof *returns);
     if (!returns)
         return false;
     for (uint32_t i = credits->first; i != credits->end; i++)

@@ -37,9 +37,15 @@ static inline struct credit_return *credits_return_at(const struct credits *cred
 /* A credit dated t is usable at t. */
 static inline void credits_collect(struct credits *credits, uint64_t now_ps)
 {
-    while (credits->first != credits->end &&
-           credits_return_at(credits, credits->first)->date_ps <= now_ps)
-        credits->free_blocks += credits_return_at(credits, credits->first++)->blocks;
+    struct credits copy = *credits; /* which the compiler can keep in registers */
+    for (; copy.first != copy.end; copy.first++) {
+        const struct credit_return *next = credits_return_at(&copy, copy.first);
+        if (next->date_ps > now_ps)
+            break;
+        copy.free_blocks += next->blocks;
+    }
+    credits->first = copy.first;
+    credits->free_blocks = copy.free_blocks;
 }
 
 /* The free blocks, or any number of them from `enough` up: collecting the rest can wait. */
@@ -76,11 +82,12 @@ static inline void credits_return(struct credits *credits, struct kernel *kernel
         if (credits_ring_is_full(credits) && !credits_grow(credits, &kernel->arena))
             return;
     }
-    uint32_t place = credits->end++;
-    for (; place != credits->first && credits_return_at(credits, place - 1)->date_ps > date_ps;
-         place--)
-        *credits_return_at(credits, place) = *credits_return_at(credits, place - 1);
-    *credits_return_at(credits, place) = (struct credit_return){date_ps, blocks};
+    struct credits copy = *credits;
+    uint32_t place = copy.end;
+    for (; place != copy.first && credits_return_at(&copy, place - 1)->date_ps > date_ps; place--)
+        *credits_return_at(&copy, place) = *credits_return_at(&copy, place - 1);
+    *credits_return_at(&copy, place) = (struct credit_return){date_ps, blocks};
+    credits->end = copy.end + 1;
 }
 
 #endif

@@ -9,7 +9,7 @@ enum {
  * Credits come in bursts, and the queue that stands while a burst is spent is still the stall's
  * doing. That ends once the lane could have filled the whole buffer without another stall.
  */
-void holdups_end_stall(struct link_port *port, struct link_lane *lane)
+RARE_PATH void holdups_end_stall(struct link_port *port, struct link_lane *lane)
 {
     uint64_t now_ps = port->kernel->now_ps;
     uint64_t reach_ps = min_u64(now_ps - lane->stalled_since_ps, lane->fill_ps) * STALL_REACH;
@@ -72,12 +72,12 @@ static void charge(const struct link_port *port, const struct packet *packet, ui
     add_to_band(port->ledger, packet, cause, wait_ps);
 }
 
-void holdups_charge_queues(const struct link_port *port, const struct packet *packet)
+RARE_PATH void holdups_charge_queues(const struct link_port *port, const struct packet *packet)
 {
     charge(port, packet, packet->longest_cause, packet->queued_ps);
 }
 
-void holdups_leave_adapter(const struct packet *packet, uint64_t time_ps)
+RARE_PATH void holdups_leave_adapter(const struct packet *packet, uint64_t time_ps)
 {
     const struct link_port *port = packet->creditor->port;
     uint32_t cause = cause_at(cause_link(port->busy_cause), CAUSE_DRAIN);

@@ -111,7 +111,7 @@ static void discard(struct host_port *host, struct packet *packet)
     link_discard(packet, host->ledger, host->faults.is_dead ? DISCARD_DEAD : DISCARD_CORRUPT);
 }
 
-void host_faults_receive(struct host_port *host, struct packet *packet)
+RARE_PATH void host_faults_receive(struct host_port *host, struct packet *packet)
 {
     if (host->faults.is_dead || packet->fate == FATE_CORRUPTED) {
         discard(host, packet);

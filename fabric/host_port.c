@@ -66,7 +66,7 @@ static uint32_t swallow_lane(struct link_port *link, uint32_t lane)
     return bytes;
 }
 
-static bool serve_specially(struct host_port *host)
+RARE_PATH static bool serve_specially(struct host_port *host)
 {
     struct link_port *link = &host->link;
     if (!link->management.last)
@@ -79,7 +79,7 @@ static bool serve_specially(struct host_port *host)
     return true;
 }
 
-static void arbitrate(struct action *action)
+HOT_PATH static void arbitrate(struct action *action)
 {
     struct host_port *host = CONTAINER_OF(action, struct host_port, link.arbitration.action);
     struct link_port *link = &host->link;
@@ -108,7 +108,7 @@ static void delay_arrivals(struct port *port, uint64_t latency_ps)
     host->is_slow = true;
 }
 
-static void arrive(struct action *action)
+HOT_PATH static void arrive(struct action *action)
 {
     struct packet *packet = CONTAINER_OF(action, struct packet, arrival);
     struct host_port *host = CONTAINER_OF(packet->receiver, struct host_port, receiver);

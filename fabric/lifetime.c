@@ -57,8 +57,8 @@ static void expire(struct action *action)
     struct ib_switch *device = CONTAINER_OF(action, struct ib_switch, expiry.action);
     uint64_t next_ps = TIME_NEVER;
     for (uint32_t number = 1; number <= device->port_count; number++)
-        for (uint32_t lane = 0; device->ports[number].waiting_packets && lane < device->lane_count;
-             lane++)
+        for (uint32_t lane = 0;
+             device->ports[number].link.waiting_packets && lane < device->lane_count; lane++)
             next_ps = min_u64(next_ps, expire_lane(device, &device->ports[number], lane));
     alarm_set(&device->expiry, device->kernel, next_ps);
 }

@@ -20,6 +20,8 @@ void link_init(struct link_port *port, struct kernel *kernel, const struct actio
                                .lane_count = (uint8_t)lane_count,
                                .starved_since_ps = TIME_NEVER,
                                .state = PORT_DOWN};
+    for (uint32_t lane = 0; lanes && lane < lane_count; lane++)
+        lanes[lane].next_lane = (uint8_t)((lane + 1) % lane_count);
     alarm_init(&port->arbitration, kernel, PHASE_ARBITRATION, arbitration);
 }
 
@@ -29,6 +31,7 @@ bool link_connect(struct link_port *port, struct link_receiver *receiver, uint8_
     port->pace = pace_from_gbps(cable_gbps(cable));
     port->symbol_ps = 8000 * cable->speed.width / link_speed_gbps(cable->speed);
     port->receiver = receiver;
+    port->leads_to_host = receiver->acts_on_tail;
     port->state = PORT_ACTIVE;
     port->receiver_port = receiver_port;
     uint32_t blocks =
@@ -46,15 +49,16 @@ bool link_connect(struct link_port *port, struct link_receiver *receiver, uint8_
         lane->advertised = arena_alloc(&port->kernel->arena, 1, sizeof *lane->advertised);
         if (!lane->advertised)
             return false;
+        port->has_extras = true;
         lane->advertised->free_blocks = LINK_MAX_ADVERTISED_BLOCKS;
     }
     return true;
 }
 
-static void wake_when_credited(struct link_port *port, const struct link_lane *lane)
+RARE_PATH static void wake_when_credited(struct link_port *port, const struct link_lane *lane)
 {
     uint64_t date_ps = credits_date_for(&lane->buffer, lane->wanted_blocks);
-    if (lane->advertised)
+    if (port->has_extras && lane->advertised)
         date_ps = max_u64(date_ps, credits_date_for(lane->advertised, lane->wanted_blocks));
     alarm_hasten(&port->arbitration, port->kernel,
                  max_u64(date_ps, max_u64(port->busy_until_ps, port->kernel->now_ps)));
@@ -64,7 +68,7 @@ void link_await_credits(struct link_port *port, uint32_t lane, uint32_t blocks)
 {
     if (!port->lanes[lane].wanted_blocks)
         port->lanes[lane].stalled_since_ps = port->kernel->now_ps;
-    port->lanes[lane].wanted_blocks = blocks;
+    port->lanes[lane].wanted_blocks = (uint16_t)blocks;
     port->starved_since_ps = min_u64(port->starved_since_ps, port->kernel->now_ps);
     wake_when_credited(port, &port->lanes[lane]);
 }
@@ -83,27 +87,8 @@ static inline void tell_of_sending(const struct link_port *port, struct packet *
         port->ledger->watcher->sending(port->ledger->watcher, port, packet);
 }
 
-static inline void occupy(struct link_port *port, struct packet *packet)
-{
-    tell_of_sending(port, packet);
-    uint64_t now_ps = port->kernel->now_ps;
-    assert(port->busy_until_ps <= now_ps);
-    struct link_lane *lane = &port->lanes[packet->lane];
-    credits_spend(&lane->buffer, packet->credit_blocks);
-    lane->wanted_blocks = 0;
-    end_starvation(port);
-    uint64_t duration_ps = pace_duration_ps(port->pace, packet->length_bytes);
-    port->busy_until_ps = now_ps + duration_ps;
-    port->busy_ps += duration_ps;
-    if (port->label_busy_ps)
-        port->label_busy_ps[min_u64(packet->connection, port->ledger->last_label)] += duration_ps;
-    port->sent_packets++;
-    port->sent_words += packet->length_bytes / 4; /* which leaves out the VCRC */
-    port->next_lane = (uint8_t)(packet->lane + 1 == port->lane_count ? 0 : packet->lane + 1);
-}
-
 /* The receiver counts the packet's blocks at `counted_ps`, and can then advertise as many more. */
-static inline void spend_advertised(struct link_lane *lane, uint32_t blocks, uint64_t counted_ps)
+static void spend_advertised(struct link_lane *lane, uint32_t blocks, uint64_t counted_ps)
 {
     if (!lane->advertised)
         return;
@@ -111,23 +96,51 @@ static inline void spend_advertised(struct link_lane *lane, uint32_t blocks, uin
     credits_return(lane->advertised, lane->port->kernel, counted_ps + lane->delay_ps, blocks);
 }
 
+RARE_PATH static void begin_extras(struct link_port *port, struct packet *packet,
+                                   uint64_t counted_ps)
+{
+    tell_of_sending(port, packet);
+    if (port->label_busy_ps)
+        port->label_busy_ps[min_u64(packet->connection, port->ledger->last_label)] +=
+            pace_duration_ps(port->pace, packet->length_bytes);
+    spend_advertised(&port->lanes[packet->lane], packet->credit_blocks, counted_ps);
+}
+
+static inline void occupy(struct link_port *port, struct link_lane *lane,
+                          const struct packet *packet, uint64_t now_ps, uint64_t duration_ps)
+{
+    assert(port->busy_until_ps <= now_ps);
+    credits_spend(&lane->buffer, packet->credit_blocks);
+    lane->wanted_blocks = 0;
+    end_starvation(port);
+    port->busy_until_ps = now_ps + duration_ps;
+    port->busy_ps += duration_ps;
+    port->sent_packets++;
+    port->sent_words += packet->length_bytes / 4; /* which leaves out the VCRC */
+    port->next_lane = lane->next_lane;
+}
+
 void link_forward(struct link_port *port, struct packet *packet)
 {
-    occupy(port, packet);
+    struct kernel *kernel = port->kernel;
     struct link_lane *lane = &port->lanes[packet->lane];
+    uint64_t now_ps = kernel->now_ps;
+    uint64_t duration_ps = pace_duration_ps(port->pace, packet->length_bytes);
+    uint64_t seen_ps = now_ps + lane->delay_ps;
+    if (port->has_extras)
+        begin_extras(port, packet, seen_ps + duration_ps);
+    occupy(port, lane, packet, now_ps, duration_ps);
     struct link_receiver *receiver = port->receiver;
+    packet->entry_port = port->receiver_port;
     packet->creditor = lane;
     packet->receiver = receiver;
-    packet->entry_port = port->receiver_port;
-    packet->tail_ps = port->busy_until_ps + lane->delay_ps;
+    packet->tail_ps = seen_ps + duration_ps;
     packet->arrival.type = receiver->arrival;
-    spend_advertised(lane, packet->credit_blocks, packet->tail_ps);
-    uint64_t seen_ps = port->kernel->now_ps + lane->delay_ps;
-    if (receiver->acts_on_tail) {
-        seen_ps = packet->tail_ps;
+    if (port->leads_to_host) {
+        seen_ps += duration_ps;
         holdups_leave_switches(port, packet);
     }
-    kernel_schedule(port->kernel, seen_ps + receiver->latency_ps, link_arrival_rank(packet),
+    kernel_schedule(kernel, seen_ps + receiver->latency_ps, link_arrival_rank(packet),
                     &packet->arrival);
 }
 
@@ -148,16 +161,18 @@ void link_send(struct link_port *port, struct packet *packet)
  * The receiver never counts the blocks of a lost packet. The sender's next flow-control packet puts
  * its count right, and the answer brings the credits back (L5).
  */
-void link_send_and_lose(struct link_port *port, struct packet *packet)
+RARE_PATH void link_send_and_lose(struct link_port *port, struct packet *packet)
 {
-    occupy(port, packet);
+    struct link_lane *lane = &port->lanes[packet->lane];
+    uint64_t now_ps = port->kernel->now_ps;
+    uint64_t duration_ps = pace_duration_ps(port->pace, packet->length_bytes);
+    uint64_t period_ps = (uint64_t)(FLOW_CONTROL_PERIOD_SYMBOLS * port->symbol_ps + 0.5);
+    uint64_t counted_ps = divide_up(now_ps + duration_ps, period_ps) * period_ps + lane->delay_ps;
+    begin_extras(port, packet, counted_ps);
+    occupy(port, lane, packet, now_ps, duration_ps);
     link_tell_of_loss(port->ledger, port, packet, LOSS_ON_CABLE);
     port->lost_packets++;
     port->lost_words += packet->length_bytes / 4;
-    struct link_lane *lane = &port->lanes[packet->lane];
-    uint64_t period_ps = (uint64_t)(FLOW_CONTROL_PERIOD_SYMBOLS * port->symbol_ps + 0.5);
-    uint64_t counted_ps = divide_up(port->busy_until_ps, period_ps) * period_ps + lane->delay_ps;
-    spend_advertised(lane, packet->credit_blocks, counted_ps);
     credits_return(&lane->buffer, port->kernel, counted_ps + lane->delay_ps, packet->credit_blocks);
 }
 
@@ -236,7 +251,7 @@ void link_forward_specially(struct link_port *port, struct packet *packet)
     forget(port->ledger, packet);
 }
 
-void link_send_specially(struct link_port *port, struct packet *packet)
+RARE_PATH void link_send_specially(struct link_port *port, struct packet *packet)
 {
     enter_fabric(port, packet);
     link_forward_specially(port, packet);

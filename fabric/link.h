@@ -62,24 +62,28 @@ struct packet_ledger {
     uint32_t last_label; /* higher ones are counted with it */
 };
 
-/* The sending side of one VL. Returning credits to it touches no other cache line but its ring. */
+/* The sending side of one VL. Most packets need only its first cache line, and its ring. */
 struct link_lane {
     alignas(CACHE_LINE_BYTES) struct credits buffer; /* room in the receiver's buffer */
+    struct link_port *port;
+    uint64_t delay_ps;
+    uint16_t wanted_blocks; /* what its next packet costs, while it lacks them; else 0 */
+    uint8_t next_lane;      /* whose turn follows its own */
+    uint8_t last_input;     /* at a switch, the port whose packet it sent last */
+
+    /* For holdups.h: what lately held packets in the receiver's buffer, and what held this lane. */
+    uint32_t backlog_cause;
+    uint64_t backlog_until_ps;
+    uint64_t stall_counts_until_ps, stalled_since_ps;
+    uint64_t fill_ps; /* how long it takes to send all that the receiver can advertise */
+    uint32_t stall_cause;
+
+    uint32_t capacity_blocks;
     /*
      * Room within what the receiver can advertise, which comes back as soon as a packet arrives.
      * NULL for a buffer that is small enough to be advertised whole.
      */
     struct credits *advertised;
-    struct link_port *port;
-    uint64_t delay_ps;
-    uint32_t wanted_blocks; /* what its next packet costs, while it lacks them; else 0 */
-    uint32_t capacity_blocks;
-
-    /* For holdups.h: what lately held packets in the receiver's buffer, and what held this lane. */
-    uint64_t backlog_until_ps;
-    uint32_t backlog_cause, stall_cause;
-    uint64_t stalled_since_ps, stall_counts_until_ps;
-    uint64_t fill_ps; /* how long it takes to send all that the receiver can advertise */
 };
 
 /* How a device takes packets, on all its ports. */
@@ -94,6 +98,8 @@ struct link_receiver {
 
 /* The sending side of a port. What every packet needs comes first. */
 struct link_port {
+    uint32_t waiting_packets; /* in a switch's queues */
+    uint32_t busy_cause;      /* its own CAUSE_BUSY */
     struct alarm arbitration;
     struct kernel *kernel;
     struct link_lane *lanes;
@@ -108,10 +114,11 @@ struct link_port {
     uint8_t state; /* an enum port_state */
     /* Something below may apply, so its packets take the slow way. Once set, it stays. */
     bool is_special;
-    bool is_watched;         /* by its ledger's watcher */
-    uint32_t busy_cause;     /* its own CAUSE_BUSY */
-    uint64_t *label_busy_ps; /* `busy_ps` by the label that packets carry; may be NULL */
+    bool leads_to_host;
+    bool has_extras; /* one of the next two is set, or its lanes have `advertised` */
 
+    bool is_watched;         /* by its ledger's watcher */
+    uint64_t *label_busy_ps; /* `busy_ps` by the label that packets carry; may be NULL */
     uint64_t credit_wait_ps;
     uint64_t lost_packets, lost_words;
     uint64_t discarded_packets[DISCARD_REASON_COUNT]; /* by the node at the other end */
@@ -133,6 +140,12 @@ void link_init(struct link_port *port, struct kernel *kernel, const struct actio
 bool link_connect(struct link_port *port, struct link_receiver *receiver, uint8_t receiver_port,
                   const struct cable_settings *cable);
 
+static inline void link_set_watched(struct link_port *port, bool is_watched)
+{
+    port->is_watched = is_watched;
+    port->has_extras = is_watched || port->label_busy_ps || port->lanes->advertised;
+}
+
 /* Has the port arbitrate as soon as it is free. */
 static inline void link_wake(struct link_port *port)
 {
@@ -147,7 +160,7 @@ static inline uint32_t link_credit_blocks(struct link_port *port, uint32_t lane_
     struct link_lane *lane = &port->lanes[lane_index];
     uint64_t now_ps = port->kernel->now_ps;
     uint32_t blocks = credits_free_at(&lane->buffer, now_ps, enough);
-    if (lane->advertised)
+    if (port->has_extras && lane->advertised)
         blocks = (uint32_t)min_u64(blocks, credits_free_at(lane->advertised, now_ps, enough));
     return blocks;
 }
@@ -231,8 +244,8 @@ PREFETCHER link_prefetch_release(const struct packet *packet)
     const struct link_lane *lane = packet->creditor;
     credits_prefetch(&lane->buffer, lane->buffer.end - 1);
     credits_prefetch(&lane->buffer, lane->buffer.end);
+    credits_prefetch(&lane->buffer, lane->buffer.first);
     if (lane->wanted_blocks) {
-        credits_prefetch(&lane->buffer, lane->buffer.first);
         __builtin_prefetch(&lane->port->arbitration);
         __builtin_prefetch(&lane->port->busy_until_ps);
     }

@@ -199,7 +199,7 @@ static bool replicate(struct multicast *multicast, const struct ib_switch *devic
     if (!replication)
         return false;
     replication->original = packet;
-    replication->lane.wanted_blocks = count * packet->credit_blocks;
+    replication->lane.wanted_blocks = (uint16_t)(count * packet->credit_blocks);
     for (uint32_t i = 0; i < count; i++) {
         struct packet *copy = packet_copy(&network->packets, packet);
         if (!copy)

@@ -149,9 +149,12 @@ bool network_count_labels(struct network *network, uint32_t label_count)
     uint64_t *counters =
         arena_alloc(&network->kernel->arena, (size_t)link_count * columns, sizeof *counters);
     network->ledger.last_label = columns - 1;
-    for (uint32_t i = 0; counters && i < link_count; i++)
-        network_link_port(network, topology_cabled_port(network->topology, i))->label_busy_ps =
-            &counters[(size_t)i * columns];
+    for (uint32_t i = 0; counters && i < link_count; i++) {
+        struct link_port *port =
+            network_link_port(network, topology_cabled_port(network->topology, i));
+        port->label_busy_ps = &counters[(size_t)i * columns];
+        port->has_extras = true;
+    }
     return counters != NULL;
 }
 

@@ -15,22 +15,22 @@ static struct ib_switch *switch_of(const struct packet *packet)
 static inline void leave_input(struct switch_port *output, struct packet *packet)
 {
     struct kernel *kernel = output->link.kernel;
-    output->lanes[packet->lane].last_input = packet->entry_port;
+    output->link.lanes[packet->lane].last_input = packet->entry_port;
     link_return_credits(packet, kernel,
                         kernel->now_ps + pace_duration_ps(output->link.pace, packet->length_bytes));
 }
 
-/* The hottest path of all: the link's calls are worth inlining. */
-__attribute__((flatten)) static void forward(struct switch_port *output, struct packet *packet)
+static inline void forward(struct switch_port *output, struct packet *packet)
 {
     leave_input(output, packet);
     link_forward(&output->link, packet);
 }
 
 /* The first input with a packet after the one served last, going round. */
-static uint32_t next_input(const struct output_lane *lane)
+static uint32_t next_input(const struct switch_port *output, uint32_t lane_index)
 {
-    uint32_t from = lane->last_input + 1;
+    const struct output_lane *lane = &output->lanes[lane_index];
+    uint32_t from = output->link.lanes[lane_index].last_input + 1U;
     uint32_t word = from / 64;
     uint64_t bits = lane->waiting_inputs[word] & UINT64_MAX << from % 64;
     while (!bits) {
@@ -50,7 +50,7 @@ static inline struct packet *take_waiting(struct switch_port *output, uint32_t l
         lane->waiting_inputs[input / 64] &= ~(UINT64_C(1) << input % 64);
     lane->waiting_blocks -= packet->credit_blocks;
     lane->waiting_packets--;
-    output->waiting_packets--;
+    output->link.waiting_packets--;
     if (--device->waiting_packets == 0)
         device->expiry.due_ps = TIME_NEVER;
     return packet;
@@ -77,7 +77,7 @@ static bool should_mark(const struct switch_port *output, const struct packet *p
            gsl_rng_uniform_int(device->marking_random, settings->marking_rate + 1) == 0;
 }
 
-static void forward_specially(struct switch_port *output, struct packet *packet)
+RARE_PATH static void forward_specially(struct switch_port *output, struct packet *packet)
 {
     if (should_mark(output, packet)) {
         packet->wire.fecn = true;
@@ -94,7 +94,7 @@ static inline uint32_t serve_lane(struct link_port *link, uint32_t lane_index)
     if (!lane->waiting_packets)
         return 0;
     /* The input whose turn it is waits for its credits; else small packets would starve large. */
-    uint32_t input = next_input(lane);
+    uint32_t input = next_input(output, lane_index);
     uint32_t blocks = lane->queues[input].last->next->credit_blocks;
     if (link_credit_blocks(link, lane_index, blocks) < blocks) {
         link_await_credits(link, lane_index, blocks);
@@ -110,7 +110,7 @@ static inline uint32_t serve_lane(struct link_port *link, uint32_t lane_index)
     return bytes;
 }
 
-static bool serve_specially(struct link_port *link)
+RARE_PATH static bool serve_specially(struct link_port *link)
 {
     if (!link->management.last)
         return arbiter_serve(link, serve_lane);
@@ -118,14 +118,14 @@ static bool serve_specially(struct link_port *link)
     return true;
 }
 
-static void arbitrate(struct action *action)
+HOT_PATH static void arbitrate(struct action *action)
 {
     struct switch_port *output = CONTAINER_OF(action, struct switch_port, link.arbitration.action);
     struct link_port *link = &output->link;
     /* Set, not hastened: a lane passed over may have asked for an earlier time. */
     if (link->is_special ? serve_specially(link) : link_serve_in_turn(link, serve_lane))
         alarm_set(&link->arbitration, link->kernel,
-                  output->waiting_packets || (link->is_special && link->management.last)
+                  output->link.waiting_packets || (link->is_special && link->management.last)
                       ? link->busy_until_ps
                       : TIME_NEVER);
 }
@@ -148,7 +148,7 @@ static void enqueue(struct switch_port *output, struct packet *packet)
     lane->waiting_inputs[input / 64] |= UINT64_C(1) << input % 64;
     lane->waiting_blocks += packet->credit_blocks;
     lane->waiting_packets++;
-    output->waiting_packets++;
+    output->link.waiting_packets++;
     if (switch_of(packet)->waiting_packets++ == 0)
         lifetime_note_first_packet(switch_of(packet), packet);
     if (heads_its_queue)
@@ -160,7 +160,7 @@ static inline bool is_unopposed(struct switch_port *output, const struct packet 
 {
     const struct ib_switch *device = switch_of(packet);
     uint32_t blocks = packet->credit_blocks;
-    return !output->waiting_packets && !output->link.is_special &&
+    return !output->link.waiting_packets && !output->link.is_special &&
            output->link.busy_until_ps <= device->kernel->now_ps &&
            !kernel_has_due_before(device->kernel,
                                   device->receiver.first_rank + device->port_count) &&
@@ -182,7 +182,7 @@ static void release_unsent(const struct packet *packet)
 }
 
 /* For a packet that has no way out: `output` is port 0 if the table has none. */
-static void discard(struct switch_port *output, struct packet *packet)
+RARE_PATH static void discard(struct switch_port *output, struct packet *packet)
 {
     const struct ib_switch *device = switch_of(packet);
     release_unsent(packet);
@@ -197,7 +197,7 @@ void switch_discard_waiting(struct switch_port *output, uint32_t lane, uint32_t 
     discard(output, take_waiting(output, lane, input));
     if (!output->lanes[lane].waiting_packets)
         output->link.lanes[lane].wanted_blocks = 0;
-    if (!output->waiting_packets)
+    if (!output->link.waiting_packets)
         link_stop_waiting(&output->link);
 }
 
@@ -214,8 +214,15 @@ void switch_offer(struct switch_port *output, struct packet *packet)
         enqueue(output, packet);
 }
 
+RARE_PATH static void replicate_or_discard(struct switch_port *output, struct packet *packet)
+{
+    struct ib_switch *device = switch_of(packet);
+    if (!device->multicast || !multicast_forward(device->multicast, device, packet))
+        discard(output, packet);
+}
+
 /* Runs the switch's latency after the packet's head came in. */
-static void arrive(struct action *action)
+HOT_PATH static void arrive(struct action *action)
 {
     struct packet *packet = CONTAINER_OF(action, struct packet, arrival);
     struct ib_switch *device = switch_of(packet);
@@ -226,8 +233,7 @@ static void arrive(struct action *action)
     struct switch_port *output = &device->ports[exit];
     uint64_t tail_ready_ps = packet->tail_ps + device->receiver.latency_ps;
     if (output->link.state != PORT_ACTIVE) {
-        if (!device->multicast || !multicast_forward(device->multicast, device, packet))
-            discard(output, packet);
+        replicate_or_discard(output, packet);
         return;
     }
     /* A faster output must hold back, or it would run out of bits before the tail is in. */
@@ -240,6 +246,25 @@ static void arrive(struct action *action)
         switch_offer(output, packet);
 }
 
+/* Once the port is in the cache. */
+PREFETCHER prefetch_sending(const struct link_port *link)
+{
+    __builtin_prefetch(link->receiver);
+    if (link->has_extras)
+        __builtin_prefetch(&link->is_watched);
+}
+
+/* Once the end of the packet is in the cache too. */
+PREFETCHER prefetch_accounts(const struct link_port *link, const struct packet *packet)
+{
+    if (link->has_extras)
+        __builtin_prefetch(link->label_busy_ps);
+    if (link->leads_to_host && packet->waits) {
+        __builtin_prefetch(packet->waits->ways);
+        __builtin_prefetch(packet->waits->in_queues.ps);
+    }
+}
+
 static bool prefetch_arrival(const struct action *action, uint32_t step)
 {
     const struct packet *packet = CONST_CONTAINER_OF(action, struct packet, arrival);
@@ -248,10 +273,10 @@ static bool prefetch_arrival(const struct action *action, uint32_t step)
         if (packet->wire.dlid < device->lid_limit)
             __builtin_prefetch(&device->table[packet->wire.dlid]);
         __builtin_prefetch(packet->creditor);
-        __builtin_prefetch(&packet->enqueued_ps);
         return true;
     }
     uint32_t exit = exit_for(device, packet);
+    const struct link_port *link = &device->ports[exit].link;
     const struct link_lane *link_lane =
         &device->link_lanes[exit * device->lane_count + packet->lane];
     const struct output_lane *lane =
@@ -259,19 +284,29 @@ static bool prefetch_arrival(const struct action *action, uint32_t step)
     if (step == 1) {
         prefetch_bytes(&device->ports[exit], 2 * CACHE_LINE_BYTES);
         __builtin_prefetch(link_lane);
-        __builtin_prefetch(lane);
         link_prefetch_release(packet);
         return true;
     }
+    bool will_queue = link->waiting_packets || link->busy_until_ps > device->kernel->now_ps;
     if (step == 2) {
         if (link_lane->buffer.free_blocks < packet->credit_blocks)
             credits_prefetch(&link_lane->buffer, link_lane->buffer.first);
-        if (lane->queues)
-            __builtin_prefetch(&lane->queues[packet->entry_port]);
-        return lane->waiting_packets > 0;
+        if (will_queue)
+            __builtin_prefetch(lane);
+        else
+            prefetch_sending(link);
+        if (!will_queue && !link->leads_to_host && !link->has_extras)
+            return false;
+        __builtin_prefetch(&packet->enqueued_ps);
+        return true;
     }
-    __builtin_prefetch(lane->queues[packet->entry_port].last);
-    return false;
+    if (!will_queue)
+        prefetch_accounts(link, packet);
+    if (!will_queue || !lane->queues)
+        return false;
+    const struct packet_queue *queue = &lane->queues[packet->entry_port];
+    __builtin_prefetch(step == 3 ? (const void *)queue : queue->last);
+    return step == 3 && lane->waiting_packets;
 }
 
 /* It guesses that the next lane in the round will send. */
@@ -279,23 +314,26 @@ static bool prefetch_arbitration(const struct action *action, uint32_t step)
 {
     const struct switch_port *output =
         CONST_CONTAINER_OF(action, struct switch_port, link.arbitration.action);
+    const struct link_port *link = &output->link;
     if (step == 0) {
-        __builtin_prefetch(&output->link.next_lane);
-        __builtin_prefetch(&output->link.credit_wait_ps);
+        __builtin_prefetch(&link->next_lane);
         __builtin_prefetch(output->lanes);
-        __builtin_prefetch(output->link.lanes);
-        return output->waiting_packets > 0;
+        __builtin_prefetch(link->lanes);
+        return link->waiting_packets > 0;
     }
-    const struct output_lane *lane = &output->lanes[output->link.next_lane];
+    const struct output_lane *lane = &output->lanes[link->next_lane];
     if (!lane->waiting_packets)
         return false;
-    const struct packet_queue *queue = &lane->queues[next_input(lane)];
-    const struct credits *credits = &output->link.lanes[output->link.next_lane].buffer;
+    const struct packet_queue *queue = &lane->queues[next_input(output, link->next_lane)];
+    const struct link_lane *link_lane = &link->lanes[link->next_lane];
     switch (step) {
     case 1:
-        credits_prefetch(credits, credits->first);
-        __builtin_prefetch(&output->link.lanes[output->link.next_lane].stall_cause);
+        credits_prefetch(&link_lane->buffer, link_lane->buffer.first);
         __builtin_prefetch(queue);
+        __builtin_prefetch(&link_lane->stall_cause);
+        if (link->starved_since_ps != TIME_NEVER)
+            __builtin_prefetch(&link->credit_wait_ps);
+        prefetch_sending(link);
         return true;
     case 2:
         __builtin_prefetch(queue->last);
@@ -304,10 +342,11 @@ static bool prefetch_arbitration(const struct action *action, uint32_t step)
         /* All packets of one queue came by the same link and lane. */
         __builtin_prefetch(queue->last->next);
         __builtin_prefetch(&queue->last->next->enqueued_ps);
-        prefetch_bytes(queue->last->creditor, sizeof(struct link_lane));
+        __builtin_prefetch(queue->last->creditor);
         return true;
     default:
         link_prefetch_release(queue->last);
+        prefetch_accounts(link, queue->last->next);
         return false;
     }
 }
@@ -346,9 +385,9 @@ bool switch_init(struct ib_switch *device, const struct switch_settings *setting
 
 void switch_empty_port(struct switch_port *output)
 {
-    for (uint32_t lane = 0; output->waiting_packets; lane++)
+    for (uint32_t lane = 0; output->link.waiting_packets; lane++)
         while (output->lanes[lane].waiting_packets)
-            switch_discard_waiting(output, lane, next_input(&output->lanes[lane]));
+            switch_discard_waiting(output, lane, next_input(output, lane));
 }
 
 void switch_kill(struct ib_switch *device)

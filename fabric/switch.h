@@ -13,7 +13,6 @@
 struct output_lane {
     alignas(CACHE_LINE_BYTES) struct packet_queue *queues; /* by input; made when first needed */
     uint32_t waiting_packets;
-    uint32_t last_input;
     uint64_t waiting_blocks;
     uint64_t waiting_inputs[(MAX_SWITCH_PORTS + 64) / 64];
 };
@@ -26,7 +25,6 @@ struct lane_stall {
 
 struct switch_port {
     alignas(CACHE_LINE_BYTES) struct output_lane *lanes;
-    uint32_t waiting_packets;
     struct link_port link;
     struct lane_stall *stalls; /* by lane; NULL until a packet has expired */
 };

@@ -144,7 +144,7 @@ void hca_deliver(struct hca_qp *qp, struct packet *packet)
     packet_free(hca->packets, packet);
 }
 
-static void receive(void *adapter, struct packet *packet)
+HOT_PATH static void receive(void *adapter, struct packet *packet)
 {
     struct hca *hca = adapter;
     struct hca_qp *qp = addressee(hca, packet);
@@ -176,6 +176,9 @@ static bool prefetch(const void *adapter, const struct packet *packet, uint32_t 
             __builtin_prefetch(&hca->qps[packet->wire.dest_qp - HCA_FIRST_QP_NUMBER]);
         return true;
     }
+    /* Which QP is next to send takes one step more to find. */
+    if (!packet && step-- == 2)
+        return transmit_prefetch(hca);
     const struct hca_qp *qp = packet ? addressee(hca, packet) : transmit_likely_next(hca);
     if (qp && step == 2)
         prefetch_bytes(qp, sizeof *qp);
@@ -183,6 +186,8 @@ static bool prefetch(const void *adapter, const struct packet *packet, uint32_t 
         __builtin_prefetch(qp->owner_context);
         prefetch_bytes(qp->core.requester.unanswered,
                        qp->core.requester.unanswered ? sizeof(struct hca_send) : 0);
+        if (!packet && qp->waits)
+            prefetch_bytes(qp->waits, offsetof(struct waits, in_queues));
     }
     return qp && step == 2;
 }

@@ -29,7 +29,7 @@ static void hold(struct hca_qp *qp, struct packet **link, struct packet *packet)
     qp->hca->arriving = NULL;
 }
 
-void reorder_receive(struct hca_qp *qp, struct packet *packet)
+RARE_PATH void reorder_receive(struct hca_qp *qp, struct packet *packet)
 {
     enum qp_side side =
         wire_traits(packet->wire.opcode) & WIRE_IS_RESPONSE ? QP_REQUESTER : QP_RESPONDER;

@@ -93,8 +93,8 @@ static void settle_soon(struct hca_qp *qp)
 }
 
 /* Returns whether the payload is in the packet already. */
-static bool fetch_payload(struct hca_qp *qp, enum qp_side side, const struct qp_span *source,
-                          struct packet *packet)
+RARE_PATH static bool fetch_payload(struct hca_qp *qp, enum qp_side side,
+                                    const struct qp_span *source, struct packet *packet)
 {
     struct hca *hca = qp->hca;
     struct memory_ranges memory;
@@ -295,8 +295,8 @@ static void tell_sender(struct hca *hca, const struct packet *packet)
     }
 }
 
-static struct packet *pull(void *adapter, uint32_t lane_index, uint32_t credit_blocks,
-                           uint32_t *wanted_blocks)
+HOT_PATH static struct packet *pull(void *adapter, uint32_t lane_index, uint32_t credit_blocks,
+                                    uint32_t *wanted_blocks)
 {
     struct hca *hca = adapter;
     struct transmit_lane *lane = &hca->transmitter.lanes[lane_index];
@@ -326,11 +326,22 @@ void transmit_offer(struct hca_qp *qp)
     hca->port->wake(hca->port);
 }
 
-const struct hca_qp *transmit_likely_next(const struct hca *hca)
+static struct turn *likely_turn(const struct transmit_lane *lane)
+{
+    return lane->acknowledges.first ? lane->acknowledges.first : lane->messages.first;
+}
+
+bool transmit_prefetch(const struct hca *hca)
 {
     const struct transmit_lane *lane = hca->transmitter.lanes;
-    struct turn *turn = lane->acknowledges.first ? lane->acknowledges.first : lane->messages.first;
     prefetch_bytes(lane->staged.last, lane->staged.last ? sizeof(struct packet) : 0);
+    __builtin_prefetch(likely_turn(lane));
+    return likely_turn(lane) != NULL;
+}
+
+const struct hca_qp *transmit_likely_next(const struct hca *hca)
+{
+    struct turn *turn = likely_turn(hca->transmitter.lanes);
     return turn ? qp_of(turn) : NULL;
 }
 

@@ -57,7 +57,8 @@ bool transmit_init(struct hca *hca);
 /* Puts the QP in line for whatever it now has to send. */
 void transmit_offer(struct hca_qp *qp);
 
-/* A guess, for prefetching, at whose packet the first lane sends next. It may be NULL. */
+/* For prefetching, a guess at whose packet the first lane sends next. False or NULL for none. */
+bool transmit_prefetch(const struct hca *hca);
 const struct hca_qp *transmit_likely_next(const struct hca *hca);
 
 /* Sends a small packet that is none of the core's, ahead of the QPs' messages. It adds the SLID. */

@@ -10,6 +10,10 @@ enum {
     CACHE_LINE_BYTES = 64
 };
 
+/* A hot path has every call inlined into it, but for those that are marked as rare. */
+#define HOT_PATH __attribute__((flatten))
+#define RARE_PATH __attribute__((noinline))
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 /* The struct of this type whose `member` is at `pointer`. */

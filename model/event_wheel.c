@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "model/prefetch.h"
+
 #define NO_SLOT UINT64_MAX
 
 void event_wheel_init(struct event_wheel *wheel, struct arena *arena)
@@ -16,32 +18,70 @@ void event_wheel_free(struct event_wheel *wheel)
     free(wheel->sort_room);
 }
 
-static void add_to_slot(struct event_wheel *wheel, struct event event)
+_Static_assert(sizeof(struct slot_chunk) == WHEEL_CHUNK_BYTES, "a full chunk ends on a boundary");
+
+static struct slot_chunk *chunk_ending_at(struct slot_event *end)
+{
+    char *last = (char *)(end - 1);
+    return (struct slot_chunk *)(last - (uintptr_t)last % WHEEL_CHUNK_BYTES);
+}
+
+RARE_PATH static bool add_spare_chunks(struct event_wheel *wheel)
+{
+    enum {
+        AT_ONCE = 16
+    };
+    char *room = arena_alloc(wheel->chunks.arena, AT_ONCE + 1, WHEEL_CHUNK_BYTES);
+    for (size_t i = 0; room && i < AT_ONCE; i++)
+        pool_give(&wheel->chunks,
+                  room + -(uintptr_t)room % WHEEL_CHUNK_BYTES + i * WHEEL_CHUNK_BYTES);
+    return room != NULL;
+}
+
+static inline void add_to_slot(struct event_wheel *wheel, struct event event)
 {
     size_t index = (event.time_ps >> WHEEL_SLOT_BITS) % WHEEL_SLOTS;
-    struct slot_chunk *chunk = wheel->slots[index];
-    if (!chunk || chunk->count == WHEEL_CHUNK_EVENTS) {
-        chunk = pool_take(&wheel->chunks);
-        if (!chunk) {
+    struct slot_event *end = wheel->ends[index];
+    if ((uintptr_t)end % WHEEL_CHUNK_BYTES == 0) {
+        if (!wheel->chunks.spare && !add_spare_chunks(wheel)) {
             wheel->failed = true;
             return;
         }
-        chunk->next = wheel->slots[index];
-        chunk->count = 0;
-        wheel->slots[index] = chunk;
+        struct slot_chunk *chunk = pool_take(&wheel->chunks);
+        chunk->older = end ? chunk_ending_at(end) : NULL;
+        end = chunk->events;
         wheel->occupied[index / 64] |= UINT64_C(1) << index % 64;
         wheel->occupied_words[index / 64 / 64] |= UINT64_C(1) << index / 64 % 64;
     }
-    chunk->events[chunk->count++] = slot_event_from(event);
+    *end = slot_event_from(event);
+    wheel->ends[index] = end + 1;
 }
 
-void event_wheel_push_slowly(struct event_wheel *wheel, struct event event)
+/* Most events for the present slot are for this very instant, and belong near its front. */
+static bool add_to_due(struct event_wheel *wheel, struct slot_event event)
 {
-    uint64_t slot = event.time_ps >> WHEEL_SLOT_BITS;
+    enum {
+        MOST_PASSED = 8
+    };
+    if (wheel->due == wheel->sort_room ||
+        (wheel->due_end - wheel->due > MOST_PASSED && wheel->due[MOST_PASSED].order < event.order))
+        return false;
+    struct slot_event *place = --wheel->due;
+    for (; place + 1 != wheel->due_end && place[1].order < event.order; place++)
+        place[0] = place[1];
+    *place = event;
+    return true;
+}
+
+RARE_PATH void event_wheel_push_slowly(struct event_wheel *wheel, uint64_t time_ps, uint32_t rank,
+                                       void *subject)
+{
+    struct event event = {time_ps, rank, subject};
+    uint64_t slot = time_ps >> WHEEL_SLOT_BITS;
     if (event_wheel_reaches(wheel, slot))
         add_to_slot(wheel, event);
-    else if (!event_heap_push(slot <= wheel->slot ? &wheel->late : &wheel->far, event))
-        wheel->failed = true;
+    else if (slot != wheel->slot || !add_to_due(wheel, slot_event_from(event)))
+        wheel->failed |= !event_heap_push(slot <= wheel->slot ? &wheel->late : &wheel->far, event);
 }
 
 /* The first bit that is set at or after `from`, going round; NO_SLOT if there is none. */
@@ -72,11 +112,16 @@ static uint64_t next_occupied_slot(const struct event_wheel *wheel)
     return wheel->slot + (word * 64 + (uint64_t)__builtin_ctzll(bits) - from) % WHEEL_SLOTS;
 }
 
-static void insert_sorted(struct slot_event *run, size_t count, struct slot_event event)
+/* What lies just before `run` must come before any event, so that the search needs no bound. */
+static inline void sort_chunk(const struct slot_event *restrict events, size_t count,
+                              struct slot_event *restrict run)
 {
-    for (; count && event.order < run[count - 1].order; count--)
-        run[count] = run[count - 1];
-    run[count] = event;
+    for (size_t i = 0; i < count; i++) {
+        struct slot_event *place = run + i;
+        for (; events[i].order < place[-1].order; place--)
+            place[0] = place[-1];
+        *place = events[i];
+    }
 }
 
 static void merge(const struct slot_event *left, const struct slot_event *middle,
@@ -101,29 +146,33 @@ static bool make_sort_room(struct event_wheel *wheel, size_t count)
     if (count <= wheel->sort_capacity)
         return true;
     free(wheel->sort_room);
-    wheel->sort_room = malloc(4 * count * sizeof *wheel->sort_room);
+    wheel->sort_room = malloc((1 + 4 * count) * sizeof *wheel->sort_room);
+    wheel->due = wheel->due_end = wheel->sort_room;
     wheel->sort_capacity = wheel->sort_room ? 2 * count : 0;
     wheel->failed |= !wheel->sort_room;
     return wheel->sort_room != NULL;
 }
 
 /* A merge sort, whose first runs are the chunks. Only the newest chunk can be partly filled. */
-static bool sort_slot(struct event_wheel *wheel, struct slot_chunk *chunks)
+static bool sort_slot(struct event_wheel *wheel, struct slot_event *end)
 {
-    size_t count = 0;
-    for (const struct slot_chunk *chunk = chunks; chunk; chunk = chunk->next)
-        count += chunk->count;
+    struct slot_chunk *chunks = chunk_ending_at(end);
+    size_t in_chunk = (size_t)(end - chunks->events);
+    size_t count = in_chunk;
+    for (const struct slot_chunk *chunk = chunks->older; chunk; chunk = chunk->older) {
+        prefetch_bytes(chunk, sizeof *chunk);
+        count += WHEEL_CHUNK_EVENTS;
+    }
     if (!make_sort_room(wheel, count))
         return false;
-    struct slot_event *from = wheel->sort_room;
+    struct slot_event *from = wheel->sort_room + 1;
     struct slot_event *to = from + wheel->sort_capacity;
-    struct slot_event *run = from + count;
-    while (chunks) {
+    for (struct slot_event *run = from + count; chunks; in_chunk = WHEEL_CHUNK_EVENTS) {
         struct slot_chunk *chunk = chunks;
-        chunks = chunk->next;
-        run -= chunk->count;
-        for (size_t i = 0; i < chunk->count; i++)
-            insert_sorted(run, i, chunk->events[i]);
+        chunks = chunk->older;
+        run -= in_chunk;
+        run[-1].order = 0;
+        sort_chunk(chunk->events, in_chunk, run);
         pool_give(&wheel->chunks, chunk);
     }
     for (size_t width = WHEEL_CHUNK_EVENTS; width < count; width *= 2) {
@@ -152,17 +201,17 @@ static bool serve_next_slot(struct event_wheel *wheel)
     while (first_far_slot(wheel) == slot)
         add_to_slot(wheel, event_heap_pop(&wheel->far));
     size_t index = slot % WHEEL_SLOTS;
-    struct slot_chunk *chunks = wheel->slots[index];
-    wheel->slots[index] = NULL;
+    struct slot_event *end = wheel->ends[index];
+    wheel->ends[index] = NULL;
     wheel->occupied[index / 64] &= ~(UINT64_C(1) << index % 64);
     if (!wheel->occupied[index / 64])
         wheel->occupied_words[index / 64 / 64] &= ~(UINT64_C(1) << index / 64 % 64);
     wheel->slot = slot;
     wheel->time_high_ps = slot << WHEEL_SLOT_BITS >> 32 << 32;
-    return chunks && sort_slot(wheel, chunks);
+    return end && sort_slot(wheel, end);
 }
 
-bool event_wheel_pop_slowly(struct event_wheel *wheel, struct event *event)
+RARE_PATH bool event_wheel_pop_slowly(struct event_wheel *wheel, struct event *event)
 {
     if (wheel->due == wheel->due_end && !wheel->late.count && !serve_next_slot(wheel))
         return false;

@@ -5,6 +5,8 @@
 #ifndef IBTWIN_MODEL_EVENT_WHEEL_H
 #define IBTWIN_MODEL_EVENT_WHEEL_H
 
+#include <stdalign.h>
+
 #include "model/event_heap.h"
 #include "model/pool.h"
 
@@ -13,6 +15,7 @@ enum {
     WHEEL_SLOT_BITS = 13,
     WHEEL_SLOTS = 1 << 12,
     WHEEL_WORDS = WHEEL_SLOTS / 64,
+    WHEEL_CHUNK_BYTES = 256,
     WHEEL_CHUNK_EVENTS = 15,
 };
 
@@ -22,10 +25,10 @@ struct slot_event {
     void *subject;
 };
 
+/* It is aligned to its size, so a pointer into it tells both where it is and whether it is full. */
 struct slot_chunk {
-    struct slot_chunk *next;
-    size_t count;
-    struct slot_event events[WHEEL_CHUNK_EVENTS];
+    alignas(WHEEL_CHUNK_BYTES) struct slot_chunk *older;
+    alignas(sizeof(struct slot_event)) struct slot_event events[WHEEL_CHUNK_EVENTS];
 };
 
 struct event_wheel {
@@ -34,20 +37,21 @@ struct event_wheel {
     struct slot_event *due, *due_end; /* what is left of it, sorted */
     struct event_heap late;           /* pushed after their slot was sorted */
     struct event_heap far;            /* beyond the wheel's reach */
-    struct slot_event *sort_room;     /* twice sort_capacity events */
+    struct slot_event *sort_room;     /* one event, and twice sort_capacity */
     size_t sort_capacity;
     struct pool chunks;
     bool failed; /* memory ran out, and an event was lost */
     uint64_t occupied_words[WHEEL_WORDS / 64];
     uint64_t occupied[WHEEL_WORDS];
-    struct slot_chunk *slots[WHEEL_SLOTS];
+    struct slot_event *ends[WHEEL_SLOTS]; /* of the events in each slot's newest chunk, or NULL */
 };
 
 /* `wheel` must be zeroed. */
 void event_wheel_init(struct event_wheel *wheel, struct arena *arena);
 void event_wheel_free(struct event_wheel *wheel);
 
-void event_wheel_push_slowly(struct event_wheel *wheel, struct event event);
+void event_wheel_push_slowly(struct event_wheel *wheel, uint64_t time_ps, uint32_t rank,
+                             void *subject);
 bool event_wheel_pop_slowly(struct event_wheel *wheel, struct event *event);
 
 static inline struct slot_event slot_event_from(struct event event)
@@ -69,18 +73,25 @@ static inline bool event_wheel_reaches(const struct event_wheel *wheel, uint64_t
 static inline void event_wheel_push(struct event_wheel *wheel, struct event event)
 {
     uint64_t slot = event.time_ps >> WHEEL_SLOT_BITS;
-    struct slot_chunk *chunk = wheel->slots[slot % WHEEL_SLOTS];
-    if (event_wheel_reaches(wheel, slot) && chunk && chunk->count < WHEEL_CHUNK_EVENTS)
-        chunk->events[chunk->count++] = slot_event_from(event);
-    else
-        event_wheel_push_slowly(wheel, event);
+    struct slot_event *end = wheel->ends[slot % WHEEL_SLOTS];
+    if (event_wheel_reaches(wheel, slot) && (uintptr_t)end % WHEEL_CHUNK_BYTES) {
+        *end = slot_event_from(event);
+        wheel->ends[slot % WHEEL_SLOTS] = end + 1;
+    } else {
+        event_wheel_push_slowly(wheel, event.time_ps, event.rank, event.subject);
+    }
 }
 
 /* Returns false when no event is left. */
 static inline bool event_wheel_pop(struct event_wheel *wheel, struct event *event)
 {
-    if (wheel->due == wheel->due_end || wheel->late.count)
-        return event_wheel_pop_slowly(wheel, event);
+    if (wheel->due == wheel->due_end || wheel->late.count) {
+        struct event found; /* apart from the caller's, which can then stay in registers */
+        bool is_found = event_wheel_pop_slowly(wheel, &found);
+        if (is_found)
+            *event = found;
+        return is_found;
+    }
     *event = event_wheel_first_due(wheel);
     wheel->due++;
     return true;

@@ -51,7 +51,7 @@ static bool alarm_is_due(struct alarm *alarm, struct kernel *kernel, uint64_t ti
 }
 
 /* Takes the coming events a step at a time, so that their cache misses overlap. */
-static void prefetch_batch(struct kernel *kernel)
+RARE_PATH static void prefetch_batch(struct kernel *kernel)
 {
     const struct action *batch[PREFETCH_BATCH_EVENTS];
     size_t count = min_u64((size_t)(kernel->wheel.due_end - kernel->wheel.due), COUNT_OF(batch));
@@ -72,7 +72,8 @@ static void prefetch_batch(struct kernel *kernel)
     }
 }
 
-static enum kernel_halt run_events(struct kernel *kernel, uint64_t limit_ps, uint64_t event_budget)
+static inline enum kernel_halt run_events(struct kernel *kernel, uint64_t limit_ps,
+                                          uint64_t event_budget, bool prefetches)
 {
     uint64_t last_count = kernel->event_count + min_u64(event_budget, INT64_MAX);
     while (!kernel->stopping) {
@@ -81,8 +82,8 @@ static enum kernel_halt run_events(struct kernel *kernel, uint64_t limit_ps, uin
             return KERNEL_OUT_OF_BUDGET;
         if (!event_wheel_pop(&kernel->wheel, &event))
             return KERNEL_IDLE;
-        if (kernel->prefetches && (kernel->wheel.slot != kernel->prefetched_slot ||
-                                   kernel->wheel.due > kernel->prefetched_end))
+        if (prefetches && (kernel->wheel.slot != kernel->prefetched_slot ||
+                           kernel->wheel.due > kernel->prefetched_end))
             prefetch_batch(kernel);
         struct action *action = event.subject;
         bool is_alarm = event.rank >> RANK_ENTITY_BITS != PHASE_ARRIVAL;
@@ -104,9 +105,12 @@ static enum kernel_halt run_events(struct kernel *kernel, uint64_t limit_ps, uin
     return KERNEL_STOPPED;
 }
 
-enum kernel_halt kernel_run(struct kernel *kernel, uint64_t limit_ps, uint64_t event_budget)
+HOT_PATH enum kernel_halt kernel_run(struct kernel *kernel, uint64_t limit_ps,
+                                     uint64_t event_budget)
 {
-    enum kernel_halt halt = run_events(kernel, min_u64(limit_ps, TIME_MAX_PS), event_budget);
+    limit_ps = min_u64(limit_ps, TIME_MAX_PS);
+    enum kernel_halt halt = kernel->prefetches ? run_events(kernel, limit_ps, event_budget, true)
+                                               : run_events(kernel, limit_ps, event_budget, false);
     kernel->out_of_memory |= kernel->wheel.failed || kernel->arena.failed;
     return kernel->out_of_memory ? KERNEL_OUT_OF_MEMORY : halt;
 }

@@ -5,6 +5,7 @@
 #include <assert.h>
 
 #include "model/event_wheel.h"
+#include "model/prefetch.h"
 #include "model/time.h"
 
 /* At one instant, events run by phase and then by entity. Together those are an event's rank. */
@@ -37,15 +38,6 @@ struct action_type {
      */
     bool (*prefetch)(const struct action *action, uint32_t step);
 };
-
-/* GCC deletes a call to a function that only prefetches, unless it has inlined it first. */
-#define PREFETCHER static inline __attribute__((always_inline)) void
-
-PREFETCHER prefetch_bytes(const void *start, size_t bytes)
-{
-    for (size_t offset = 0; offset < bytes; offset += CACHE_LINE_BYTES)
-        __builtin_prefetch((const char *)start + offset);
-}
 
 /* An action that can be moved or cancelled. Putting it off costs no event. */
 struct alarm {

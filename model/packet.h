@@ -41,7 +41,6 @@ struct packet {
     struct hca_qp *sender;
     uint32_t *tally; /* counts the sender's packets while they exist; may be NULL */
     struct origin origin;
-    uint32_t connection; /* the sender's label, for traces and fault filters */
     uint8_t sender_life; /* which of that QP's lives between resets made it */
     bool resent;
     bool is_placed; /* it came early, and its payload is in memory already */
@@ -54,7 +53,8 @@ struct packet {
     /* The fabric's: since when it is in a switch's queue, all such waits, and the longest. */
     uint64_t enqueued_ps, queued_ps, longest_wait_ps;
     uint32_t longest_cause;
-    uint64_t serial; /* for whoever watches the links */
+    uint32_t connection; /* the sender's label, for traces and fault filters */
+    uint64_t serial;     /* for whoever watches the links */
 };
 
 struct packet_pool {

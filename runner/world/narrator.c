@@ -10,8 +10,8 @@ static void listen_to_devices(struct narrator *narrator, bool listens)
     const struct topology *topology = &cluster->scenario->topology;
     narrator->is_heard = listens;
     for (uint32_t i = 0; i < 2 * topology->cable_count; i++)
-        network_link_port(cluster->network, topology_cabled_port(topology, i))->is_watched =
-            listens;
+        link_set_watched(network_link_port(cluster->network, topology_cabled_port(topology, i)),
+                         listens);
     for (uint32_t i = 0; i < topology->host_count; i++)
         cluster->hosts[i].hca.probe = listens ? &narrator_probe : NULL;
     cluster->network->ledger.watcher = listens ? &narrator->watcher : NULL;
