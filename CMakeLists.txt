@@ -3,6 +3,7 @@ project(ibtwin VERSION 0.1.0 DESCRIPTION "A discrete-event simulator of InfiniBa
 
 option(IBTWIN_WERROR "Treat compiler warnings as errors" OFF)
 option(IBTWIN_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(IBTWIN_FUZZ "Build the fuzzers too, with sanitizers; needs clang" OFF)
 option(IBTWIN_TESTS "Build the tests, which need CUnit" ON)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -30,6 +31,11 @@ add_compile_options(-ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow -Wconver
 add_compile_options(-fno-semantic-interposition)
 if(IBTWIN_WERROR)
   add_compile_options(-Werror)
+endif()
+if(IBTWIN_FUZZ)
+  set(IBTWIN_SANITIZE ON)
+  set(CMAKE_C_FLAGS_RELEASE "-O1 -gline-tables-only")
+  add_compile_options(-fsanitize=fuzzer-no-link,float-cast-overflow)
 endif()
 if(IBTWIN_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)

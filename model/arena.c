@@ -16,6 +16,8 @@ enum {
 /* Under AddressSanitizer each allocation has its own block, so that overruns are caught. */
 #ifdef __SANITIZE_ADDRESS__
 #define SHARES_BLOCKS false
+#elif defined(__has_feature) /* clang */
+#define SHARES_BLOCKS (!__has_feature(address_sanitizer))
 #else
 #define SHARES_BLOCKS true
 #endif

@@ -79,6 +79,7 @@ enum qp_wait requester_wait(const struct qp *qp)
     if (!request || request->local_error || sequence->next - sequence->oldest >= PSN_HALF_RANGE)
         return QP_WAITS_FOR_RESPONSE;
     if (sequence->next == requester->credits.probe_end && sequence->oldest < sequence->next &&
+        !qp->attributes.ignores_credits &&
         !receive_credits_cover(&requester->credits, requester->credits.probe_number))
         return QP_WAITS_FOR_CREDITS;
     return request->end_seq ? QP_WAITS_FOR_PORT : wait_to_start(qp, request);

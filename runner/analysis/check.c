@@ -6,6 +6,7 @@
 #include "hca/verbs/objects.h"
 #include "runner/host/mismatches.h"
 #include "runner/host/pattern.h"
+#include "runner/host/schedule.h"
 #include "runner/scenario/steps.h"
 #include "runner/world/routes.h"
 #include "runner/world/world.h"
@@ -178,8 +179,24 @@ static bool check_flow(void *context, struct host_pair flow)
     return true;
 }
 
+static void check_collective(struct checker *checker, const struct traffic_description *traffic)
+{
+    const uint32_t *hosts = traffic->hosts.hosts;
+    for (uint32_t rank = 0; rank < traffic->hosts.count; rank++) {
+        struct transfer transfers[MOST_TRANSFERS_OF_RANK];
+        uint32_t count = schedule_transfers(traffic, rank, transfers);
+        for (const struct transfer *transfer = transfers; transfer < transfers + count; transfer++)
+            check_flow(checker, (struct host_pair){hosts[transfer->from], hosts[transfer->to]});
+    }
+}
+
 static bool check_traffic(struct checker *checker, const struct traffic_description *entry)
 {
+    checker->traffic = entry;
+    if (traffic_is_collective(entry)) {
+        check_collective(checker, entry);
+        return true;
+    }
     struct traffic_description traffic = *entry;
     /* Any pair may come to talk. Where all are alike, one flow from each host stands for them. */
     if (traffic.pattern == PATTERN_UNIFORM) {
@@ -187,7 +204,6 @@ static bool check_traffic(struct checker *checker, const struct traffic_descript
         traffic.pattern = are_alike ? PATTERN_SHIFT : PATTERN_ALL_TO_ALL;
         traffic.shift_by = 1;
     }
-    checker->traffic = entry;
     return pattern_visit_flows(&traffic, pattern_random_key(checker->scenario, entry), check_flow,
                                checker);
 }
