@@ -99,8 +99,7 @@ set(module_dir ${CMAKE_INSTALL_LIBDIR}/ibtwin)
 file(RELATIVE_PATH libraries_from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 target_compile_definitions(ibtwin_simgrid PRIVATE
   LIBRARIES_FROM_PROGRAM="${libraries_from_program}"
-  ACTOR_MODULE_NAME="$<TARGET_FILE_NAME:ibtwin_actors>"
-  ACTOR_MODULE_BUILT="$<TARGET_FILE:ibtwin_actors>")
+  ACTOR_MODULE_NAME="$<TARGET_FILE_NAME:ibtwin_actors>")
 
 # Floors in one file, of which users see only the names that the top floor's exports.map lets out.
 function(add_public_library target file_name export_name top_folder)

@@ -43,6 +43,7 @@ enum reception {
 struct happening {
     uint64_t time_ps, duration_ps;
     const char *connection; /* or the traffic entry; NULL if it belongs to none */
+    const char *sets_up;    /* the connection that a datagram of QP1 is about; else NULL */
     const char *detail;
     uint32_t node, peer; /* the peer is HAPPENING_NONE if there is not just one */
     uint32_t qp;
@@ -64,6 +65,10 @@ struct happening {
             uint32_t psn;
             uint16_t mad_attribute;
             uint8_t mad_class, mad_method; /* the class is 0 if it is no management datagram */
+            struct {
+                uint16_t lid;
+                uint8_t port, state;
+            } port_info; /* 0 for what a Set leaves alone */
             uint8_t opcode, syndrome;
             uint8_t reception;
             uint8_t port, vl; /* of a hop or a stall */

@@ -2,20 +2,10 @@
 #include <stdlib.h>
 
 #include "hca/transport_api/device.h"
+#include "hca/wc_opcode.h"
 
 static bool poll_sends(struct ibtwin_transport_qp *qp, struct ibtwin_wc *wc)
 {
-    static const enum ibtwin_wc_opcode opcodes[WR_OPCODE_COUNT] = {
-        [WR_RDMA_WRITE] = IBTWIN_WC_RDMA_WRITE,
-        [WR_RDMA_WRITE_WITH_IMM] = IBTWIN_WC_RDMA_WRITE,
-        [WR_SEND] = IBTWIN_WC_SEND,
-        [WR_SEND_WITH_IMM] = IBTWIN_WC_SEND,
-        [WR_SEND_WITH_INV] = IBTWIN_WC_SEND,
-        [WR_RDMA_READ] = IBTWIN_WC_RDMA_READ,
-        [WR_ATOMIC_CMP_AND_SWP] = IBTWIN_WC_COMP_SWAP,
-        [WR_ATOMIC_FETCH_AND_ADD] = IBTWIN_WC_FETCH_ADD,
-        [WR_LOCAL_INV] = IBTWIN_WC_LOCAL_INV,
-    };
     struct user_send *send = NULL;
     while ((send = (struct user_send *)qp_take_send_completion(&qp->core)) != NULL &&
            !send->is_signaled && send->core.status == WC_SUCCESS)
@@ -24,7 +14,7 @@ static bool poll_sends(struct ibtwin_transport_qp *qp, struct ibtwin_wc *wc)
         return false;
     *wc = (struct ibtwin_wc){.wr_id = send->wr_id,
                              .status = (enum ibtwin_wc_status)send->core.status,
-                             .opcode = opcodes[send->core.opcode],
+                             .opcode = wc_opcode_of(send->core.opcode),
                              .byte_len = send->core.bytes,
                              .qp_num = qp->core.number};
     free(send);

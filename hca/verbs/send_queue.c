@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "hca/verbs/internal.h"
+#include "hca/wc_opcode.h"
 
 static const struct finding_kind send_queue_full = {
     "send_queue_full", SEVERITY_ERROR,
@@ -213,25 +214,13 @@ enum ibtwin_status verbs_bind_mw(struct verbs_call *call, struct ibtwin_qp *qp,
 
 void send_queue_complete(struct hca_qp *hca_qp, struct hca_send *request)
 {
-    static const enum ibtwin_wc_opcode opcodes[WR_OPCODE_COUNT] = {
-        [WR_RDMA_WRITE] = IBTWIN_WC_RDMA_WRITE,
-        [WR_RDMA_WRITE_WITH_IMM] = IBTWIN_WC_RDMA_WRITE,
-        [WR_SEND] = IBTWIN_WC_SEND,
-        [WR_SEND_WITH_IMM] = IBTWIN_WC_SEND,
-        [WR_SEND_WITH_INV] = IBTWIN_WC_SEND,
-        [WR_RDMA_READ] = IBTWIN_WC_RDMA_READ,
-        [WR_ATOMIC_CMP_AND_SWP] = IBTWIN_WC_COMP_SWAP,
-        [WR_ATOMIC_FETCH_AND_ADD] = IBTWIN_WC_FETCH_ADD,
-        [WR_LOCAL_INV] = IBTWIN_WC_LOCAL_INV,
-        [WR_BIND_MW] = IBTWIN_WC_BIND_MW,
-    };
     struct ibtwin_qp *qp = hca_qp->owner_context;
     struct posted_send *posted = CONTAINER_OF(request, struct posted_send, send);
     struct verbs_completion completion = {
         .qp = qp,
         .wc = {.wr_id = request->origin.wr_id,
                .status = (enum ibtwin_wc_status)request->core.status,
-               .opcode = opcodes[request->core.opcode],
+               .opcode = wc_opcode_of(request->core.opcode),
                .byte_len = request->core.status == WC_SUCCESS ? request->core.bytes : 0,
                .qp_num = hca_qp->core.number},
         .request = request,

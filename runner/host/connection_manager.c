@@ -405,6 +405,13 @@ void cm_notify(const struct hca_qp *qp)
     }
 }
 
+/* Its path query has the active end's ID as its transaction too. */
+const char *cm_connection_of(const struct cluster *cluster, const uint8_t *mad)
+{
+    uint64_t place = mad_get(mad, MAD_TRANSACTION) - 1;
+    return place < cluster->cm_end_count ? cluster->cm_ends[place]->qp->name : NULL;
+}
+
 /* The active end comes first, and the passive one straight after. */
 static bool add_end(struct cluster *cluster, const struct cm_end *draft)
 {

@@ -17,4 +17,7 @@ void cm_start(struct cluster *cluster);
 /* The QP has had a packet in RTR, which is as good as an RTU. */
 void cm_notify(const struct hca_qp *qp);
 
+/* The name of the connection that a datagram of QP1 helps to set up, or NULL. */
+const char *cm_connection_of(const struct cluster *cluster, const uint8_t *mad);
+
 #endif

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "fabric/link.h"
 #include "hca/transport/qp.h"
 #include "model/time.h"
 #include "model/wire/general_mads.h"
@@ -68,6 +69,12 @@ bool happening_is_response(const struct happening *packet)
            packet->packet.mad_method == MAD_GET_RESPONSE;
 }
 
+bool happening_is_for_subnet(const struct happening *packet)
+{
+    uint8_t class = packet->packet.mad_class;
+    return class && class != MAD_CLASS_CM && class != MAD_CLASS_ADMINISTRATION;
+}
+
 static const char *attribute_name(uint8_t class, uint16_t attribute)
 {
     static const char *const cm[] = {
@@ -106,6 +113,36 @@ static const char *method_name(uint8_t method)
     }
 }
 
+struct words words_of_method(const struct happening *datagram)
+{
+    struct words words = {0};
+    words_add(&words, "%s%s",
+              datagram->packet.mad_class == MAD_CLASS_ADMINISTRATION ? "SubnAdm" : "Subn",
+              method_name(datagram->packet.mad_method));
+    return words;
+}
+
+const char *happening_port_order(const struct happening *datagram)
+{
+    if (datagram->packet.mad_method != MAD_SET)
+        return NULL;
+    if (datagram->packet.port_info.state == PORT_ARMED)
+        return "Armed";
+    return datagram->packet.port_info.state == PORT_ACTIVE ? "Active" : NULL;
+}
+
+/* Every Set repeats the port's LID, so that is news only where the state stays. */
+static void add_port_info(struct words *words, const struct happening *send)
+{
+    const char *order = happening_port_order(send);
+    if (order)
+        words_add(words, ": port %u %s", send->packet.port_info.port, order);
+    else if (send->packet.mad_method == MAD_SET && send->packet.port_info.lid)
+        words_add(words, ": LID %u", send->packet.port_info.lid);
+    else if (send->packet.mad_method != MAD_GET_RESPONSE)
+        words_add(words, ": port %u", send->packet.port_info.port);
+}
+
 struct words words_of_opcode(const struct happening *packet)
 {
     struct words words = {0};
@@ -115,8 +152,7 @@ struct words words_of_opcode(const struct happening *packet)
     if (class == MAD_CLASS_CM)
         words_add(&words, "CM %s", attribute);
     else if (class)
-        words_add(&words, "%s%s(%s)", class == MAD_CLASS_ADMINISTRATION ? "SubnAdm" : "Subn",
-                  method_name(packet->packet.mad_method), attribute);
+        words_add(&words, "%s(%s)", words_of_method(packet).text, attribute);
     else if (happening_is_nak(packet))
         words_add(&words, packet->packet.syndrome < WIRE_NAK ? "RNR NAK" : "NAK");
     else if (opcode == WIRE_ACKNOWLEDGE)
@@ -141,6 +177,8 @@ struct words words_of_packet(const struct happening *send)
                                        "remote operation error"};
     struct words words = words_of_opcode(send);
     uint8_t code = send->packet.syndrome & WIRE_SYNDROME_CODE_MASK;
+    if (happening_is_for_subnet(send) && send->packet.mad_attribute == SMP_PORT_INFO)
+        add_port_info(&words, send);
     if (send->packet.mad_class || send->packet.opcode == WIRE_CNP)
         return words;
     words_add(&words, " PSN %u", send->packet.psn);

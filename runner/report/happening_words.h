@@ -30,5 +30,11 @@ struct words words_of_happening(const struct happening *happening, const struct 
 
 bool happening_is_nak(const struct happening *packet);
 bool happening_is_response(const struct happening *packet);
+/* Whether it is a subnet management packet. */
+bool happening_is_for_subnet(const struct happening *packet);
+/* The state into which it orders a port, or NULL. */
+const char *happening_port_order(const struct happening *datagram);
+/* Such as "SubnGet". */
+struct words words_of_method(const struct happening *datagram);
 
 #endif

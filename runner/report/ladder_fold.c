@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/wire/smp.h"
 #include "runner/report/ladder_model.h"
 
 enum {
@@ -36,6 +37,7 @@ struct folder {
     bool folds_messages, folds_management;
     uint32_t kept; /* steps at the start of a run; its last is kept too */
     uint32_t silences;
+    uint32_t stage; /* of a sweep */
     uint32_t *next;
     struct run runs[MAX_OPEN_RUNS];
     uint32_t run_count;
@@ -54,7 +56,7 @@ static struct likeness likeness_of(const struct ladder *ladder, struct ladder_it
     likeness.opcode = start->packet.opcode;
     likeness.syndrome = happening_is_nak(start) ? start->packet.syndrome : 0;
     likeness.method = start->packet.mad_method;
-    likeness.attribute = start->packet.mad_attribute;
+    likeness.attribute = happening_is_for_subnet(start) ? 0 : start->packet.mad_attribute;
     likeness.is_resent = start->packet.is_resent;
     likeness.was_stalled = start->duration_ps > 0;
     if (item.end == NO_ENTRY)
@@ -104,6 +106,11 @@ static bool is_middle_of_message(const struct happening *start)
     return !(wire_traits(start->packet.opcode) & (WIRE_STARTS | WIRE_ENDS));
 }
 
+static uint16_t attribute_of(const struct ladder *ladder, struct ladder_item item)
+{
+    return ladder_is_arrow(ladder, item) ? ladder_at(ladder, item.start)->packet.mad_attribute : 0;
+}
+
 /* The first of the folded steps stands for them all, and the others get a count of 0. */
 static void close_run(struct folder *folder, struct run *run)
 {
@@ -114,6 +121,8 @@ static void close_run(struct folder *folder, struct run *run)
             fold = folder->next[fold];
         for (uint32_t i = folder->next[fold]; i != run->last; i = folder->next[i]) {
             steps[fold].last = steps[i].first;
+            steps[fold].is_mixed |= attribute_of(folder->ladder, steps[i].first) !=
+                                    attribute_of(folder->ladder, steps[fold].first);
             steps[fold].count++;
             steps[i].count = 0;
         }
@@ -155,6 +164,21 @@ static bool follows_silence(const struct ladder *ladder, uint32_t entry)
                             LONG_SILENCE_PS;
 }
 
+/* A sweep looks, configures, writes routes, arms and activates. No fold spans two of those. */
+static bool starts_stage(struct folder *folder, const struct happening *start)
+{
+    if (start->kind != HAPPENED_SEND || !happening_is_for_subnet(start))
+        return false;
+    uint32_t before = folder->stage;
+    if (start->packet.mad_method == MAD_GET)
+        folder->stage = 0;
+    else if (start->packet.mad_method == MAD_SET)
+        folder->stage = start->packet.mad_attribute == SMP_FORWARDING_TABLE
+                            ? 1
+                            : 2U + start->packet.port_info.state;
+    return folder->stage != before;
+}
+
 static void take_step(struct folder *folder, uint32_t index)
 {
     struct ladder_item item = folder->ladder->steps[index].first;
@@ -163,6 +187,8 @@ static void take_step(struct folder *folder, uint32_t index)
     bool heeds_stalls = !folder->folds_messages || folder->kept > 1;
     struct run *run = run_for(folder, &likeness);
     if (follows_silence(folder->ladder, item.start) && folder->silences++ < SURPRISES_IN_FULL)
+        close_runs(folder);
+    if (starts_stage(folder, ladder_at(folder->ladder, item.start)) && folder->folds_management)
         close_runs(folder);
     if ((is_surprise(&likeness) || (likeness.was_stalled && heeds_stalls)) &&
         (!folder->folds_messages || run->surprises++ < SURPRISES_IN_FULL)) {
@@ -218,7 +244,7 @@ static void fold(struct folder *folder)
 {
     struct ladder *ladder = folder->ladder;
     list_steps(ladder, folder->next);
-    folder->run_count = folder->silences = 0;
+    folder->run_count = folder->silences = folder->stage = 0;
     for (uint32_t i = 0; i < ladder->step_count; i++)
         take_step(folder, i);
     close_runs(folder);

@@ -17,6 +17,8 @@ enum {
     LABEL_LIFT_PX = 10,
     LABEL_INSET_PX = 14,
     LABEL_PLACES = 24,
+    MOST_SLIDE_STEPS = 60, /* up to which the picture is widened to clear its labels */
+    MOST_WIDENINGS = 4,    /* each by an eighth */
 };
 
 #define SHORT_SHARE 0.86 /* of its way, which a packet that never arrives is drawn */
@@ -88,7 +90,7 @@ static void make_room(struct ladder_layout *layout, double margins[2], uint32_t 
     layout->rows[point_of(layout->ladder, entry)].has_note = true;
 }
 
-static void lay_out_columns(struct ladder_layout *layout)
+static void lay_out_columns(struct ladder_layout *layout, uint32_t widenings)
 {
     const struct ladder *ladder = layout->ladder;
     double margins[2] = {0, 0};
@@ -114,7 +116,7 @@ static void lay_out_columns(struct ladder_layout *layout)
                            : 0;
     layout->clock_width = 0.9 * ladder_text_px(ladder_clock(last_ps).text);
     double frame = LADDER_BORDER_PX + 2 * LADDER_INDENT_PX + layout->clock_width;
-    layout->gap = ceil(layout->gap);
+    layout->gap = ceil(layout->gap * (1 + widenings / 8.0));
     layout->left_x = ceil(frame + margins[0]);
     layout->right_x = ladder_x(layout, (uint32_t)max_u64(ladder->lifeline_count, 2) - 1);
     layout->width = layout->right_x + ceil(frame + margins[1]);
@@ -243,48 +245,71 @@ static uint32_t letters_near(struct stroke label, struct stroke other, double re
     return count;
 }
 
-static uint32_t clutter(const struct ladder_layout *layout, uint32_t index, struct stroke label)
+static bool is_rightward(struct stroke stroke)
+{
+    return stroke.to.x > stroke.from.x;
+}
+
+/*
+ * Counts no further than `enough`. Under its arrow, a label must keep further from the next, or it
+ * would seem to be that one's.
+ */
+static uint32_t clutter(const struct ladder_layout *layout, uint32_t index, struct stroke label,
+                        bool is_below, uint32_t enough)
 {
     const struct ladder *ladder = layout->ladder;
     uint32_t cost = 0;
-    for (uint32_t i = 0; i < ladder->step_count; i++) {
+    for (uint32_t i = 0; i < ladder->step_count && cost < enough; i++) {
         const struct ladder_arrow *other = &layout->arrows[i];
         if (i == index || !ladder_is_arrow(ladder, ladder->steps[i].first))
             continue;
+        bool is_rival = is_below && is_rightward(other->first) == is_rightward(label);
         if (ladder->steps[i].count == 1)
-            cost += letters_near(label, other->first, LADDER_FONT_PX / 2.0);
+            cost +=
+                letters_near(label, other->first, is_rival ? LADDER_ROW_PX : LADDER_FONT_PX / 2.0);
         if (other->label.from.y > 0)
             cost += 16 * letters_near(label, other->label, LADDER_FONT_PX);
     }
     return cost;
 }
 
-static void place_label(struct ladder_layout *layout, uint32_t index)
+/* Takes a place on that side of the arrow if it has less clutter than `least`. Gives the least. */
+static uint32_t slide_label(struct ladder_layout *layout, uint32_t index, bool is_below,
+                            uint32_t least)
 {
     const struct ladder_step *step = &layout->ladder->steps[index];
     struct ladder_arrow *arrow = &layout->arrows[index];
     struct stroke way = arrow->middle;
     double length = distance_to(way.from, (struct stroke){way.to, way.to});
     double width = ladder_text_px(ladder_script_of(layout->ladder, step).label.text);
-    double lift = step->count > 1 ? 0 : LABEL_LIFT_PX / length * (way.to.x > way.from.x ? 1 : -1);
+    double lift =
+        step->count > 1 ? 0 : LABEL_LIFT_PX / length * (is_rightward(way) != is_below ? 1 : -1);
     struct spot shift = {lift * (way.to.y - way.from.y), -lift * (way.to.x - way.from.x)};
     way = (struct stroke){{way.from.x + shift.x, way.from.y + shift.y},
                           {way.to.x + shift.x, way.to.y + shift.y}};
     double slack = fmax(length - width - 2 * LABEL_INSET_PX, 0);
-    uint32_t least = UINT32_MAX;
     for (uint32_t i = 0; i <= LABEL_PLACES && least; i++) {
         double start = LABEL_INSET_PX + slack * i / LABEL_PLACES;
         struct stroke label = {between(way.from, way.to, start / length),
                                between(way.from, way.to, (start + width) / length)};
-        uint32_t cost = clutter(layout, index, label);
+        uint32_t cost = clutter(layout, index, label, is_below, least);
         if (cost < least) {
             least = cost;
             arrow->label = label;
         }
     }
+    return least;
 }
 
-static void lay_out_arrows(struct ladder_layout *layout)
+/* Under the arrow only if that is clear, and above it is not. */
+static uint32_t place_label(struct ladder_layout *layout, uint32_t index)
+{
+    uint32_t cost = slide_label(layout, index, false, UINT32_MAX);
+    return cost && slide_label(layout, index, true, 1) ? cost : 0;
+}
+
+/* Gives the clutter that remains. */
+static uint32_t lay_out_arrows(struct ladder_layout *layout)
 {
     const struct ladder *ladder = layout->ladder;
     for (uint32_t i = 0; i < ladder->step_count; i++) {
@@ -299,19 +324,30 @@ static void lay_out_arrows(struct ladder_layout *layout)
                                         between(arrow->first.to, arrow->last.to, 0.5)};
     }
     /* The second time round, each label knows of the later ones too. */
+    uint32_t costs[2] = {0, 0};
     for (uint32_t round = 0; round < 2; round++)
         for (uint32_t i = 0; i < ladder->step_count; i++)
             if (ladder_is_arrow(ladder, ladder->steps[i].first))
-                place_label(layout, i);
+                costs[round] += place_label(layout, i);
+    return costs[1];
+}
+
+/* True if every label is clear. */
+static bool lay_out(struct ladder_layout *layout, const struct ladder *ladder, uint32_t widenings)
+{
+    memset(layout, 0, sizeof *layout);
+    layout->ladder = ladder;
+    lay_out_columns(layout, widenings);
+    lay_out_rows(layout);
+    layout->height =
+        layout->bottom_y + (ladder->remark_count + 1) * LADDER_ROW_PX + LADDER_BORDER_PX;
+    return lay_out_arrows(layout) == 0;
 }
 
 void ladder_lay_out(struct ladder_layout *layout, const struct ladder *ladder)
 {
-    memset(layout, 0, sizeof *layout);
-    layout->ladder = ladder;
-    lay_out_columns(layout);
-    lay_out_rows(layout);
-    lay_out_arrows(layout);
-    layout->height =
-        layout->bottom_y + (ladder->remark_count + 1) * LADDER_ROW_PX + LADDER_BORDER_PX;
+    for (uint32_t i = 0; ladder->step_count <= MOST_SLIDE_STEPS && i <= MOST_WIDENINGS; i++)
+        if (lay_out(layout, ladder, i))
+            return;
+    lay_out(layout, ladder, 0);
 }

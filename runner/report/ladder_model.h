@@ -29,7 +29,8 @@ struct ladder_item {
 struct ladder_step {
     struct ladder_item first, last;
     uint32_t count;
-    bool is_copy; /* an earlier step has the same send */
+    bool is_copy;  /* an earlier step has the same send */
+    bool is_mixed; /* subnet management packets about more than one attribute */
 };
 
 /* A stretch of time in which nothing that is shown happens, which ends at that entry. */

@@ -96,7 +96,10 @@ static struct words label_of(const struct ladder *ladder, const struct ladder_st
         words_add(&label, "%s%s", words_of_packet(send).text, step->is_copy ? " (copy)" : "");
         return label;
     }
-    words_add(&label, "%u x %s", step->count, words_of_opcode(send).text);
+    words_add(&label, "%u x %s", step->count,
+              (step->is_mixed ? words_of_method : words_of_opcode)(send).text);
+    if (happening_port_order(send))
+        words_add(&label, ": %s", happening_port_order(send));
     uint32_t last_psn = ladder_at(ladder, step->last.start)->packet.psn;
     if (!send->packet.mad_class && send->packet.opcode != WIRE_CNP) {
         words_add(&label, " PSN %u", send->packet.psn);

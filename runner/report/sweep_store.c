@@ -11,6 +11,7 @@
 #include "runner/scenario/json_parse.h"
 #include "runner/scenario/json_write.h"
 #include "runner/scenario/text_file.h"
+#include "runner/simgrid/loader.h"
 
 enum {
     MAX_SUMMARY_MIB = 1024,
@@ -18,7 +19,6 @@ enum {
 };
 
 static const char own_program[] = "/proc/self/exe";
-static const char actor_module[] = "libibtwin_actors.so";
 
 /* Two Feistel rounds, so that no two states merge. It guards against accidents, not forgery. */
 static void digest_word(struct digest *digest, uint64_t word)
@@ -62,13 +62,8 @@ bool sweep_store_open(struct sweep_store *store, const char *result_folder, stru
         return error_machine(error,
                              "cannot read %s, to tell which saved cases are this build's: %s",
                              own_program, strerror(errno));
-    char program[PATH_MAX] = "";
-    const char *slash =
-        readlink(own_program, program, sizeof program - 1) > 0 ? strrchr(program, '/') : NULL;
-    const char *module =
-        slash ? arena_format(arena, "%.*s/%s", (int)(slash - program), program, actor_module)
-              : NULL;
-    if (module)
+    char module[PATH_MAX];
+    if (actors_find_module(module))
         digest_file(&store->program, module); /* only runs with programs need it to be there */
     return !arena->failed || error_out_of_memory(error);
 }

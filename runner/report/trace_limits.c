@@ -74,5 +74,6 @@ bool trace_filter_admits(const struct trace_filter *filter, const struct happeni
         happening->peer != filter->host)
         return false;
     return !filter->connection || !happening->connection ||
-           names_connection(filter->connection, happening->connection);
+           names_connection(filter->connection, happening->connection) ||
+           (happening->sets_up && names_connection(filter->connection, happening->sets_up));
 }

@@ -1,4 +1,6 @@
 /* SimGrid and the libraries it needs are slow to load, so only programs and estimates load them. */
+#include "runner/simgrid/loader.h"
+
 #include <dlfcn.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -39,7 +41,7 @@ static bool find_own_folder(char folder[PATH_MAX])
 }
 
 /* As in the build folder, as seen from an installed library, and from an installed program. */
-static bool find_near_this_code(char path[PATH_MAX])
+bool actors_find_module(char path[PATH_MAX])
 {
     static const char *const places[] = {".", "ibtwin", (LIBRARIES_FROM_PROGRAM "/ibtwin")};
     char folder[PATH_MAX];
@@ -54,15 +56,15 @@ static bool find_near_this_code(char path[PATH_MAX])
 
 static bool load(struct error *error)
 {
-    char near[PATH_MAX];
-    const char *path = find_near_this_code(near) ? near : ACTOR_MODULE_BUILT;
-    void *handle = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+    char path[PATH_MAX];
+    bool is_found = actors_find_module(path);
+    void *handle = is_found ? dlopen(path, RTLD_LAZY | RTLD_LOCAL) : NULL;
     if (!handle)
         return error_machine(
             error,
             "cannot load %s, which runs programs and estimates: %s; keep it beside ibtwin or "
             "libibtwin.so and have SimGrid installed, or install ibtwin again",
-            ACTOR_MODULE_NAME, dlerror());
+            ACTOR_MODULE_NAME, is_found ? dlerror() : "it was not found");
     const struct actor_module *module = dlsym(handle, ACTOR_MODULE_SYMBOL);
     if (!module || module->version != ACTOR_MODULE_VERSION)
         return error_machine(

@@ -2,7 +2,9 @@
 #include "runner/world/narrator.h"
 
 #include "fabric/control.h"
-#include "model/wire/mad.h"
+#include "hca/general_agent.h"
+#include "model/wire/smp.h"
+#include "runner/host/connection_manager.h"
 
 static void listen_to_devices(struct narrator *narrator, bool listens)
 {
@@ -47,6 +49,21 @@ struct happening narrator_begin(const struct narrator *narrator, enum happening_
                               .reads = HAPPENING_NONE};
 }
 
+static void describe_datagram(struct happening *happening, const struct packet *packet)
+{
+    const uint8_t *mad = packet->wire.payload;
+    happening->packet.mad_class = (uint8_t)mad_get(mad, MAD_CLASS);
+    happening->packet.mad_method = (uint8_t)mad_get(mad, MAD_METHOD);
+    happening->packet.mad_attribute = (uint16_t)mad_get(mad, MAD_ATTRIBUTE);
+    if (packet->sender && packet->sender->core.number == GENERAL_QP_NUMBER) {
+        happening->sets_up = cm_connection_of(host_of_qp(packet->sender)->cluster, mad);
+    } else if (happening->packet.mad_attribute == SMP_PORT_INFO) {
+        happening->packet.port_info.port = (uint8_t)mad_get(mad, MAD_MODIFIER);
+        happening->packet.port_info.lid = (uint16_t)mad_get(mad, PORT_INFO_LID);
+        happening->packet.port_info.state = (uint8_t)mad_get(mad, PORT_INFO_STATE);
+    }
+}
+
 void narrator_describe_packet(struct happening *happening, const struct packet *packet)
 {
     const struct wire_packet *wire = &packet->wire;
@@ -59,11 +76,8 @@ void narrator_describe_packet(struct happening *happening, const struct packet *
     happening->packet.opcode = wire->opcode;
     happening->packet.syndrome = wire->syndrome;
     happening->packet.is_resent = packet->resent;
-    if (wire->dest_qp >= HCA_FIRST_QP_NUMBER || !wire->payload || wire->payload_bytes != MAD_BYTES)
-        return;
-    happening->packet.mad_class = (uint8_t)mad_get(wire->payload, MAD_CLASS);
-    happening->packet.mad_method = (uint8_t)mad_get(wire->payload, MAD_METHOD);
-    happening->packet.mad_attribute = (uint16_t)mad_get(wire->payload, MAD_ATTRIBUTE);
+    if (wire->dest_qp < HCA_FIRST_QP_NUMBER && wire->payload && wire->payload_bytes == MAD_BYTES)
+        describe_datagram(happening, packet);
 }
 
 static struct cable_end end_of(const struct narrator *narrator, const struct link_port *port)

@@ -5,7 +5,7 @@ import re
 FIGURES = {"cycle": ("cycle", 0), "load": ("map", 0), "stalls": ("map", 1)}
 # The map's lines are drawn in tenths of a pixel, and half as wide again on a small fabric.
 LINE_SCALE = 15
-MARGIN = 32
+MARGIN = 40
 
 
 def style_for(figure: str, report: str) -> str:

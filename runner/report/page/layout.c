@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "runner/analysis/flow_paths.h"
+#include "runner/report/plain_text.h"
 
 #define SPAN (LAYOUT_RIGHT - LAYOUT_LEFT)
 #define TOP 34.0
@@ -150,17 +151,26 @@ static void place_cells(struct layout *layout, const struct columns *columns)
     }
 }
 
+double layout_name_width(const struct layout *layout, uint32_t node)
+{
+    size_t width = plain_text_width(layout->topology->nodes[node].name);
+    return 6.6 * (double)min_u64(width, LAYOUT_NAME_CHARACTERS) + 4;
+}
+
 static void place_hosts_in_a_row(struct layout *layout, const struct columns *columns)
 {
     double pitch = fmin(SPAN / columns->count / columns->largest, 200);
     double y = layout->height + (layout->topology->switch_count ? 70 : TOP);
+    double widest = 0;
     for (uint32_t host = 0; host < layout->topology->host_count; host++) {
+        widest = fmax(widest, layout_name_width(layout, host));
         uint32_t column = columns->of_node[peer_of(layout, host)];
         double offset = columns->ranks[host] - (columns->sizes[column] - 1) / 2.0;
         layout->nodes[host] =
             (struct point){middle_of(column - 1, columns->count) + pitch * offset, y};
     }
-    layout->height = y + 34;
+    layout->has_slanted_names = widest > pitch;
+    layout->height = y + 34 + (layout->has_slanted_names ? widest * M_SQRT1_2 : 0);
 }
 
 /* They fan out from their switch, away from the middle of a ring, or between a grid's lines. */
@@ -174,7 +184,8 @@ static void place_hosts_around(struct layout *layout, const struct columns *colu
                            : atan2(hub.y - layout->height / 2, hub.x - LAYOUT_WIDTH / 2);
         angle += (layout->shape == SHAPE_TORUS ? 1.2 : 2.2) *
                  (columns->ranks[host] - (count - 1) / 2.0) / count;
-        layout->nodes[host] = (struct point){hub.x + 56 * cos(angle), hub.y + 56 * sin(angle)};
+        layout->nodes[host] = (struct point){hub.x + layout->host_reach * cos(angle),
+                                             hub.y + layout->host_reach * sin(angle)};
     }
 }
 
@@ -194,6 +205,7 @@ bool layout_fabric(struct layout *layout, const struct topology *topology, struc
 {
     uint32_t count = topology_node_count(topology);
     *layout = (struct layout){.topology = topology,
+                              .host_reach = 56,
                               .nodes = arena_alloc(arena, count, sizeof *layout->nodes)};
     struct columns columns = {.of_node = arena_alloc(arena, count, sizeof(uint32_t)),
                               .sizes = arena_alloc(arena, count + 1, sizeof(uint32_t)),

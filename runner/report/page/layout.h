@@ -9,6 +9,10 @@
 #define LAYOUT_LEFT 84.0 /* leaves room for the names of the rows */
 #define LAYOUT_RIGHT (LAYOUT_WIDTH - 16)
 
+enum {
+    LAYOUT_NAME_CHARACTERS = 20
+};
+
 struct point {
     double x, y;
 };
@@ -33,6 +37,8 @@ struct layout {
     struct point *nodes;         /* for a host that is a cell: the top of its sending cell */
     double switch_size, spacing; /* the latter between neighbouring switches, roughly */
     double height;
+    double host_reach;      /* from a switch of a mesh to its hosts */
+    bool has_slanted_names; /* of a row of hosts, which would not fit side by side */
 
     /* Of a torus: the step from a switch to the next in each dimension, in numbers and in space. */
     uint32_t dimensions, sizes[3];
@@ -53,6 +59,8 @@ void layout_mesh(struct layout *layout, struct arena *arena);
 uint32_t layout_row_of(const struct layout *layout, uint32_t node);
 double layout_row_y(const struct layout *layout, uint32_t row);
 struct figure_text layout_row_name(const struct layout *layout, uint32_t row);
+
+double layout_name_width(const struct layout *layout, uint32_t node);
 
 bool layout_is_cell(const struct layout *layout, uint32_t link);
 

@@ -4,10 +4,12 @@
 #include "runner/report/page/layout.h"
 
 #define MARGIN 92.0 /* for hosts and names */
+#define NAME_MARGIN 36.0
 
 enum {
     MOST_RELAXED_SWITCHES = 200, /* relaxing takes time by their square */
     RELAXING_ROUNDS = 60,
+    MOST_ROOMY_SWITCHES = 8, /* a circle of so few has room for long cables to its hosts */
 };
 
 /* A cable between switches, which are numbered from 0 here. */
@@ -125,10 +127,11 @@ static void place_circles(const struct mesh *mesh, uint32_t group_size, const ui
 {
     struct layout *layout = mesh->layout;
     uint32_t groups = mesh->count / group_size;
-    double outer = fmin(330, 60 + 12.0 * mesh->count);
+    double outer = fmin(330, fmax(60 + 12.0 * mesh->count, 170));
     double gap = sin(M_PI / fmax(groups, 2));
     double small = group_size > 1 ? outer * 0.55 * gap / (1 + 0.55 * gap) : 0;
-    layout->height = 2 * (outer + (mesh->count > 32 ? 30 : MARGIN));
+    double margin = mesh->count > 32 ? 30 : layout->host_reach + NAME_MARGIN;
+    layout->height = 2 * (margin + (mesh->count > 2 ? outer : 0)); /* two stand side by side */
     layout->spacing = group_size > 1 ? 2 * small * sin(M_PI / group_size) : 2 * outer * gap;
     struct point middle = {LAYOUT_WIDTH / 2, layout->height / 2};
     for (uint32_t i = 0; i < mesh->count; i++) {
@@ -259,6 +262,7 @@ void layout_mesh(struct layout *layout, struct arena *arena)
     uint32_t group_size = is_torus ? 1 : find_group_size(&mesh);
     if (is_torus || group_size == mesh.count) {
         layout->shape = SHAPE_RING;
+        layout->host_reach *= mesh.count <= MOST_ROOMY_SWITCHES ? 2 : 1;
         place_circles(&mesh, 1, NULL);
     } else if (group_size > 2) {
         layout->shape = SHAPE_GROUPS;

@@ -12,7 +12,6 @@ enum {
     MOST_LINES = 16000, /* the hottest; and samples as large of the others and of the idle */
     MOST_ARROWS = 160,
     MOST_LABELS = 160,
-    LABEL_CHARACTERS = 20,
     NAME_CHARACTERS = 48, /* in a tooltip */
 };
 #define PIN_RADIUS 9.0
@@ -232,16 +231,39 @@ static bool is_named_below(const struct layout *layout, uint32_t node)
     return is_host && (layout->shape == SHAPE_TORUS || layout->nodes[node].y > layout->height / 2);
 }
 
-static void write_label(struct painter *painter, uint32_t node)
+/* On its usual side if there is room, or else outwards, opposite, inwards, or a line further off.
+ */
+static bool find_room_for_name(struct painter *painter, uint32_t node, struct point *place)
 {
     const struct layout *layout = painter->layout;
-    const char *name = painter->topology->nodes[node].name;
-    double half_width = 3.1 * (double)min_u64(plain_text_width(name), LABEL_CHARACTERS) + 2;
     struct point at = layout->nodes[node];
-    at.y += is_named_below(layout, node) ? 17 : -17;
-    if (take_room(painter, (struct box){at, half_width, 6}))
+    double half_width = layout_name_width(layout, node) / 2;
+    double down = is_named_below(layout, node) ? 17 : -17;
+    double out = at.x < LAYOUT_WIDTH / 2 ? -half_width - 10 : half_width + 10;
+    const struct point shifts[] = {{0, down}, {out, 0}, {0, -down}, {-out, 0}, {0, 1.8 * down}};
+    /* Above or below one of a fan of hosts, a name could be its neighbour's. */
+    bool is_in_fan = topology_is_host(layout->topology, node) && layout->shape != SHAPE_TIERS;
+    for (size_t i = 0; i < COUNT_OF(shifts); i++) {
+        struct point shift = shifts[is_in_fan && i < 2 ? 1 - i : i];
+        *place = (struct point){at.x + shift.x, at.y + shift.y};
+        if (take_room(painter, (struct box){*place, half_width, 6}))
+            return true;
+    }
+    return false;
+}
+
+static void write_label(struct painter *painter, uint32_t node)
+{
+    const char *name = painter->topology->nodes[node].name;
+    struct point at = painter->layout->nodes[node];
+    if (painter->layout->has_slanted_names && topology_is_host(painter->topology, node))
+        markup_format(painter->stream,
+                      "<text class=\"name slant\" transform=\"translate(%.1f %.1f) rotate(-45)\">"
+                      "%.*s</text>\n",
+                      at.x + 2, at.y + 17, LAYOUT_NAME_CHARACTERS, name);
+    else if (find_room_for_name(painter, node, &at))
         markup_format(painter->stream, "<text class=\"name\" x=\"%.1f\" y=\"%.1f\">%.*s</text>\n",
-                      at.x, at.y + 4, LABEL_CHARACTERS, name);
+                      at.x, at.y + 4, LAYOUT_NAME_CHARACTERS, name);
 }
 
 static void write_hosts_and_names(struct painter *painter)

@@ -114,6 +114,8 @@ static void a_file_with_a_variant_is_run_and_saved(void)
     CHECK_EQUAL(ibtwin_result_expectation(simulation, 1, &expectation), IBTWIN_ENOENT);
     CHECK_TEXT(scratch_read(&scratch, "out/summary.json"), text(simulation, NULL));
     CHECK_CONTAINS(scratch_list(&scratch, "out"), "packets.csv");
+    CHECK_CONTAINS(scratch_read(&scratch, "out/report.html"), "ok: 2 messages completed");
+    CHECK_CONTAINS(scratch_read(&scratch, "out/report.html"), "<svg class=\"map\"");
 
     CHECK_OK(ibtwin_set_output(simulation, "s.json/out", NULL));
     CHECK_FAILS(simulation, ibtwin_run(simulation), IBTWIN_EMACHINE, "s.json");

@@ -181,6 +181,27 @@ class Page(unittest.TestCase):
             nearest = sorted(places, key=lambda other: math.dist(places[name], places[other]))[1]
             self.assertTrue({name + nearest, nearest + name} & set(cables), name)
 
+    def test_a_small_map_names_every_node(self) -> None:
+        hosts = [f"compute-node-{i:02}" for i in range(30)]
+        star = {"kind": "custom", "hosts": hosts, "switches": ["s"],
+                "links": [{"between": [host, "s"]} for host in hosts]}
+        self.show("run", ideal(star, pattern="incast", to=hosts[0]))
+        self.assertEqual(self.texts("#load .name"), [*hosts, "s"])
+        self.show("run", "lessons/congestion")
+        self.assertEqual(sorted(self.texts("#load .name")),
+                         ["dst", "e1", "e2", "east", "hot", "src", "w1", "w2", "west"])
+
+    def test_no_arrow_crosses_a_label(self) -> None:
+        crossed = """(box => [...document.querySelectorAll('.step path[stroke-width="1.5"]')].some(
+            arrow => Array.from({length: 400}, (_, i) => arrow.getPointAtLength(
+                arrow.getTotalLength() * i / 400).matrixTransform(
+                    e.getCTM().inverse().multiply(arrow.getCTM()))).some(
+                at => at.x > box.x && at.x < box.x + box.width && Math.abs(at.y) < 4))
+            )(e.getBBox())"""
+        for lesson, options in (("read-depth", ["--variant=four"]), ("counter", [])):
+            self.show("run", f"lessons/{lesson}", *options)
+            self.assertEqual(self.browser.each(".step .label", crossed), 8 * [False], lesson)
+
     def test_users_text_stays_text(self) -> None:
         name = "=1+1</title></svg><script>x()</script><i a='\"&amp;%s"
         topology = {"kind": "custom", "hosts": [name, "@h"], "switches": ["-" + name],

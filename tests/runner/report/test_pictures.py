@@ -202,6 +202,28 @@ class Pictures(unittest.TestCase):
                           r"h0: sends SubnGet\(NodeInfo\).*s0: receives",
                           r"s0: sends SubnGetResp\(NodeInfo\)", r"SubnSet\(LinearForwardingTable\)")
 
+    def test_a_connection_has_its_own_set_up(self) -> None:
+        cm = {"size": 8, "connection": {"setup": "cm"}}
+        two = fabric(3, traffic={"t": entry("h1", "h2", **cm), "u": entry("h2", "h1", **cm)})
+        captions = self.ladder(two, "--connection=u")
+        self.assert_story(captions, r"h2: sends SubnAdmGet\(PathRecord", "h0: sends SubnAdmGetResp",
+                          "h2: sends CM REQ", "h1: sends CM REP", "h2: sends CM RTU", "WRITE_ONLY")
+        self.assertEqual(sum("sends" in caption for caption in captions), 5 + 2)
+        self.assertEqual(sum("sends" in c for c in self.ladder(two, "--connection=QP1")), 2 * 5)
+
+    def test_a_sweep_says_what_it_sets_and_folds_by_stage(self) -> None:
+        lesson = Path("scenarios/lessons/bring-up.json")
+        self.assert_story(self.ladder(lesson, "--host=h2"), r"Set\(PortInfo\): LID 3",
+                          r"Set\(PortInfo\): port 1 Armed", r"Set\(PortInfo\): port 1 Active")
+        captions = self.ladder(lesson, "--set=fabric.topology.hosts=12")
+        orders = [caption for caption in captions if "h0: sends" in caption]
+        self.assert_story(orders, r"\d+ x SubnGet\.", r"\d+ x SubnSet\(PortInfo\)\.",
+                          "LinearForwardingTable", r"\d+ x .*Armed", r"\d+ x .*Active")
+        # Both ends of 12 cables, but for the manager's own port, which needs no packet.
+        for state in ("Armed", "Active"):
+            counts = re.findall(rf"sends (?:(\d+) x )?Subn.*{state}", "\n".join(orders))
+            self.assertEqual(sum(int(count or 1) for count in counts), 2 * 12 - 1)
+
     def test_memory_shows_ordering_bugs(self) -> None:
         self.assert_story(self.ladder(Path("scenarios/bugs/write-passes-read.json")),
                           "READ_REQUEST", "WRITE_ONLY", "DMA commits to x", "DMA reads x",
