@@ -1,6 +1,7 @@
 #include "runner/cli/fabric_options.h"
 
 #include <strings.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "runner/scenario/names.h"
@@ -46,8 +47,17 @@ struct scenario *load_fabric(const struct arguments *arguments, struct arena *ar
         error_out_of_memory(error);
         return NULL;
     }
-    struct scenario *scenario = scenario_load_or_wrap(
-        access(in_folder, F_OK) == 0 ? in_folder : arguments->operand, &changes, error);
+    struct stat operand;
+    bool is_folder = stat(arguments->operand, &operand) == 0 && S_ISDIR(operand.st_mode);
+    if (is_folder && access(in_folder, F_OK) != 0) {
+        error_input(error,
+                    "%s: this folder has no scenario.json; name a run's "
+                    "result folder, a scenario or a topology file",
+                    arguments->operand);
+        return NULL;
+    }
+    struct scenario *scenario =
+        scenario_load_or_wrap(is_folder ? in_folder : arguments->operand, &changes, error);
     if (scenario && (!engine || choose_routing(scenario, engine, error)) &&
         (!tables || scenario_load_tables(scenario, tables, error)))
         return scenario;

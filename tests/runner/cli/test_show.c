@@ -113,6 +113,7 @@ static void a_wrong_choice_of_port_or_a_damaged_folder_is_refused(void)
     check_refused(IBTWIN(&scratch, "show", "perfquery", "out", "--port=0"), "--port");
     check_refused(IBTWIN(&scratch, "show", "dump_fts", "out", "--node=s0"), "leave out --node");
     check_refused(IBTWIN(&scratch, "show", "ibstat", "out", "--set=seed=2"), "run that is over");
+    check_refused(IBTWIN(&scratch, "show", "ibstat", "."), "has no scenario.json");
     scratch_write("out/ports.csv", "node,port,state\nh0,1,\"Asleep");
     check_refused(IBTWIN(&scratch, "show", "ibstat", "out"), "row 2, state: got \"Asleep\"");
     scratch_leave(&scratch);

@@ -198,8 +198,8 @@ class Page(unittest.TestCase):
                     e.getCTM().inverse().multiply(arrow.getCTM()))).some(
                 at => at.x > box.x && at.x < box.x + box.width && Math.abs(at.y) < 4))
             )(e.getBBox())"""
-        for lesson, options in (("read-depth", ["--variant=four"]), ("counter", [])):
-            self.show("run", f"lessons/{lesson}", *options)
+        for lesson, option in (("read-depth", "--variant=four"), ("counter", "--quiet")):
+            self.show("run", f"lessons/{lesson}", option)
             self.assertEqual(self.browser.each(".step .label", crossed), 8 * [False], lesson)
 
     def test_users_text_stays_text(self) -> None:
