@@ -13,8 +13,8 @@ enum {
     LARGEST_BLOCK_BYTES = 8 * HUGE_PAGE_BYTES,
 };
 
-/* Under AddressSanitizer each allocation has its own block, so that overruns are caught. */
-#ifdef __SANITIZE_ADDRESS__
+/* With a block for each allocation, the sanitizer catches overruns and a test can fail any one. */
+#if defined(__SANITIZE_ADDRESS__) || defined(ARENA_SHARES_NO_BLOCKS)
 #define SHARES_BLOCKS false
 #elif defined(__has_feature) /* clang */
 #define SHARES_BLOCKS (!__has_feature(address_sanitizer))

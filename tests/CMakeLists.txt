@@ -60,6 +60,7 @@ add_unit_tests(runner/cli report USES test_scratch RUNS ibtwin)
 target_compile_definitions(runner_cli_fixtures PRIVATE IBTWIN_PROGRAM="$<TARGET_FILE:ibtwin>")
 
 add_subdirectory(fuzz)
+add_subdirectory(memory)
 
 # Built as a user would build it, with nothing but include/ and the shared library.
 add_executable(example_rpc runner/api/example_rpc.c)
