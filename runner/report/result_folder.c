@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -280,10 +281,23 @@ static void remove_with_files(const char *path)
         rmdir(path);
 }
 
+/* By name, since listing a folder takes memory, and a lack of that may be why the run failed. */
+static void remove_by_name(const struct result_folder *folder, const char *parent)
+{
+    int descriptor = parent ? open(parent, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC) : -1;
+    if (descriptor < 0)
+        return;
+    for (size_t i = 0; i <= folder->name_count; i++)
+        unlinkat(descriptor, i ? folder->names[i - 1] : manifest_name, 0);
+    close(descriptor);
+}
+
 void result_folder_free(struct result_folder *folder)
 {
     if (!folder)
         return;
+    remove_by_name(folder, folder->incoming);
+    remove_by_name(folder, folder->outgoing);
     remove_with_files(folder->incoming);
     remove_with_files(folder->outgoing);
     remove_with_files(folder->stage);

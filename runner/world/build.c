@@ -5,6 +5,7 @@
 #include "runner/host/interpreter.h"
 #include "runner/host/recorder.h"
 #include "runner/world/internal.h"
+#include "runner/world/narrator.h"
 #include "runner/world/routes.h"
 
 static bool build_network(struct world *world)
@@ -135,6 +136,7 @@ void world_free(struct world *world)
 {
     if (!world)
         return;
+    narrator_detach(&world->cluster);
     for (uint32_t i = 0; world->traffic && i < world->scenario->traffic_count; i++)
         traffic_free(&world->traffic[i]);
     manager_free(&world->cluster);

@@ -196,6 +196,12 @@ bool narrator_attach(struct cluster *cluster)
     return true;
 }
 
+void narrator_detach(struct cluster *cluster)
+{
+    if (cluster->narrator)
+        listen_to_devices(cluster->narrator, false);
+}
+
 void narrator_finish(struct cluster *cluster)
 {
     struct narrator *narrator = cluster->narrator;

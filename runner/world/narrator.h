@@ -29,6 +29,8 @@ struct narrator {
 bool narrator_attach(struct cluster *cluster);
 /* Tells of the stalls that never ended, and then of nothing more. */
 void narrator_finish(struct cluster *cluster);
+/* Tells nothing more, since the listeners of a run that failed may be gone. */
+void narrator_detach(struct cluster *cluster);
 
 /* For the narrator's own files. */
 struct narrator *narrator_of(const struct hca *hca);

@@ -21,7 +21,7 @@ enum {
     MAX_ALLOCATIONS = 1 << 17,
     MAX_FRAMES = 14,
     MAX_FAULTS = 40,
-    TRIAL_LIMIT_SECONDS = 60,
+    TRIAL_LIMIT_SECONDS = 20,
     SEED = 1,
     EARLIER_SEED = 2,
 };
