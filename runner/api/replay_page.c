@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "model/text_stream.h"
 #include "runner/api/run.h"
 #include "runner/report/ladder.h"
 #include "runner/report/page/page.h"
@@ -27,15 +28,13 @@ static bool on_progress(void *context, const struct progress_record *progress)
 /* NULL when memory is out. */
 static const char *page_text(const struct run *run, struct ladder *ladder, struct arena *arena)
 {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *stream = ladder_finish(ladder) ? open_memstream(&text, &size) : NULL;
-    if (!stream)
+    struct text_stream stream;
+    if (!ladder_finish(ladder) || !text_stream_open(&stream))
         return NULL;
     struct finished_run finished = {.world = run->world, .results = run->results, .ladder = ladder};
-    bool is_whole = page_write_run(stream, &finished) && !ferror(stream);
-    const char *page =
-        fclose(stream) == 0 && is_whole && text ? arena_copy_text(arena, text) : NULL;
+    bool is_whole = page_write_run(stream.file, &finished);
+    char *text = text_stream_close(&stream);
+    const char *page = is_whole && text ? arena_copy_text(arena, text) : NULL;
     free(text);
     return page;
 }

@@ -1,6 +1,7 @@
 /* The calls that read a finished run. */
 #include <stdlib.h>
 
+#include "model/text_stream.h"
 #include "runner/api/simulation.h"
 #include "runner/scenario/json.h"
 #include "runner/scenario/json_write.h"
@@ -89,19 +90,16 @@ enum ibtwin_status ibtwin_result_number(struct ibtwin_simulation *simulation, co
 static enum ibtwin_status print_json(struct ibtwin_simulation *simulation, const cJSON *value,
                                      bool ends_line, const char **json)
 {
-    char *buffer = NULL;
-    size_t size = 0;
-    FILE *stream = open_memstream(&buffer, &size);
-    if (!stream)
+    struct text_stream stream;
+    if (!text_stream_open(&stream))
         return simulation_out_of_memory(simulation);
     locale_t callers_locale = uselocale(simulation->c_locale);
-    json_write(stream, value);
+    json_write(stream.file, value);
     uselocale(callers_locale);
-    bool is_whole = !ferror(stream);
-    is_whole = fclose(stream) == 0 && is_whole && buffer && size > 0;
-    if (is_whole && !ends_line)
-        buffer[size - 1] = '\0';
-    const char *copy = is_whole ? arena_copy_text(&simulation->run.arena, buffer) : NULL;
+    char *buffer = text_stream_close(&stream);
+    if (buffer && !ends_line)
+        buffer[stream.size - 1] = '\0';
+    const char *copy = buffer ? arena_copy_text(&simulation->run.arena, buffer) : NULL;
     free(buffer);
     if (!copy)
         return simulation_out_of_memory(simulation);

@@ -67,9 +67,13 @@ static bool exists(const char *path)
 static struct listed_file *earlier_files(struct result_folder *folder)
 {
     const char *path = join(folder, folder->path, manifest_name);
-    FILE *manifest = is_regular_file(path) ? fopen(path, "r") : NULL;
-    if (!manifest)
+    if (!is_regular_file(path))
         return NULL;
+    FILE *manifest = fopen(path, "r");
+    if (!manifest) {
+        folder->arena.failed |= errno == ENOMEM;
+        return NULL;
+    }
     struct listed_file *files = NULL;
     char name[NAME_MAX + 2];
     while (fgets(name, sizeof name, manifest)) {

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "model/text_stream.h"
 #include "runner/scenario/json_parse.h"
 #include "runner/scenario/json_write.h"
 #include "runner/scenario/text_file.h"
@@ -96,24 +97,20 @@ bool sweep_store_make_folder(const struct sweep_store *store, struct error *erro
 const char *sweep_store_path(const struct sweep_store *store, const struct scenario *scenario,
                              struct arena *arena)
 {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *stream = open_memstream(&text, &size);
-    if (!stream)
+    struct text_stream stream;
+    if (text_stream_open(&stream))
+        json_write(stream.file, scenario_resolved(scenario));
+    char *text = text_stream_close(&stream);
+    if (!text)
         return NULL;
-    json_write(stream, scenario_resolved(scenario));
-    bool is_whole = !ferror(stream);
-    is_whole = fclose(stream) == 0 && is_whole && text;
     struct digest digest = store->program;
-    if (is_whole)
-        digest_bytes(&digest, text, size);
+    digest_bytes(&digest, text, stream.size);
     free(text);
     const struct attachment *files = scenario_attachments(scenario);
     for (size_t i = 0; i < ATTACHED_COUNT; i++)
         digest_bytes(&digest, files[i].bytes, files[i].name ? files[i].size : 0);
-    return is_whole ? arena_format(arena, "%s/%016" PRIx64 "%016" PRIx64 ".json", store->folder,
-                                   digest.halves[0], digest.halves[1])
-                    : NULL;
+    return arena_format(arena, "%s/%016" PRIx64 "%016" PRIx64 ".json", store->folder,
+                        digest.halves[0], digest.halves[1]);
 }
 
 cJSON *sweep_store_read(const char *path, struct arena *arena)

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "fabric/topology/table_dump.h"
+#include "model/text_stream.h"
 #include "runner/scenario/sections.h"
 #include "runner/scenario/text_file.h"
 
@@ -63,18 +64,15 @@ static char *join_folder(const char *path, struct arena *arena, struct error *er
             error_input(error, "cannot list it (%s); give a readable folder", strerror(errno));
         return NULL;
     }
-    char *joined = NULL;
-    size_t size = 0;
-    FILE *stream = open_memstream(&joined, &size);
-    bool ok = stream || error_out_of_memory(error);
+    struct text_stream stream;
+    bool ok = text_stream_open(&stream) || error_out_of_memory(error);
     for (int i = 0; i < count; i++) {
-        ok = ok && append_file(stream, path, entries[i]->d_name, error);
+        ok = ok && append_file(stream.file, path, entries[i]->d_name, error);
         free(entries[i]);
     }
     free(entries);
-    bool is_whole = stream && !ferror(stream);
-    is_whole = stream && fclose(stream) == 0 && is_whole && joined;
-    char *text = ok && is_whole ? arena_copy_text(arena, joined) : NULL;
+    char *joined = text_stream_close(&stream);
+    char *text = ok && joined ? arena_copy_text(arena, joined) : NULL;
     if (ok && !text)
         error_out_of_memory(error);
     free(joined);

@@ -4,3 +4,17 @@ target_compile_definitions(fail_each PRIVATE ARENA_SHARES_NO_BLOCKS _DEFAULT_SOU
   REAL_ALLOCATOR="$<IF:$<BOOL:${IBTWIN_SANITIZE}>,__interceptor_,__libc_>")
 target_link_libraries(fail_each PRIVATE ibtwin_api)
 target_link_options(fail_each PRIVATE LINKER:--wrap=actors_run)
+
+# The sanitizers are too slow for every allocation. They take the first from each call stack.
+if(IBTWIN_SANITIZE)
+  set(options --sample)
+endif()
+set(options_of_tables --replace)
+file(GLOB scenarios CONFIGURE_DEPENDS scenarios/*.json)
+foreach(file ${scenarios})
+  get_filename_component(name ${file} NAME_WE)
+  add_test(NAME memory/${name} COMMAND fail_each ${file} ${options}
+    ${options_of_${name}})
+  set_tests_properties(memory/${name} PROPERTIES TIMEOUT 600
+    ENVIRONMENT ASAN_OPTIONS=intercept_tls_get_addr=0)
+endforeach()

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/text_stream.h"
 #include "runner/report/page/assets.h"
 
 struct html html_begin(FILE *stream, const char *title, const char *description)
@@ -78,14 +79,13 @@ void html_share_cell(struct html *html, double share)
 void html_quote(struct html *html, const char *before, void (*print)(FILE *, const void *),
                 const void *subject, const char *after)
 {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *memory = open_memstream(&text, &size);
-    if (memory)
-        print(memory, subject);
-    if (!memory || fclose(memory) != 0 || !text) {
+    struct text_stream memory;
+    if (text_stream_open(&memory))
+        print(memory.file, subject);
+    char *text = text_stream_close(&memory);
+    if (!text) {
         html->arena.failed = true;
-    } else if (size) {
+    } else if (*text) {
         fputs(before, html->stream);
         for (char *line = text, *end; (end = strchr(line, '\n')); line = end + 1) {
             *end = '\0';
