@@ -52,6 +52,8 @@ static enum ibtwin_status describe(struct ibtwin_simulation *simulation, const c
         status = ibtwin_scenario_set(simulation, "source", "a test");
     if (!status)
         status = ibtwin_scenario_seed(simulation, seed);
+    if (!status) /* a long ladder's layout would take half of the time */
+        status = ibtwin_set_trace_limits(simulation, &(struct ibtwin_trace_limits){.steps = 16});
     if (!status && strstr(path, "/programs.json"))
         status = ibtwin_add_program(simulation, &program);
     return status ? status : ibtwin_set_output(simulation, "out", "packets,pcap,ladder,perfetto");
