@@ -4,6 +4,8 @@ target_compile_definitions(fail_each PRIVATE ARENA_SHARES_NO_BLOCKS _DEFAULT_SOU
   REAL_ALLOCATOR="$<IF:$<BOOL:${IBTWIN_SANITIZE}>,__interceptor_,__libc_>")
 target_link_libraries(fail_each PRIVATE ibtwin_api)
 target_link_options(fail_each PRIVATE LINKER:--wrap=actors_run)
+# Beside the module that runs programs.
+set_target_properties(fail_each PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 # The sanitizers are too slow for every allocation. They take the first from each call stack.
 if(IBTWIN_SANITIZE)
