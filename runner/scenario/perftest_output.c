@@ -234,7 +234,9 @@ static void end_row(struct paste *paste)
         bool is_whole =
             table->cell_count > needed || (table->cell_count == needed && table->ends_in_full);
         double value = is_whole ? value_of_row(paste) : 0;
-        double iterations = table->cells[table->iterations_column];
+        double iterations = table->iterations_column < table->cell_count
+                                ? table->cells[table->iterations_column]
+                                : 0;
         if (!is_whole || table->cell_count > table->column_count)
             note_row(paste, "skipped this row: its figures do not match the heading's columns");
         else if (value < 1e-6 || value > 1e9 || table->cells[0] < 1 ||

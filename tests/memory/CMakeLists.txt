@@ -17,6 +17,7 @@ foreach(file ${scenarios})
   get_filename_component(name ${file} NAME_WE)
   add_test(NAME memory/${name} COMMAND fail_each ${file} ${options}
     ${options_of_${name}})
+  # It counts leaks itself. Behind its malloc(), the sanitizer would take the loader's blocks for some.
   set_tests_properties(memory/${name} PROPERTIES TIMEOUT 600
-    ENVIRONMENT ASAN_OPTIONS=intercept_tls_get_addr=0)
+    ENVIRONMENT ASAN_OPTIONS=intercept_tls_get_addr=0:detect_leaks=0)
 endforeach()
