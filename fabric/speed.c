@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "fabric/topology/scan.h"
+
 /*
  * An efficiency is the plateau of published perftest runs over the data rate less headers.
  * docs/fabrics.md has the working, and says which are only taken from a neighbour.
@@ -39,7 +41,9 @@ bool link_speed_parse(const char *text, struct link_speed *speed)
     for (; *text; text++) {
         if (length + 1 == sizeof packed.text)
             return false;
-        if (!isspace((unsigned char)*text))
+        if (odd_space_bytes(text))
+            text += odd_space_bytes(text) - 1;
+        else if (!isspace((unsigned char)*text))
             packed.text[length++] = *text;
     }
     struct link_speed known;

@@ -9,17 +9,50 @@ static const struct finding_kind ignored_line = {
     "A shell prompt does no harm. If it is an error from the tool that wrote the file, part of the "
     "fabric may be missing."};
 
+/* `marks` is a list, with a space after each. */
+static size_t mark_bytes(const char *text, const char *marks)
+{
+    if (!(*text & 0x80))
+        return 0;
+    for (size_t length; (length = strcspn(marks, " ")); marks += length + 1)
+        if (strncmp(text, marks, length) == 0)
+            return length;
+    return 0;
+}
+
+static size_t invisible_bytes(const char *text)
+{
+    return mark_bytes(text, "\u200B \u2060 \uFEFF ");
+}
+
+size_t odd_space_bytes(const char *text)
+{
+    return mark_bytes(text, "\u00A0 \u2009 \u202F \u3000 ") + invisible_bytes(text);
+}
+
+size_t curly_quote_bytes(const char *text)
+{
+    return mark_bytes(text, "\u201C \u201D \u201E ");
+}
+
 char *scannable_copy(struct arena *arena, const char *text)
 {
+    /* Where straight quotes are left, a curly one is part of a name. */
+    bool is_curled = !strchr(text, '"') && !strstr(text, " '");
     char *copy = arena_alloc(arena, strlen(text) + 1, 1);
     for (char *out = copy; out && *text;) {
         size_t code_length =
             text[0] == '\033' && text[1] == '[' ? 2 + strspn(text + 2, "0123456789;?") : 0;
         if (code_length && isalpha((unsigned char)text[code_length])) {
             text += code_length + 1;
-        } else if (text[0] == '\xC2' && text[1] == '\xA0') {
+        } else if (invisible_bytes(text)) {
+            text += invisible_bytes(text);
+        } else if (odd_space_bytes(text)) {
             *out++ = ' ';
-            text += 2;
+            text += odd_space_bytes(text);
+        } else if (is_curled && (curly_quote_bytes(text) || mark_bytes(text, "\u2018 \u2019 "))) {
+            *out++ = curly_quote_bytes(text) ? '"' : '\'';
+            text += strlen("\u2018");
         } else {
             *out++ = *text++;
         }

@@ -6,7 +6,14 @@
 
 #define BLANKS " \t\r"
 
-/* A copy less what terminals and web pages add: colour codes go, and no-break spaces are blanks. */
+/* Each gives the bytes of such a character of UTF-8 at `text`, or 0. */
+size_t odd_space_bytes(const char *text);   /* no-break, thin or without width */
+size_t curly_quote_bytes(const char *text); /* a double one */
+
+/*
+ * A copy less what terminals, web pages and word processors add: colour codes go, no-break spaces
+ * are blanks, and quotes that have all been curled are straight again.
+ */
 char *scannable_copy(struct arena *arena, const char *text);
 
 /* Each take_ function skips blanks, and moves past what it is asked for if that comes next. */

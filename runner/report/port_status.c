@@ -2,8 +2,10 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <strings.h>
 
 #include "fabric/control.h"
+#include "fabric/topology/scan.h"
 #include "runner/scenario/quantity.h"
 #include "runner/scenario/text_file.h"
 
@@ -65,20 +67,21 @@ enum {
 };
 
 struct row {
-    const char *cells[MAX_COLUMNS];
+    char *cells[MAX_COLUMNS];
     uint32_t count;
 };
 
 /* Takes the quotes off in place, and leaves `*text` at the next row. */
-static struct row take_row(char **text)
+static struct row take_row(char **text, char separator)
 {
     struct row row = {.count = 0};
     char *from = *text;
-    for (char ending = ','; ending == ',';) {
-        char *to = from;
+    for (char ending = separator; ending == separator;) {
+        char *to = from += strspn(from, " ");
         if (row.count < MAX_COLUMNS)
             row.cells[row.count++] = to;
-        for (bool is_quoted = false; *from && (is_quoted || !strchr(",\n", *from)); from++) {
+        for (bool is_quoted = false; *from && (is_quoted || (*from != separator && *from != '\n'));
+             from++) {
             if (*from == '"' && !(is_quoted && from[1] == '"'))
                 is_quoted = !is_quoted;
             else
@@ -92,9 +95,23 @@ static struct row take_row(char **text)
     return row;
 }
 
+/* One with no cells at the end of the text. */
+static struct row take_filled_row(char **text, char separator, uint32_t *row_number)
+{
+    while (**text) {
+        bool is_empty = strchr("\n", (*text)[strspn(*text, BLANKS ",;")]) != NULL;
+        struct row row = take_row(text, separator);
+        ++*row_number;
+        if (!is_empty)
+            return row;
+    }
+    return (struct row){.count = 0};
+}
+
 struct table {
     struct row header, row;
-    const char *bad_column; /* the first whose cell was missing or made no sense */
+    const char *absent_column; /* the first that the header lacks */
+    const char *bad_column;    /* the first whose cell was missing or made no sense */
 };
 
 static void check_cell(struct table *table, const char *column, bool is_good)
@@ -103,11 +120,13 @@ static void check_cell(struct table *table, const char *column, bool is_good)
         table->bad_column = column;
 }
 
-static const char *text_cell(const struct table *table, const char *column)
+static const char *text_cell(struct table *table, const char *column)
 {
-    for (uint32_t i = 0; i < table->header.count && i < table->row.count; i++)
-        if (strcmp(table->header.cells[i], column) == 0)
-            return table->row.cells[i];
+    for (uint32_t i = 0; i < table->header.count; i++)
+        if (strcasecmp(table->header.cells[i], column) == 0)
+            return i < table->row.count ? trimmed(table->row.cells[i]) : "";
+    if (!table->absent_column)
+        table->absent_column = column;
     return "";
 }
 
@@ -119,11 +138,12 @@ static uint64_t integer_cell(struct table *table, const char *column, uint64_t m
     return value;
 }
 
-/* The writer may have put an apostrophe in front, and the reader changes line ends. */
+/* The writer may have put an apostrophe in front, and the reader changes line ends and blanks. */
 static bool is_name_of(const char *cell, const struct node *node)
 {
     return strcmp(cell, node->name) == 0 || (*cell == '\'' && strcmp(cell + 1, node->name) == 0) ||
-           strchr(node->name, '\r');
+           strchr(node->name, '\r') || strspn(node->name, BLANKS) ||
+           (*node->name && strchr(BLANKS, node->name[strlen(node->name) - 1]));
 }
 
 static void read_status(struct table *table, const struct topology *topology,
@@ -135,9 +155,9 @@ static void read_status(struct table *table, const struct topology *topology,
                integer_cell(table, "port", UINT8_MAX) == port_number(topology, status->end));
     status->state = PORT_ACTIVE;
     const char *state = text_cell(table, "state");
-    while (status->state > PORT_DOWN && strcmp(state, port_state_name(status->state)) != 0)
+    while (status->state > PORT_DOWN && strcasecmp(state, port_state_name(status->state)) != 0)
         status->state--;
-    check_cell(table, "state", strcmp(state, port_state_name(status->state)) == 0);
+    check_cell(table, "state", strcasecmp(state, port_state_name(status->state)) == 0);
     status->lid = (uint16_t)integer_cell(table, "lid", UINT16_MAX);
     status->lmc = (uint8_t)integer_cell(table, "lmc", UINT8_MAX);
     status->sm_lid = (uint16_t)integer_cell(table, "sm_lid", UINT16_MAX);
@@ -161,15 +181,33 @@ bool port_statuses_read(struct port_statuses *statuses, const struct topology *t
     struct text_file file;
     if (!text_file_read_within(&file, path, MAX_TABLE_MIB, arena, error))
         return error_at(error, "%s", path);
-    struct table table = {.header = take_row(&file.text)};
+    /* A spreadsheet may have saved it again, with the separator of its locale. */
+    char separator = file.text[strcspn(file.text, ",;\t")];
+    if (!separator)
+        separator = ',';
+    uint32_t row_number = 0;
+    struct table table = {.header = take_filled_row(&file.text, separator, &row_number)};
+    for (uint32_t i = 0; i < table.header.count; i++)
+        trimmed(table.header.cells[i]);
     for (uint32_t i = 0; i < statuses->count; i++) {
-        table.row = take_row(&file.text);
+        table.row = take_filled_row(&file.text, separator, &row_number);
+        if (!table.row.count)
+            return error_input(error,
+                               "%s: it is cut short, with %" PRIu32
+                               " of %zu ports; run this folder's scenario.json again",
+                               path, i, (size_t)statuses->count);
         read_status(&table, topology, &statuses->ports[i]);
+        if (table.absent_column && table.bad_column &&
+            strcmp(table.absent_column, table.bad_column) == 0)
+            return error_input(
+                error,
+                "%s: its first row names no column %s; run this folder's scenario.json again", path,
+                table.absent_column);
         if (table.bad_column)
             return error_input(error,
                                "%s: row %" PRIu32 ", %s: got %s, which no run of this folder's "
                                "scenario.json writes; run it again",
-                               path, i + 2, table.bad_column,
+                               path, row_number, table.bad_column,
                                json_quote(text_cell(&table, table.bad_column)).text);
     }
     return true;

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "fabric/topology/scan.h"
+
 #define SPACES " \t\n"
 
 enum {
@@ -15,6 +17,7 @@ struct parser {
     const char *original;
     char *text;              /* the same, with spaces for comments and trailing commas */
     const char *next_number; /* where to look for the digits of the next number */
+    const char *closing;     /* the brace that ends the outermost object, or NULL */
 };
 
 static bool refuse_at(const struct parser *parser, const char *where, const char *problem)
@@ -38,6 +41,20 @@ static size_t string_length(const char *quote)
     return length;
 }
 
+/* A word processor curls the quotes round a string. Spaces fill what straight ones leave free. */
+static void straighten_quotes(char *opening)
+{
+    size_t bytes = curly_quote_bytes(opening);
+    memset(opening, ' ', bytes);
+    opening[bytes - 1] = '"';
+    char *closing = opening + bytes;
+    while (!strchr("\"\n", *closing) && !curly_quote_bytes(closing))
+        closing += *closing == '\\' && closing[1] ? 2 : 1;
+    bytes = curly_quote_bytes(closing);
+    if (bytes)
+        *(char *)memset(closing, ' ', bytes) = '"';
+}
+
 /* cJSON_Minify() would do this, but it damages some valid texts and moves the rest. */
 static bool blank_comments(struct parser *parser)
 {
@@ -48,8 +65,13 @@ static bool blank_comments(struct parser *parser)
             if (*at == '\\')
                 return refuse_at(parser, at, "a string cannot hold \\u0000; remove it");
             if (*at != '"')
-                return refuse_at(parser, quote, "this string does not end; add the closing quote");
-        } else if (at[0] == '/' && at[1] == '/') {
+                return refuse_at(parser, quote,
+                                 "this string does not end; add the closing quote, a straight one");
+        } else if (curly_quote_bytes(at)) {
+            straighten_quotes(at);
+        } else if (odd_space_bytes(at)) {
+            memset(at, ' ', odd_space_bytes(at));
+        } else if ((at[0] == '/' && at[1] == '/') || strncmp(at, "```", 3) == 0) {
             memset(at, ' ', strcspn(at, "\n"));
         } else if (at[0] == '/' && at[1] == '*') {
             const char *end = at + 2;
@@ -72,10 +94,14 @@ static bool blank_trailing_commas(struct parser *parser)
     for (char *at = parser->text; *(at += strspn(at, SPACES)); previous = *at++) {
         values += strchr("[{,", *at) != NULL;
         depth += (*at == '[' || *at == '{') - (*at == ']' || *at == '}');
+        if (!depth && *at == '}' && !parser->closing)
+            parser->closing = at;
         if (depth > JSON_MAX_DEPTH)
-            return refuse_at(parser, at, "lists and objects are nested too deep; flatten them");
+            return refuse_at(parser, at,
+                             "lists and objects are nested too deep, past 64 levels; flatten them");
         if (values > MAX_VALUES)
-            return refuse_at(parser, at, "there are too many values; use globs and ranges");
+            return refuse_at(parser, at,
+                             "there are too many values, past two million; use globs and ranges");
         if (*at == '"')
             at += string_length(at);
         if (*at == ',' && !strchr("[{,:", previous)) {
@@ -142,22 +168,29 @@ static bool refuse_syntax(const struct parser *parser, const char *where)
                            parser->reader->file_name);
     if (!where[strspn(where, SPACES)])
         return refuse_at(parser, where, "the JSON ends too soon; close every { and [");
+    /* After a key that has no quote, cJSON points one byte on. */
+    while (where > parser->text && (*where & 0xC0) == 0x80)
+        where--;
+    const char *opening = strchr(parser->text, '{');
+    const char *advice =
+        opening && where < opening
+            ? "remove what comes before the first {, such as a shell's prompt"
+        : parser->closing && where > parser->closing
+            ? "the outermost } has come before this, so remove a stray brace, or what follows it"
+            : "look here and just before for a missing or stray comma, colon, bracket or straight "
+              "double quote";
     struct arena *arena = parser->reader->arena;
     const char *rest = arena_format(arena, "%.*s", (int)strcspn(where, "\n"), where);
-    const char *problem =
-        rest ? arena_format(
-                   arena,
-                   "this is not valid JSON, at %s; look here and just before for a missing or "
-                   "stray comma, colon, bracket or double quote",
-                   json_quote(rest).text)
-             : NULL;
+    const char *problem = rest ? arena_format(arena, "this is not valid JSON, at %s; %s",
+                                              json_quote(rest).text, advice)
+                               : NULL;
     return problem && refuse_at(parser, where, problem);
 }
 
 cJSON *json_parse(struct reader *reader, const char *text)
 {
     char *copy = arena_copy_text(reader->arena, text);
-    struct parser parser = {reader, text, copy, copy};
+    struct parser parser = {reader, text, copy, copy, NULL};
     if (!copy || !blank_comments(&parser) || !blank_trailing_commas(&parser))
         return NULL;
     const char *end = copy;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "fabric/topology/dump.h"
+#include "fabric/topology/scan.h"
 #include "model/time.h"
 #include "runner/scenario/changes.h"
 #include "runner/scenario/json_parse.h"
@@ -102,6 +103,7 @@ const struct section scenario_section = {KEYS(scenario_keys), .finish = check_wh
 /* What was read from disk, so that a scenario can be read again with fewer changes. */
 struct source {
     const char *path, *text, *expect_text;
+    const struct text_file *wrapped; /* the topology at `path` that `text` stands for, or NULL */
 };
 
 /* A newer scenario would otherwise be refused for some key, with a misleading remedy. */
@@ -114,9 +116,12 @@ static bool check_version(struct reader *reader, const struct item *root)
 }
 
 /* Output of ibnetdiscover or a file for ibsim, which is no JSON at all. */
-static bool is_topology_file(const char *text)
+static bool is_topology_file(const char *text, struct arena *arena)
 {
-    return text[strspn(text, " \t\r\n")] != '{' && dump_is_recognised(text);
+    if (text[strspn(text, " \t\r\n")] == '{')
+        return false;
+    const char *plain = scannable_copy(arena, text);
+    return dump_is_recognised(plain ? plain : text);
 }
 
 static bool read_document(struct reader *reader, const struct source *source,
@@ -127,7 +132,8 @@ static bool read_document(struct reader *reader, const struct source *source,
     scenario->document = arena_alloc(reader->arena, 1, sizeof *scenario->document);
     cJSON *document = reader->arena->failed ? NULL : json_parse(reader, source->text);
     struct item root = {.json = document};
-    if (!document && reader->error->kind == ERROR_INPUT && is_topology_file(source->text))
+    if (!document && reader->error->kind == ERROR_INPUT &&
+        is_topology_file(source->text, reader->arena))
         return REFUSE(reader, &root,
                       "this is a topology file; name it in a scenario, as in {\"fabric\": "
                       "{\"topology\": {\"kind\": \"file\", \"path\": %s}}}",
@@ -139,6 +145,7 @@ static bool read_document(struct reader *reader, const struct source *source,
     if (!check_version(reader, &root) ||
         !changes_apply(reader, document, changes, source->expect_text))
         return false;
+    scenario->document->wrapped = source->wrapped;
     scenario->document->skips_tables = changes->skips_tables;
     scenario->document->resolved = read_section(reader, &scenario_section, &root, scenario);
     /* Its path would lead nowhere from the result folder. */
@@ -213,11 +220,12 @@ static const char *read_text(const char *path, struct arena *arena, struct error
 
 /* Frees `scratch`, which holds the text if there is one. */
 static struct scenario *load_text(const char *text, const char *path,
+                                  const struct text_file *wrapped,
                                   const struct scenario_changes *given, struct arena *scratch,
                                   struct error *error)
 {
     struct scenario_changes changes = given ? *given : (struct scenario_changes){0};
-    struct source source = {path, text, NULL};
+    struct source source = {path, text, NULL, wrapped};
     struct scenario *scenario = NULL;
     if (text && changes.expect_file)
         source.expect_text = read_text(changes.expect_file, scratch, error);
@@ -234,7 +242,7 @@ struct scenario *scenario_load(const char *path, const struct scenario_changes *
                                struct error *error)
 {
     struct arena scratch = {0};
-    return load_text(read_text(path, &scratch, error), path, changes, &scratch, error);
+    return load_text(read_text(path, &scratch, error), path, NULL, changes, &scratch, error);
 }
 
 /* A scenario that would lie beside the topology file and name it. */
@@ -258,18 +266,21 @@ struct scenario *scenario_load_or_wrap(const char *path, const struct scenario_c
                                        struct error *error)
 {
     struct arena scratch = {0};
-    const char *text = read_text(path, &scratch, error);
-    if (text && is_topology_file(text))
-        text = wrap_topology(path, &scratch, error);
-    return load_text(text, path, changes, &scratch, error);
+    struct text_file file;
+    if (!text_file_read(&file, path, &scratch, error))
+        error_at(error, "%s", path);
+    if (file.text && is_topology_file(file.text, &scratch))
+        return load_text(wrap_topology(path, &scratch, error), path, &file, changes, &scratch,
+                         error);
+    return load_text(file.text, path, NULL, changes, &scratch, error);
 }
 
 struct scenario *scenario_parse(const char *text, const char *path,
                                 const struct scenario_changes *changes, struct error *error)
 {
     struct arena scratch = {0};
-    return load_text(text_decode(text, strlen(text), &scratch, error), path, changes, &scratch,
-                     error);
+    return load_text(text_decode(text, strlen(text), &scratch, error), path, NULL, changes,
+                     &scratch, error);
 }
 
 void scenario_free(struct scenario *scenario)

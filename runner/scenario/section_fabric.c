@@ -56,6 +56,18 @@ const char *beside_scenario(struct reader *reader, const char *path)
     return arena_format(reader->arena, "%.*s%s", folder_bytes, reader->file_name, path);
 }
 
+/* One that stood in for the scenario has been read already, and a pipe cannot be read twice. */
+static bool read_topology_text(struct reader *reader, const char *path, struct text_file *file)
+{
+    const struct text_file *wrapped = reader->scenario->document->wrapped;
+    if (!wrapped || strcmp(path, reader->file_name) != 0)
+        return text_file_read(file, path, reader->arena, reader->error);
+    void *bytes = arena_alloc(reader->arena, wrapped->size, 1);
+    *file = (struct text_file){bytes ? memcpy(bytes, wrapped->bytes, wrapped->size) : NULL,
+                               wrapped->size, wrapped->text};
+    return bytes || error_out_of_memory(reader->error);
+}
+
 static cJSON *read_topology_file(struct reader *reader, const struct key *key,
                                  const struct item *item, void *target)
 {
@@ -66,7 +78,7 @@ static cJSON *read_topology_file(struct reader *reader, const struct key *key,
     if (!path)
         return NULL;
     struct text_file file;
-    if (!text_file_read(&file, path, reader->arena, reader->error) ||
+    if (!read_topology_text(reader, path, &file) ||
         !topology_read_ibnetdiscover(&scenario->topology, file.text, &fabric->link,
                                      &scenario->findings, reader->error)) {
         error_at(reader->error, "%s", path);

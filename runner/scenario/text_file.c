@@ -4,9 +4,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum {
     MAX_FILE_MIB = 64,
+    FIRST_READ_BYTES = 64 * 1024,
     BYTE_ORDER_MARK = 0xFEFF,
     REPLACEMENT_CHARACTER = 0xFFFD,
 };
@@ -81,6 +83,23 @@ static char *put_utf8(char *out, uint32_t code)
     return out;
 }
 
+static bool refuse_binary(const void *bytes, size_t size, struct error *error)
+{
+    static const struct {
+        const char *start, *advice;
+    } formats[] = {
+        {"\x1F\x8B", "it is compressed; unpack it with gunzip"},
+        {"\xFD\x37zXZ", "it is compressed; unpack it with unxz"},
+        {"\x28\xB5\x2F\xFD", "it is compressed; unpack it with unzstd"},
+        {"PK\x03\x04", "it is a zip archive or an office document; unpack it, or save it as text"},
+    };
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (size >= strlen(formats[i].start) &&
+            memcmp(bytes, formats[i].start, strlen(formats[i].start)) == 0)
+            return error_input(error, "this is not text, as %s", formats[i].advice);
+    return error_input(error, "this is not text, as it has a zero byte; save it as UTF-8");
+}
+
 char *text_decode(const void *bytes, size_t size, struct arena *arena, struct error *error)
 {
     const uint8_t *start = bytes;
@@ -99,7 +118,7 @@ char *text_decode(const void *bytes, size_t size, struct arena *arena, struct er
     for (uint32_t previous = 0; decoder.next < decoder.end;) {
         uint32_t code = decoder.is_utf16 ? take_utf16(&decoder) : take_utf8(&decoder);
         if (code == 0) {
-            error_input(error, "this is not text, as it has a zero byte; save it as UTF-8");
+            refuse_binary(bytes, size, error);
             return NULL;
         }
         bool is_mark = code == BYTE_ORDER_MARK && out == text;
@@ -118,12 +137,25 @@ static bool refuse_unreadable(struct error *error)
                        strerror(errno));
 }
 
-/* The size is not asked for first, since a pipe has none. */
+/* Two zero bytes are no text in any encoding that is read, so the rest need not be waited for. */
+static bool check_start(const char *bytes, size_t size, struct error *error)
+{
+    for (size_t i = 0; i + 1 < size; i += 2)
+        if (!bytes[i] && !bytes[i + 1])
+            return refuse_binary(bytes, size, error);
+    return true;
+}
+
+/* A pipe has no size, so it is read until it ends or passes the limit. */
 static bool read_all(FILE *stream, char **bytes, size_t *size, uint32_t max_mib,
                      struct error *error)
 {
     const size_t limit = (size_t)max_mib << 20;
-    for (size_t room = 64 * 1024; *size <= limit; room = min_u64(2 * room, limit + 1)) {
+    struct stat status;
+    bool may_fit = fstat(fileno(stream), &status) != 0 || !S_ISREG(status.st_mode) ||
+                   (uint64_t)status.st_size <= limit;
+    for (size_t room = FIRST_READ_BYTES; may_fit && *size <= limit;
+         room = min_u64(2 * room, limit + 1)) {
         char *larger = realloc(*bytes, room);
         if (!larger)
             return error_out_of_memory(error);
@@ -131,6 +163,8 @@ static bool read_all(FILE *stream, char **bytes, size_t *size, uint32_t max_mib,
         *size += fread(larger + *size, 1, room - *size, stream);
         if (*size < room)
             return !ferror(stream) || refuse_unreadable(error);
+        if (room == FIRST_READ_BYTES && !check_start(*bytes, room, error))
+            return false;
     }
     return error_input(error, "it is larger than %u MiB; use a smaller file", max_mib);
 }
