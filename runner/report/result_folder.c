@@ -1,6 +1,5 @@
 #include "runner/report/result_folder.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -9,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "model/arena.h"
+#include "runner/report/stage.h"
 
 /* Names the files that ibtwin wrote, one on each line: only those may be replaced or removed. */
 static const char manifest_name[] = ".ibtwin-files";
@@ -19,8 +18,7 @@ struct result_folder {
     char *path;
     const char *const *names;
     size_t name_count;
-    const char *stage; /* holds the next two */
-    const char *incoming, *outgoing;
+    struct stage stage;
 };
 
 struct listed_file {
@@ -126,15 +124,11 @@ static const char *existing_part(char *path)
 static bool make_stage(struct result_folder *folder, struct error *error)
 {
     char *path = arena_copy_text(&folder->arena, folder->path);
-    char *stage =
-        path ? arena_format(&folder->arena, "%s/.ibtwin-partial-XXXXXX", existing_part(path))
-             : NULL;
-    if (!stage || !mkdtemp(stage))
-        return write_failed(folder, "", errno, error);
-    folder->stage = stage;
-    folder->incoming = join(folder, stage, "new");
-    folder->outgoing = join(folder, stage, "old");
-    return (mkdir(folder->incoming, 0777) == 0 && mkdir(folder->outgoing, 0777) == 0) ||
+    if (!path)
+        return error_out_of_memory(error);
+    const char *parent = existing_part(path);
+    stages_remove_stale(parent, false);
+    return stage_make(&folder->stage, parent, &folder->arena) ||
            write_failed(folder, "", errno, error);
 }
 
@@ -180,7 +174,7 @@ struct result_folder *result_folder_begin(const char *path, const char *const *n
 bool result_file_open(struct result_folder *folder, const char *name, struct result_file *file,
                       struct error *error)
 {
-    FILE *stream = fopen(join(folder, folder->incoming, name), "wbx");
+    FILE *stream = fopen(join(folder, folder->stage.incoming, name), "wbx");
     *file = (struct result_file){.stream = stream, .name = name};
     return stream || write_failed(folder, name, errno, error);
 }
@@ -233,15 +227,16 @@ static bool exchange_files(struct result_folder *folder, struct move **moves, st
     if (!check_ownership(folder, earlier, error))
         return false;
     for (const struct listed_file *file = earlier; file; file = file->next)
-        if (!move_file(folder, folder->path, folder->outgoing, file->name, moves, error))
+        if (!move_file(folder, folder->path, folder->stage.outgoing, file->name, moves, error))
             return false;
     if (is_regular_file(join(folder, folder->path, manifest_name)) &&
-        !move_file(folder, folder->path, folder->outgoing, manifest_name, moves, error))
+        !move_file(folder, folder->path, folder->stage.outgoing, manifest_name, moves, error))
         return false;
-    if (!move_file(folder, folder->incoming, folder->path, manifest_name, moves, error))
+    if (!move_file(folder, folder->stage.incoming, folder->path, manifest_name, moves, error))
         return false;
     for (size_t i = 0; i < folder->name_count; i++)
-        if (!move_file(folder, folder->incoming, folder->path, folder->names[i], moves, error))
+        if (!move_file(folder, folder->stage.incoming, folder->path, folder->names[i], moves,
+                       error))
             return false;
     return true;
 }
@@ -260,29 +255,19 @@ bool result_folder_commit(struct result_folder *folder, struct error *error)
 {
     make_parents(folder->path);
     if (!exists(folder->path))
-        return rename(folder->incoming, folder->path) == 0 ||
+        return rename(folder->stage.incoming, folder->path) == 0 ||
                write_failed(folder, "", errno, error);
 
     /* The folder itself stays: it may hold the user's files, or be a shell's working directory. */
     struct move *moves = NULL;
-    if (exchange_files(folder, &moves, error))
+    if (exchange_files(folder, &moves, error)) {
+        stages_remove_stale(folder->path, true);
         return true;
+    }
     for (; moves; moves = moves->previous)
         if (rename(moves->to, moves->from) != 0)
-            folder->outgoing = NULL; /* it may hold the only copy of an earlier result */
+            folder->stage.keeps_outgoing = true;
     return false;
-}
-
-static void remove_with_files(const char *path)
-{
-    DIR *listing = path ? opendir(path) : NULL;
-    if (listing) {
-        for (const struct dirent *entry = readdir(listing); entry; entry = readdir(listing))
-            unlinkat(dirfd(listing), entry->d_name, 0);
-        closedir(listing);
-    }
-    if (path)
-        rmdir(path);
 }
 
 /* By name, since listing a folder takes memory, and a lack of that may be why the run failed. */
@@ -300,11 +285,10 @@ void result_folder_free(struct result_folder *folder)
 {
     if (!folder)
         return;
-    remove_by_name(folder, folder->incoming);
-    remove_by_name(folder, folder->outgoing);
-    remove_with_files(folder->incoming);
-    remove_with_files(folder->outgoing);
-    remove_with_files(folder->stage);
+    remove_by_name(folder, folder->stage.incoming);
+    if (!folder->stage.keeps_outgoing)
+        remove_by_name(folder, folder->stage.outgoing);
+    stage_remove(&folder->stage);
     arena_free(&folder->arena);
     free(folder);
 }

@@ -1,11 +1,15 @@
 #include "runner/report/sweep_store.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "model/text_stream.h"
@@ -17,6 +21,7 @@
 enum {
     MAX_SUMMARY_MIB = 1024,
     BLOCK_BYTES = 16 * 1024,
+    STALE_AFTER_S = 3600, /* far longer than any shard takes to write a summary */
 };
 
 static const char own_program[] = "/proc/self/exe";
@@ -76,6 +81,22 @@ static bool cannot_write(const char *path, int cause, struct error *error)
                          path, strerror(cause));
 }
 
+/* A worker that is killed as it writes leaves its file under the temporary name. */
+static void remove_stale_files(const char *folder)
+{
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return;
+    struct stat status;
+    for (const struct dirent *entry = readdir(listing); entry; entry = readdir(listing))
+        if (strspn(entry->d_name, "0123456789abcdef") == 2 * sizeof(struct digest) &&
+            fnmatch("*.json.partial-??????", entry->d_name, 0) == 0 &&
+            fstatat(dirfd(listing), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+            difftime(time(NULL), status.st_mtime) > STALE_AFTER_S)
+            unlinkat(dirfd(listing), entry->d_name, 0);
+    closedir(listing);
+}
+
 bool sweep_store_make_folder(const struct sweep_store *store, struct error *error)
 {
     char *path = store->folder;
@@ -87,6 +108,7 @@ bool sweep_store_make_folder(const struct sweep_store *store, struct error *erro
     struct stat status;
     if ((mkdir(path, 0777) != 0 && errno != EEXIST) || stat(path, &status) != 0)
         return cannot_write(path, errno, error);
+    remove_stale_files(path);
     return S_ISDIR(status.st_mode) ||
            error_input(error,
                        "%s: a sweep needs this name for a folder; move the file, or choose "

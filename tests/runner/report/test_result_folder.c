@@ -2,7 +2,10 @@
 
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
+#include "runner/report/stage.h"
 #include "tests/support/check.h"
 #include "tests/support/scratch.h"
 
@@ -98,10 +101,39 @@ static void a_commit_that_fails_halfway_is_undone(void)
     scratch_leave(&scratch);
 }
 
+static void a_living_runs_stage_is_left_alone(void)
+{
+    struct scratch scratch = scratch_enter();
+    struct result_folder *first = stage("x", 1, 1, "1");
+    CHECK_EQUAL(commit(stage("y", 1, 1, "2")), ERROR_NONE);
+    CHECK_EQUAL(commit(first), ERROR_NONE);
+    CHECK_TEXT(scratch_read(&scratch, "x/a"), "1");
+    scratch_leave(&scratch);
+}
+
+static void results_that_a_dead_run_moved_stay_until_replaced(void)
+{
+    struct scratch scratch = scratch_enter();
+    CHECK_EQUAL(commit(stage("out", 1, 1, "1")), ERROR_NONE);
+    pid_t child = fork();
+    struct stage dead;
+    if (child == 0)
+        _exit(!stage_make(&dead, "out", &scratch.arena) ||
+              rename("out/a", arena_format(&scratch.arena, "%s/a", dead.outgoing)) != 0);
+    int status = 1;
+    REQUIRE(waitpid(child, &status, 0) == child && status == 0);
+    result_folder_free(stage("out", 1, 1, "2"));
+    CHECK_CONTAINS(scratch_list(&scratch, "out"), "partial");
+    CHECK_EQUAL(commit(stage("out", 1, 1, "3")), ERROR_NONE);
+    CHECK_TEXT(scratch_list(&scratch, "out"), ".ibtwin-files a ");
+    scratch_leave(&scratch);
+}
+
 int main(void)
 {
     return RUN_TESTS(
         TEST(nothing_appears_before_the_commit), TEST(stale_results_go_and_the_users_files_stay),
         TEST(a_users_file_is_never_replaced), TEST(a_damaged_list_reaches_nothing_outside),
-        TEST(a_commit_that_fails_halfway_is_undone));
+        TEST(a_commit_that_fails_halfway_is_undone), TEST(a_living_runs_stage_is_left_alone),
+        TEST(results_that_a_dead_run_moved_stay_until_replaced));
 }
