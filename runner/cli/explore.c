@@ -9,6 +9,7 @@
 #include "runner/cli/workers.h"
 #include "runner/report/exploration.h"
 #include "runner/scenario/json_write.h"
+#include "runner/world/footprint.h"
 
 enum {
     USUAL_RUNS = 1000,
@@ -24,6 +25,7 @@ struct search {
     struct exploration_report report;
     size_t loaded_count;
     uint64_t task_count, tasks_done, failures;
+    uint64_t largest_bytes; /* the footprint of a case */
     const struct cJSON *summary;
     struct progress progress;
     struct interrupts interrupts;
@@ -37,6 +39,7 @@ static bool load_case(struct search *search)
     if (!scenario)
         return false;
     search->report.cases[search->loaded_count++].explorer = explorer_start(scenario);
+    search->largest_bytes = max_u64(search->largest_bytes, footprint_bytes(footprint_of(scenario)));
     struct world *world = world_create(scenario, search->error);
     bool is_sound = world != NULL;
     world_free(world);
@@ -105,7 +108,8 @@ static bool make_runs(struct search *search)
     struct task_set tasks = {
         search->task_count, sizeof(struct run_outcome), search, perform, collect, may_go_on, NULL};
     uint64_t failed = UINT64_MAX;
-    if (workers_run(&tasks, (uint32_t)search->jobs, &failed, search->arena, search->error))
+    uint32_t jobs = options_jobs_that_fit(search->arguments, search->jobs, search->largest_bytes);
+    if (workers_run(&tasks, jobs, &failed, search->arena, search->error))
         return true;
     if (failed == UINT64_MAX)
         return false;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "runner/scenario/quantity.h"
+#include "runner/world/footprint.h"
 
 struct scenario_changes options_scenario_changes(const struct arguments *arguments)
 {
@@ -33,4 +34,16 @@ bool options_read_count(const char *text, uint64_t most, uint64_t *count, struct
         return true;
     return error_input(error, "got %s; use a whole number from 1 to %" PRIu64,
                        json_quote(text).text, most);
+}
+
+uint32_t options_jobs_that_fit(const struct arguments *arguments, uint64_t jobs, uint64_t run_bytes)
+{
+    uint32_t fitting = (uint32_t)footprint_jobs(run_bytes, jobs);
+    bool is_given = option_given(arguments, OPTION_JOBS);
+    if (fitting < jobs && !option_given(arguments, OPTION_QUIET))
+        fprintf(stderr, "ibtwin: memory is likely to hold only %u of these runs at a time%s\n",
+                fitting,
+                is_given ? "; if it runs out, lower --jobs"
+                         : ", so no more are started; --jobs overrides that");
+    return (uint32_t)(is_given ? jobs : min_u64(jobs, fitting));
 }

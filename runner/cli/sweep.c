@@ -7,6 +7,7 @@
 
 #include "runner/api/run.h"
 #include "runner/cli/interrupt.h"
+#include "runner/cli/shared_options.h"
 #include "runner/cli/sweep_plan.h"
 #include "runner/cli/workers.h"
 #include "runner/report/plain_text.h"
@@ -118,7 +119,11 @@ static bool run_and_save(struct sweep *sweep, struct error *error)
     uint64_t failed = 0;
     if ((merges && !sweep_check_folder(plan->folder, has_page, error)) ||
         !sweep_store_make_folder(&plan->store, error) ||
-        !workers_run(&tasks, (uint32_t)plan->jobs, &failed, plan->arena, error))
+        !workers_run(&tasks,
+                     options_jobs_that_fit(plan->arguments,
+                                           min_u64(plan->jobs, plan->pending_count),
+                                           plan->largest_bytes),
+                     &failed, plan->arena, error))
         return false;
     for (size_t i = 0; merges && i < plan->results.requirement_count; i++)
         if (!check_requirement(plan, &plan->results.requirements[i], error))

@@ -7,6 +7,7 @@
 #include "runner/cli/workers.h"
 #include "runner/scenario/quantity.h"
 #include "runner/scenario/text_file.h"
+#include "runner/world/footprint.h"
 
 enum {
     MAX_CASES = 1000000
@@ -135,12 +136,16 @@ static bool add_case(struct sweep_plan *plan, uint64_t number, uint64_t usual_se
         return one->error || error_out_of_memory(error);
     }
     const char *path = sweep_store_path(&plan->store, scenario, plan->arena);
+    uint64_t bytes =
+        footprint_check(scenario, &refusal) ? footprint_bytes(footprint_of(scenario)) : 0;
     scenario_free(scenario);
     one->summary = path ? sweep_store_read(path, plan->arena) : NULL;
-    if (one->summary)
+    if (one->summary) {
         plan->reused_count++;
-    else
+    } else {
         plan->pending[plan->pending_count++] = (struct pending_case){one, path};
+        plan->largest_bytes = max_u64(plan->largest_bytes, bytes);
+    }
     return (path && !plan->arena->failed) || error_out_of_memory(error);
 }
 

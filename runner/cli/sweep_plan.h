@@ -23,6 +23,7 @@ struct sweep_plan {
         const char *path; /* in the store */
     } * pending;
     size_t pending_count, reused_count;
+    uint64_t largest_bytes; /* the footprint of a pending case that is not refused for it */
 };
 
 /* Set the first three members. It writes nothing. */

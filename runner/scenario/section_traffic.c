@@ -321,7 +321,8 @@ static bool finish_entry(struct reader *reader, const struct item *item, void *t
         count = fmin(count, uniform_message_count(reader->scenario, traffic));
     }
     uint64_t *total = &reader->scenario->document->connection_count;
-    *total += (uint64_t)count;
+    traffic->most_connections = (uint64_t)count;
+    *total += traffic->most_connections;
     if (*total <= MAX_CONNECTIONS)
         return traffic->pattern != PATTERN_UNIFORM ||
                check_uniform_qps(reader, item, traffic, count);

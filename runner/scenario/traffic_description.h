@@ -117,6 +117,7 @@ struct traffic_description {
     uint64_t duration_ps; /* 0 with a count */
     uint64_t start_ps;
     uint32_t depth, qps;
+    uint64_t most_connections; /* exact, but for collectives and uniform traffic */
     uint32_t inline_bytes, post_list, cq_mod, threads;
     bool uses_events, is_relaxed;
     bool background;

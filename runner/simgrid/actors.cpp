@@ -211,7 +211,10 @@ bool run_on_engine(const actor_set *set, error *error)
         return error_input(error, "SimGrid is already in use in this process; run the simulation "
                                   "in a process of its own");
     if (!has_room_for_stacks(set->count))
-        return error_out_of_memory(error);
+        return error_machine(error,
+                             "out of memory for the stacks of %u programs, at %d KiB of address "
+                             "space each; use fewer programs, or raise ulimit -v",
+                             set->count, STACK_KIB);
     if (!placeholder)
         start_engine();
     prepare_stacks(set->count);

@@ -4,6 +4,7 @@
 
 #include "runner/host/interpreter.h"
 #include "runner/host/recorder.h"
+#include "runner/world/footprint.h"
 #include "runner/world/internal.h"
 #include "runner/world/narrator.h"
 #include "runner/world/routes.h"
@@ -90,6 +91,26 @@ static bool check_qp_counts(const struct cluster *cluster, struct error *error)
     return true;
 }
 
+/* An entry that is far past the adapters' limits need not be built to be refused. */
+static bool check_qp_shares(const struct scenario *scenario, struct error *error)
+{
+    for (uint32_t i = 0; i < scenario->traffic_count; i++) {
+        const struct traffic_description *traffic = &scenario->traffic[i];
+        if (traffic_is_collective(traffic) || traffic->pattern == PATTERN_UNIFORM)
+            continue;
+        uint64_t room = 0;
+        for (uint32_t member = 0; member < traffic->members.count; member++)
+            room += scenario->hosts[traffic->members.hosts[member]].hca->max_qp;
+        if (2 * traffic->most_connections > room)
+            return error_input(
+                error,
+                "%s: traffic.%s: needs %" PRIu64 " QPs, and the adapters of its hosts have %" PRIu64
+                " in all; use fewer qps or hosts, or raise hca.max_qp",
+                scenario->file_name, traffic->name, 2 * traffic->most_connections, room);
+    }
+    return true;
+}
+
 static bool build(struct world *world, const struct program_spec *programs, size_t program_count,
                   struct error *error)
 {
@@ -114,6 +135,8 @@ struct world *world_create_with(const struct scenario *scenario,
                                 const struct program_spec *programs, size_t program_count,
                                 struct error *error)
 {
+    if (!check_qp_shares(scenario, error) || !footprint_check(scenario, error))
+        return NULL;
     struct world *world = calloc(1, sizeof *world);
     if (!world) {
         error_out_of_memory(error);
