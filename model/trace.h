@@ -2,6 +2,8 @@
 #ifndef IBTWIN_MODEL_TRACE_H
 #define IBTWIN_MODEL_TRACE_H
 
+#include <stdatomic.h>
+
 #include "model/happening.h"
 #include "model/wire/packet.h"
 
@@ -56,6 +58,13 @@ struct trace_hooks {
     bool (*progress)(void *context, const struct progress_record *progress);
     /* Returning false says that it wants no more, and the run goes on at full speed. */
     bool (*happened)(void *context, const struct happening *happening);
+    /* Once a signal handler or a thread sets this, the run ends with the results that it has. */
+    const atomic_bool *interrupt;
 };
+
+static inline bool trace_is_interrupted(const struct trace_hooks *hooks)
+{
+    return hooks->interrupt && *hooks->interrupt;
+}
 
 #endif

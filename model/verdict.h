@@ -9,9 +9,10 @@ enum verdict {
     VERDICT_DEADLOCK, /* unfinished, and nothing can move */
     VERDICT_LIVELOCK,
     VERDICT_TIME_LIMIT,
+    VERDICT_INTERRUPTED, /* from outside, whatever else had happened by then */
 };
 
-extern const char *const verdict_names[VERDICT_TIME_LIMIT + 1];
+extern const char *const verdict_names[VERDICT_INTERRUPTED + 1];
 
 static inline const char *verdict_name(enum verdict verdict)
 {

@@ -52,7 +52,7 @@ add_unit_tests(hca/transport_api transport_shared)
 add_unit_tests(hca hca)
 add_unit_tests(runner/scenario scenario)
 add_unit_tests(runner/simgrid simgrid)
-add_unit_tests(runner/world analysis)
+add_unit_tests(runner/world analysis USES test_scratch)
 add_unit_tests(runner/analysis analysis USES runner_world_fixtures)
 add_unit_tests(runner/report report USES test_scratch)
 add_unit_tests(runner/api shared USES test_scratch)
@@ -69,6 +69,10 @@ add_test(NAME runner/api/example_rpc COMMAND example_rpc)
 add_executable(example_two_qps hca/transport_api/example_two_qps.c)
 target_link_libraries(example_two_qps PRIVATE ibtwin_transport_shared)
 add_test(NAME hca/transport_api/example_two_qps COMMAND example_two_qps)
+
+add_test(NAME runner/api/symbols COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/runner/api/test_symbols.sh
+  ${CMAKE_NM} $<TARGET_FILE:ibtwin_shared> $<TARGET_FILE:ibtwin_transport_shared>
+  $<TARGET_FILE:ibtwin_actors>)
 
 # A program that uses a sanitized library must bring the sanitizers itself.
 if(IBTWIN_SANITIZE)
@@ -89,7 +93,7 @@ add_test(NAME include/c++11 COMMAND ${CMAKE_CXX_COMPILER} -x c++ -std=c++11 ${ea
 
 # Debian's modules are for its own Python, which may not be the first on the path.
 find_program(SYSTEM_PYTHON python3 HINTS /usr/bin)
-foreach(name runner/cli/schema runner/report/page runner/report/pictures)
+foreach(name runner/cli/robustness runner/cli/schema runner/report/page runner/report/pictures)
   string(REGEX REPLACE "[^/]+$" "test_\\0.py" script ${name})
   if(SYSTEM_PYTHON)
     add_test(NAME ${name} COMMAND ${SYSTEM_PYTHON} -B tests/${script} $<TARGET_FILE:ibtwin>

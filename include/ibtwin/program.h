@@ -3,7 +3,8 @@
  *
  * Programs run one at a time, in the thread that runs the simulation, so they can share C variables
  * without locks. Their own code takes no simulated time. A call that fails makes the verdict
- * `error`, unless the program is allowed errors; a timeout does not.
+ * `error`, unless the program is allowed errors; a timeout does not. NULL for a pointer that a call
+ * needs gives IBTWIN_EINVAL.
  */
 #ifndef IBTWIN_PROGRAM_H
 #define IBTWIN_PROGRAM_H

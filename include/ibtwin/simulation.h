@@ -83,6 +83,13 @@ enum ibtwin_status ibtwin_set_trace_limits(struct ibtwin_simulation *simulation,
  */
 enum ibtwin_status ibtwin_run(struct ibtwin_simulation *simulation);
 
+/*
+ * Ends the run that is under way, or else the next, with the results so far and the verdict
+ * IBTWIN_VERDICT_INTERRUPTED. Alone among these calls, it may come from a signal handler, another
+ * thread or a program.
+ */
+enum ibtwin_status ibtwin_interrupt(struct ibtwin_simulation *simulation);
+
 /* Results of the latest run. Without any, these give IBTWIN_EINVAL. */
 
 enum ibtwin_verdict {
@@ -92,11 +99,13 @@ enum ibtwin_verdict {
     IBTWIN_VERDICT_DEADLOCK,
     IBTWIN_VERDICT_LIVELOCK,
     IBTWIN_VERDICT_TIME_LIMIT,
+    IBTWIN_VERDICT_INTERRUPTED,
 };
 
 enum ibtwin_status ibtwin_result_verdict(struct ibtwin_simulation *simulation,
                                          enum ibtwin_verdict *verdict);
-/* Whether every expectation held or, where there are none, the verdict is ok. */
+/* Whether every expectation held or, where there are none, the verdict is ok. Never if interrupted.
+ */
 enum ibtwin_status ibtwin_result_passed(struct ibtwin_simulation *simulation, bool *passed);
 
 /*

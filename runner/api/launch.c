@@ -83,10 +83,12 @@ enum ibtwin_status ibtwin_run(struct ibtwin_simulation *simulation)
     gsl_error_handler_t *callers_handler = gsl_set_error_handler_off();
     locale_t callers_locale = uselocale(simulation->c_locale);
     simulation->is_running = true;
+    simulation->options.hooks.interrupt = &simulation->interrupt;
     struct error error = {0};
     bool ran = load(simulation, &error) && prepare(simulation, &error) &&
                run_execute(&simulation->run, &simulation->options, &error);
     simulation->is_running = false;
+    simulation->interrupt = false;
     uselocale(callers_locale);
     gsl_set_error_handler(callers_handler);
 
@@ -95,4 +97,12 @@ enum ibtwin_status ibtwin_run(struct ibtwin_simulation *simulation)
     run_free(&simulation->run);
     simulation->error = error;
     return simulation_failure(simulation);
+}
+
+enum ibtwin_status ibtwin_interrupt(struct ibtwin_simulation *simulation)
+{
+    if (!simulation)
+        return IBTWIN_EINVAL;
+    simulation->interrupt = true;
+    return IBTWIN_OK;
 }

@@ -31,6 +31,8 @@ static enum ibtwin_verdict public_verdict(enum verdict verdict)
         return IBTWIN_VERDICT_LIVELOCK;
     case VERDICT_TIME_LIMIT:
         return IBTWIN_VERDICT_TIME_LIMIT;
+    case VERDICT_INTERRUPTED:
+        return IBTWIN_VERDICT_INTERRUPTED;
     case VERDICT_ERROR:
         break;
     }

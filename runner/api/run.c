@@ -77,10 +77,11 @@ static bool save(const struct run *run, struct report *report, const struct run_
                                     .summary = run->summary,
                                     .outcomes = run->outcomes,
                                     .outcome_count = run->outcome_count};
-    return report_end_pictures(report, &finished, error) &&
-           report_write(report, &finished, error) &&
-           (!options->may_commit || options->may_commit(options->hooks.context)) &&
-           report_commit(report, error);
+    if (!report_end_pictures(report, &finished, error) || !report_write(report, &finished, error))
+        return false;
+    if (options->before_commit)
+        options->before_commit(options->hooks.context);
+    return report_commit(report, error);
 }
 
 /* A limit that no trace would heed is refused. */
@@ -117,6 +118,8 @@ bool run_execute(struct run *run, const struct run_options *options, struct erro
 
 bool run_passed(const struct run *run)
 {
+    if (run->results->verdict == VERDICT_INTERRUPTED)
+        return false;
     return run->outcome_count ? expectations_failed(run->outcomes, run->outcome_count) == 0
                               : run->results->verdict == VERDICT_OK;
 }

@@ -25,8 +25,8 @@ struct run_options {
     struct trace_limits limits;
     bool no_report;
     struct trace_hooks hooks;
-    /* Optional. Asked with hooks.context just before the results replace those in the folder. */
-    bool (*may_commit)(void *context);
+    /* Optional. Called with hooks.context just before the results replace those in the folder. */
+    void (*before_commit)(void *context);
 };
 
 /* Adds the traces that a list such as "packets,pcap" names. */
@@ -42,7 +42,7 @@ bool run_simulate(struct run *run, const struct trace_hooks *hooks, struct error
 /* Simulates, holds the summary to `expect`, and saves. A hook that abandons it sets no error. */
 bool run_execute(struct run *run, const struct run_options *options, struct error *error);
 
-/* Every expectation holds or, where there are none, the verdict is ok. */
+/* It was not interrupted, and every expectation holds or, without any, the verdict is ok. */
 bool run_passed(const struct run *run);
 
 /* Leaves it zeroed. */

@@ -31,6 +31,7 @@ struct ibtwin_simulation {
     struct run_options options;
 
     bool is_running;
+    atomic_bool interrupt;
     struct run run; /* zeroed unless there are results */
 };
 

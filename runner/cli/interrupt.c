@@ -1,5 +1,7 @@
 #include "runner/cli/interrupt.h"
 
+#include <time.h>
+
 #include "model/base.h"
 
 static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
@@ -33,4 +35,52 @@ bool interrupts_pending(const struct interrupts *interrupts)
 void interrupts_release(const struct interrupts *interrupts)
 {
     sigprocmask(SIG_UNBLOCK, &interrupts->held, NULL);
+}
+
+/* `timeout` and launchers signal both the process and its group, which is one request. */
+enum {
+    ECHO_WITHIN_MS = 100
+};
+
+static atomic_bool is_caught;
+static atomic_int caught_signal;
+static atomic_llong caught_ms;
+
+static void end_by(int number)
+{
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void on_signal(int number)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    int64_t now_ms = (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    if (!is_caught) {
+        caught_signal = number;
+        caught_ms = now_ms;
+        is_caught = true;
+    } else if (now_ms - caught_ms > ECHO_WITHIN_MS) {
+        end_by(number);
+    }
+}
+
+const atomic_bool *interrupts_catch(void)
+{
+    struct interrupts interrupts;
+    interrupts_hold(&interrupts);
+    struct sigaction action = {
+        .sa_handler = on_signal, .sa_mask = interrupts.held, .sa_flags = SA_RESTART};
+    for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
+        if (sigismember(&interrupts.held, stop_signals[i]))
+            sigaction(stop_signals[i], &action, NULL);
+    interrupts_release(&interrupts);
+    return &is_caught;
+}
+
+void interrupts_pass_on(void)
+{
+    if (is_caught)
+        end_by(caught_signal);
 }

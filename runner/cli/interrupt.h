@@ -1,8 +1,9 @@
-/* Holds back Ctrl-C and its like while files are staged, so that they can be cleaned up first. */
+/* Holds back or catches Ctrl-C and its like, so that staged files can be saved or cleaned up. */
 #ifndef IBTWIN_RUNNER_CLI_INTERRUPT_H
 #define IBTWIN_RUNNER_CLI_INTERRUPT_H
 
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 
 struct interrupts {
@@ -13,5 +14,10 @@ void interrupts_hold(struct interrupts *interrupts);
 bool interrupts_pending(const struct interrupts *interrupts);
 /* A signal that came in the meantime now ends the process, as the shell expects it to. */
 void interrupts_release(const struct interrupts *interrupts);
+
+/* From now on the first signal only sets this flag, and a second ends the process. */
+const atomic_bool *interrupts_catch(void);
+/* Ends the process by the signal that was caught, if any, so that a shell's loop stops too. */
+void interrupts_pass_on(void);
 
 #endif

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "runner/cli/command.h"
+#include "runner/cli/interrupt.h"
 #include "runner/report/plain_text.h"
 
 static enum exit_status dispatch(char *const *words, size_t count, struct arena *arena,
@@ -43,10 +44,12 @@ int main(int argc, char **argv)
     arena_free(&arena);
     if (error.kind == ERROR_NONE && (fflush(stdout) != 0 || ferror(stdout)))
         error_machine(&error, "cannot write to standard output: %s", strerror(errno));
-    if (error.kind == ERROR_NONE)
-        return (int)status;
-    fputs("ibtwin: ", stderr);
-    plain_text_print(stderr, error.message);
-    fputc('\n', stderr);
-    return error.kind == ERROR_INPUT ? EXIT_BAD_INPUT : EXIT_MACHINE_FAILED;
+    if (error.kind != ERROR_NONE) {
+        fputs("ibtwin: ", stderr);
+        plain_text_print(stderr, error.message);
+        fputc('\n', stderr);
+        status = error.kind == ERROR_INPUT ? EXIT_BAD_INPUT : EXIT_MACHINE_FAILED;
+    }
+    interrupts_pass_on();
+    return (int)status;
 }

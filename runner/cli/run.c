@@ -70,28 +70,26 @@ static bool prepare(struct invocation *call)
     return call->run.scenario && run_prepare(&call->run, NULL, 0, call->error);
 }
 
-static bool is_uninterrupted(void *context)
+/* Not even a second Ctrl-C may leave half of the files exchanged. */
+static void hold_interrupts(void *context)
 {
-    const struct invocation *call = context;
-    return !interrupts_pending(&call->interrupts);
+    interrupts_hold(&((struct invocation *)context)->interrupts);
 }
 
 static bool on_progress(void *context, const struct progress_record *record)
 {
-    struct invocation *call = context;
-    progress_update(&call->progress, record);
-    return is_uninterrupted(call);
+    progress_update(&((struct invocation *)context)->progress, record);
+    return true;
 }
 
 static bool simulate_and_save(struct invocation *call)
 {
-    call->options.hooks = (struct trace_hooks){.context = call, .progress = on_progress};
-    call->options.may_commit = is_uninterrupted;
-    interrupts_hold(&call->interrupts);
+    call->options.hooks = (struct trace_hooks){
+        .context = call, .progress = on_progress, .interrupt = interrupts_catch()};
+    call->options.before_commit = hold_interrupts;
+    sigemptyset(&call->interrupts.held);
     bool saved = run_execute(&call->run, &call->options, call->error);
     progress_erase(&call->progress);
-    if (!saved && !is_uninterrupted(call))
-        fputs("ibtwin: interrupted; no results were written\n", stderr);
     interrupts_release(&call->interrupts);
     return saved;
 }
@@ -118,6 +116,8 @@ static enum exit_status conclude(const struct invocation *call)
         print_for_people(call);
     else if (expectations_failed(run->outcomes, run->outcome_count) > 0)
         terminal_print_expectations(stderr, run->outcomes, run->outcome_count);
+    if (run->results->verdict == VERDICT_INTERRUPTED)
+        fputs("ibtwin: interrupted; the results cover the run so far\n", stderr);
     return run_passed(run) ? EXIT_PASSED : EXIT_NOT_PASSED;
 }
 
@@ -151,7 +151,8 @@ const struct command run_command = {
                "  0  every expectation is met or, where there are none, the verdict is ok\n"
                "  1  the simulation ran, and that is not so\n"
                "  2  bad input; nothing is written\n"
-               "  3  out of memory, or the output could not be written\n",
+               "  3  out of memory, or the output could not be written\n"
+               "Ctrl-C ends the run and saves the results so far; a second one quits at once.\n",
     .options = OPTION_BIT(OPTION_SET) | OPTION_BIT(OPTION_VARIANT) | OPTION_BIT(OPTION_EXPECT) |
                OPTION_BIT(OPTION_SEED) | OPTION_BIT(OPTION_TRACE) | OPTION_BIT(OPTION_CONNECTION) |
                OPTION_BIT(OPTION_HOST) | OPTION_BIT(OPTION_FROM) | OPTION_BIT(OPTION_UNTIL) |

@@ -114,9 +114,13 @@ enum ibtwin_status program_step(struct ibtwin_program *program)
         program->budget_instant_ps = cluster->kernel->now_ps;
         program->budget_spent = 0;
     }
-    if (++program->budget_spent <= PROGRAM_STEP_BUDGET && !cluster->kernel->out_of_memory)
+    /* Otherwise an interrupt would wait for the whole budget, and steps can be slow. */
+    bool is_interrupted = ++program->budget_spent % STEPS_BETWEEN_LOOKS == 0 && cluster->hooks &&
+                          trace_is_interrupted(cluster->hooks);
+    if (program->budget_spent <= PROGRAM_STEP_BUDGET && !cluster->kernel->out_of_memory &&
+        !is_interrupted)
         return IBTWIN_OK;
-    if (!cluster->kernel->out_of_memory) {
+    if (!cluster->kernel->out_of_memory && !is_interrupted) {
         cluster->has_livelock = program->is_spinning = true;
         findings_add(cluster->findings, &endless_loop,
                      "%s took %u steps at %s without letting time pass.",
@@ -309,4 +313,13 @@ void program_kill(struct ibtwin_program *program)
     program->is_waiting = program->is_computing = false;
     cancel(program);
     finish(program);
+}
+
+enum ibtwin_status program_refuse_null(struct ibtwin_program *program, const char *function)
+{
+    if (!program)
+        return IBTWIN_EINVAL;
+    return PROGRAM_CALL(
+        program, function + strlen("ibtwin_"),
+        verbs_refuse(&program->call, IBTWIN_EINVAL, "got NULL; give every argument that it needs"));
 }

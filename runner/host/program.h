@@ -9,7 +9,8 @@
 
 /* A program that takes this many steps or calls at one instant is taken never to stop. */
 enum {
-    PROGRAM_STEP_BUDGET = 10000000
+    PROGRAM_STEP_BUDGET = 10000000,
+    STEPS_BETWEEN_LOOKS = 4096, /* for an interrupt */
 };
 
 struct program_spec {
@@ -84,6 +85,13 @@ enum ibtwin_status program_step(struct ibtwin_program *program);
 /* The same for a call that others can see the effect of, so that its timing is a choice. */
 #define PROGRAM_ACT(program, name, work)                                                           \
     (program_dawdle(program) == IBTWIN_OK ? PROGRAM_CALL(program, name, work) : IBTWIN_ECANCELED)
+/* Starts a public call. `are_given` tells that no pointer which it needs, bar objects, is NULL. */
+#define PROGRAM_NEEDS(program, are_given)                                                          \
+    do {                                                                                           \
+        if (!(program) || !(are_given))                                                            \
+            return program_refuse_null(program, __func__);                                         \
+    } while (false)
+enum ibtwin_status program_refuse_null(struct ibtwin_program *program, const char *function);
 enum ibtwin_status program_dawdle(struct ibtwin_program *program);
 enum ibtwin_status program_begin_call(struct ibtwin_program *program);
 enum ibtwin_status program_end_call(struct ibtwin_program *program, const char *name,

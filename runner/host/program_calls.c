@@ -13,6 +13,8 @@ static const struct finding_kind assertion_failed = {
 
 const char *ibtwin_program_error(const struct ibtwin_program *self)
 {
+    if (!self)
+        return "there is no program";
     return self->is_cancelled ? "the run is over" : self->call.message;
 }
 
@@ -24,6 +26,8 @@ static void count_step(const struct ibtwin_program *self)
 
 uint64_t ibtwin_now_ps(const struct ibtwin_program *self)
 {
+    if (!self)
+        return 0;
     count_step(self);
     return self->cluster->kernel->now_ps;
 }
@@ -37,11 +41,13 @@ static enum ibtwin_status sleep_for(struct ibtwin_program *self, uint64_t durati
 
 enum ibtwin_status ibtwin_sleep(struct ibtwin_program *self, uint64_t duration_ps)
 {
+    PROGRAM_NEEDS(self, true);
     return PROGRAM_CALL(self, "sleep", sleep_for(self, duration_ps));
 }
 
 enum ibtwin_status ibtwin_compute(struct ibtwin_program *self, uint64_t duration_ps)
 {
+    PROGRAM_NEEDS(self, true);
     return PROGRAM_CALL(self, "compute", program_compute(self, duration_ps));
 }
 
@@ -61,6 +67,7 @@ static enum ibtwin_status allocate(struct ibtwin_program *self, uint64_t bytes, 
 enum ibtwin_status ibtwin_alloc(struct ibtwin_program *self, uint64_t bytes, uint8_t fill,
                                 uint64_t *address)
 {
+    PROGRAM_NEEDS(self, address);
     return PROGRAM_CALL(self, "alloc", allocate(self, bytes, fill, address));
 }
 
@@ -80,6 +87,7 @@ static enum ibtwin_status load(struct ibtwin_program *self, uint64_t address, vo
 enum ibtwin_status ibtwin_load(struct ibtwin_program *self, uint64_t address, void *into,
                                size_t bytes)
 {
+    PROGRAM_NEEDS(self, into || !bytes);
     return PROGRAM_CALL(self, "load", load(self, address, into, bytes));
 }
 
@@ -102,17 +110,20 @@ static enum ibtwin_status store(struct ibtwin_program *self, uint64_t address, u
 enum ibtwin_status ibtwin_store(struct ibtwin_program *self, uint64_t address, const void *from,
                                 size_t bytes)
 {
+    PROGRAM_NEEDS(self, from || !bytes);
     return PROGRAM_ACT(self, "store", store(self, address, bytes, from, 0));
 }
 
 enum ibtwin_status ibtwin_fill(struct ibtwin_program *self, uint64_t address, uint64_t bytes,
                                uint8_t value)
 {
+    PROGRAM_NEEDS(self, true);
     return PROGRAM_ACT(self, "fill", store(self, address, bytes, NULL, value));
 }
 
 enum ibtwin_status ibtwin_load_u64(struct ibtwin_program *self, uint64_t address, uint64_t *value)
 {
+    PROGRAM_NEEDS(self, value);
     uint8_t bytes[sizeof *value] = {0};
     enum ibtwin_status status = ibtwin_load(self, address, bytes, sizeof bytes);
     *value = u64_from_bytes(bytes);
@@ -121,6 +132,7 @@ enum ibtwin_status ibtwin_load_u64(struct ibtwin_program *self, uint64_t address
 
 enum ibtwin_status ibtwin_store_u64(struct ibtwin_program *self, uint64_t address, uint64_t value)
 {
+    PROGRAM_NEEDS(self, true);
     uint8_t bytes[sizeof value];
     u64_to_bytes(value, bytes);
     return ibtwin_store(self, address, bytes, sizeof bytes);
@@ -142,6 +154,7 @@ static enum ibtwin_status compare_bytes(struct ibtwin_program *self, uint64_t ad
 enum ibtwin_status ibtwin_all_bytes(struct ibtwin_program *self, uint64_t address, uint64_t bytes,
                                     uint8_t value, bool *all)
 {
+    PROGRAM_NEEDS(self, all);
     *all = false;
     return PROGRAM_CALL(self, "load", compare_bytes(self, address, bytes, value, all));
 }
@@ -149,7 +162,7 @@ enum ibtwin_status ibtwin_all_bytes(struct ibtwin_program *self, uint64_t addres
 static bool holds_value(struct ibtwin_program *self, void *subject)
 {
     const struct awaited_value *awaited = subject;
-    uint64_t value;
+    uint64_t value = 0;
     return ibtwin_load_u64(self, awaited->address, &value) != IBTWIN_OK || value == awaited->value;
 }
 
@@ -166,6 +179,7 @@ static enum ibtwin_status wait_for_value(struct ibtwin_program *self, struct awa
 enum ibtwin_status ibtwin_wait_u64(struct ibtwin_program *self, uint64_t address, uint64_t value,
                                    uint64_t timeout_ps)
 {
+    PROGRAM_NEEDS(self, true);
     return PROGRAM_CALL(self, "wait",
                         wait_for_value(self, (struct awaited_value){address, value}, timeout_ps));
 }
@@ -174,12 +188,14 @@ enum ibtwin_status ibtwin_wait_until(struct ibtwin_program *self,
                                      bool (*condition)(struct ibtwin_program *self, void *argument),
                                      void *argument, uint64_t timeout_ps)
 {
+    PROGRAM_NEEDS(self, condition);
     struct wait wait = {WAIT_CONDITION, condition, argument, program_deadline_ps(self, timeout_ps)};
     return PROGRAM_CALL(self, "wait", program_wait(self, wait));
 }
 
 enum ibtwin_status ibtwin_notify_all(struct ibtwin_program *self)
 {
+    PROGRAM_NEEDS(self, true);
     enum ibtwin_status status = program_step(self);
     if (status == IBTWIN_OK)
         cluster_changed(self->cluster);
@@ -198,15 +214,18 @@ static enum ibtwin_status set_variable(struct ibtwin_program *self, const char *
 
 enum ibtwin_status ibtwin_set_variable(struct ibtwin_program *self, const char *name, int64_t value)
 {
+    PROGRAM_NEEDS(self, name);
     return PROGRAM_CALL(self, "set", set_variable(self, name, value));
 }
 
 int64_t ibtwin_variable(const struct ibtwin_program *self, const char *name)
 {
+    if (!self)
+        return 0;
     count_step(self);
     const struct variable_result *variable =
         self->cluster->results.hosts[self->host->index].variables;
-    while (variable && strcmp(variable->name, name) != 0)
+    while (variable && (!name || strcmp(variable->name, name) != 0))
         variable = variable->next;
     return variable ? variable->value : 0;
 }
@@ -221,11 +240,13 @@ static enum ibtwin_status measure(struct ibtwin_program *self, const char *name,
 
 enum ibtwin_status ibtwin_measure(struct ibtwin_program *self, const char *name, uint64_t start_ps)
 {
+    PROGRAM_NEEDS(self, name);
     return PROGRAM_CALL(self, "measure", measure(self, name, start_ps));
 }
 
 enum ibtwin_status ibtwin_assert(struct ibtwin_program *self, bool holds, const char *what)
 {
+    PROGRAM_NEEDS(self, true);
     enum ibtwin_status status = program_step(self);
     if (status != IBTWIN_OK)
         return status;
@@ -243,6 +264,8 @@ enum ibtwin_status ibtwin_assert(struct ibtwin_program *self, bool holds, const 
 
 uint64_t ibtwin_random(struct ibtwin_program *self, uint64_t limit)
 {
+    if (!self)
+        return 0;
     struct cluster *cluster = self->cluster;
     count_step(self);
     if (!self->random)

@@ -50,23 +50,27 @@ enum ibtwin_status host_set_attached(struct verbs_call *call, struct ibtwin_qp *
 enum ibtwin_status ibtwin_attach_mcast(struct ibtwin_program *self, struct ibtwin_qp *qp,
                                        const union ibtwin_gid *gid, uint16_t lid)
 {
+    PROGRAM_NEEDS(self, gid);
     return PROGRAM_ACT(self, "attach_mcast", host_set_attached(&self->call, qp, gid, lid, true));
 }
 
 enum ibtwin_status ibtwin_detach_mcast(struct ibtwin_program *self, struct ibtwin_qp *qp,
                                        const union ibtwin_gid *gid, uint16_t lid)
 {
+    PROGRAM_NEEDS(self, gid);
     return PROGRAM_ACT(self, "detach_mcast", host_set_attached(&self->call, qp, gid, lid, false));
 }
 
 enum ibtwin_status ibtwin_query_gid(struct ibtwin_program *self, uint32_t index,
                                     union ibtwin_gid *gid)
 {
+    PROGRAM_NEEDS(self, gid);
     return PROGRAM_CALL(self, "query_gid", verbs_query_gid(&self->call, index, gid));
 }
 
 enum ibtwin_status ibtwin_query_pkey(struct ibtwin_program *self, uint32_t index, uint16_t *pkey)
 {
+    PROGRAM_NEEDS(self, pkey);
     return PROGRAM_CALL(self, "query_pkey", verbs_query_pkey(&self->call, index, pkey));
 }
 
@@ -84,5 +88,6 @@ static enum ibtwin_status find_group(struct ibtwin_program *self, const char *na
 enum ibtwin_status ibtwin_find_group(struct ibtwin_program *self, const char *group,
                                      union ibtwin_gid *gid, uint16_t *lid)
 {
+    PROGRAM_NEEDS(self, group && gid && lid);
     return PROGRAM_CALL(self, "find_group", find_group(self, group, gid, lid));
 }

@@ -19,39 +19,46 @@ static enum ibtwin_status upset(struct ibtwin_program *self, enum ibtwin_status 
 
 enum ibtwin_status ibtwin_alloc_pd(struct ibtwin_program *self, struct ibtwin_pd **pd)
 {
+    PROGRAM_NEEDS(self, pd);
     return VERB(alloc_pd, pd);
 }
 
 enum ibtwin_status ibtwin_dealloc_pd(struct ibtwin_program *self, struct ibtwin_pd *pd)
 {
+    PROGRAM_NEEDS(self, true);
     return VERB(dealloc_pd, pd);
 }
 
 enum ibtwin_status ibtwin_reg_mr(struct ibtwin_program *self, struct ibtwin_pd *pd, uint64_t addr,
                                  uint64_t length, uint32_t access, struct ibtwin_mr **mr)
 {
+    PROGRAM_NEEDS(self, mr);
     return pay_for_registering(self, addr, length, VERB(reg_mr, pd, addr, length, access, mr));
 }
 
 enum ibtwin_status ibtwin_dereg_mr(struct ibtwin_program *self, struct ibtwin_mr *mr)
 {
+    PROGRAM_NEEDS(self, true);
     return upset(self, VERB(dereg_mr, mr));
 }
 
 enum ibtwin_status ibtwin_alloc_mw(struct ibtwin_program *self, struct ibtwin_pd *pd,
                                    enum ibtwin_mw_type type, struct ibtwin_mw **mw)
 {
+    PROGRAM_NEEDS(self, mw);
     return VERB(alloc_mw, pd, type, mw);
 }
 
 enum ibtwin_status ibtwin_dealloc_mw(struct ibtwin_program *self, struct ibtwin_mw *mw)
 {
+    PROGRAM_NEEDS(self, true);
     return upset(self, VERB(dealloc_mw, mw));
 }
 
 enum ibtwin_status ibtwin_bind_mw(struct ibtwin_program *self, struct ibtwin_qp *qp,
                                   struct ibtwin_mw *mw, const struct ibtwin_mw_bind *bind)
 {
+    PROGRAM_NEEDS(self, bind);
     return pay_for_sends(self, &(struct ibtwin_send_wr){0}) ? VERB(bind_mw, qp, mw, bind)
                                                             : IBTWIN_ECANCELED;
 }
@@ -59,29 +66,34 @@ enum ibtwin_status ibtwin_bind_mw(struct ibtwin_program *self, struct ibtwin_qp 
 enum ibtwin_status ibtwin_create_comp_channel(struct ibtwin_program *self,
                                               struct ibtwin_comp_channel **channel)
 {
+    PROGRAM_NEEDS(self, channel);
     return VERB(create_comp_channel, channel);
 }
 
 enum ibtwin_status ibtwin_destroy_comp_channel(struct ibtwin_program *self,
                                                struct ibtwin_comp_channel *channel)
 {
+    PROGRAM_NEEDS(self, true);
     return VERB(destroy_comp_channel, channel);
 }
 
 enum ibtwin_status ibtwin_create_cq(struct ibtwin_program *self, uint32_t cqe,
                                     struct ibtwin_comp_channel *channel, struct ibtwin_cq **cq)
 {
+    PROGRAM_NEEDS(self, cq);
     return VERB(create_cq, cqe, channel, cq);
 }
 
 enum ibtwin_status ibtwin_destroy_cq(struct ibtwin_program *self, struct ibtwin_cq *cq)
 {
+    PROGRAM_NEEDS(self, true);
     return VERB(destroy_cq, cq);
 }
 
 enum ibtwin_status ibtwin_poll_cq(struct ibtwin_program *self, struct ibtwin_cq *cq,
                                   uint32_t capacity, struct ibtwin_wc *wc, uint32_t *count)
 {
+    PROGRAM_NEEDS(self, (wc || !capacity) && count);
     *count = 0;
     return pay_for_completions(self, count, VERB(poll_cq, cq, capacity, wc, count));
 }
@@ -89,17 +101,20 @@ enum ibtwin_status ibtwin_poll_cq(struct ibtwin_program *self, struct ibtwin_cq 
 enum ibtwin_status ibtwin_req_notify_cq(struct ibtwin_program *self, struct ibtwin_cq *cq,
                                         bool solicited_only)
 {
+    PROGRAM_NEEDS(self, true);
     return VERB(req_notify_cq, cq, solicited_only);
 }
 
 enum ibtwin_status ibtwin_destroy_qp(struct ibtwin_program *self, struct ibtwin_qp *qp)
 {
+    PROGRAM_NEEDS(self, true);
     return upset(self, VERB(destroy_qp, qp));
 }
 
 enum ibtwin_status ibtwin_query_qp(struct ibtwin_program *self, struct ibtwin_qp *qp,
                                    struct ibtwin_qp_attr *attr, struct ibtwin_qp_init_attr *init)
 {
+    PROGRAM_NEEDS(self, true);
     return PROGRAM_CALL(self, "query_qp", verbs_query_qp(&self->call, qp, attr, init));
 }
 
@@ -107,6 +122,7 @@ enum ibtwin_status ibtwin_post_send(struct ibtwin_program *self, struct ibtwin_q
                                     const struct ibtwin_send_wr *wr,
                                     const struct ibtwin_send_wr **bad_wr)
 {
+    PROGRAM_NEEDS(self, true);
     return pay_for_sends(self, wr) ? VERB(post_send, qp, wr, bad_wr) : IBTWIN_ECANCELED;
 }
 
@@ -114,23 +130,27 @@ enum ibtwin_status ibtwin_post_recv(struct ibtwin_program *self, struct ibtwin_q
                                     const struct ibtwin_recv_wr *wr,
                                     const struct ibtwin_recv_wr **bad_wr)
 {
+    PROGRAM_NEEDS(self, true);
     return pay_for_receives(self, wr) ? VERB(post_recv, qp, wr, bad_wr) : IBTWIN_ECANCELED;
 }
 
 enum ibtwin_status ibtwin_create_srq(struct ibtwin_program *self, struct ibtwin_pd *pd,
                                      const struct ibtwin_srq_attr *attr, struct ibtwin_srq **srq)
 {
+    PROGRAM_NEEDS(self, attr && srq);
     return VERB(create_srq, pd, attr, srq);
 }
 
 enum ibtwin_status ibtwin_destroy_srq(struct ibtwin_program *self, struct ibtwin_srq *srq)
 {
+    PROGRAM_NEEDS(self, true);
     return VERB(destroy_srq, srq);
 }
 
 enum ibtwin_status ibtwin_modify_srq(struct ibtwin_program *self, struct ibtwin_srq *srq,
                                      uint32_t srq_limit)
 {
+    PROGRAM_NEEDS(self, true);
     return VERB(modify_srq, srq, srq_limit);
 }
 
@@ -138,17 +158,20 @@ enum ibtwin_status ibtwin_post_srq_recv(struct ibtwin_program *self, struct ibtw
                                         const struct ibtwin_recv_wr *wr,
                                         const struct ibtwin_recv_wr **bad_wr)
 {
+    PROGRAM_NEEDS(self, true);
     return pay_for_receives(self, wr) ? VERB(post_srq_recv, srq, wr, bad_wr) : IBTWIN_ECANCELED;
 }
 
 enum ibtwin_status ibtwin_create_ah(struct ibtwin_program *self, struct ibtwin_pd *pd,
                                     const struct ibtwin_ah_attr *attr, struct ibtwin_ah **ah)
 {
+    PROGRAM_NEEDS(self, attr && ah);
     return VERB(create_ah, pd, attr, ah);
 }
 
 enum ibtwin_status ibtwin_destroy_ah(struct ibtwin_program *self, struct ibtwin_ah *ah)
 {
+    PROGRAM_NEEDS(self, true);
     return VERB(destroy_ah, ah);
 }
 
@@ -168,12 +191,14 @@ static enum ibtwin_status create_qp(struct ibtwin_program *self, struct ibtwin_p
 enum ibtwin_status ibtwin_create_qp(struct ibtwin_program *self, struct ibtwin_pd *pd,
                                     const struct ibtwin_qp_init_attr *init, struct ibtwin_qp **qp)
 {
+    PROGRAM_NEEDS(self, init && qp);
     return pay_for_qp(self, PROGRAM_CALL(self, "create_qp", create_qp(self, pd, init, qp)));
 }
 
 enum ibtwin_status ibtwin_modify_qp(struct ibtwin_program *self, struct ibtwin_qp *qp,
                                     const struct ibtwin_qp_attr *attr, uint32_t attr_mask)
 {
+    PROGRAM_NEEDS(self, attr);
     enum ibtwin_status status = upset(self, VERB(modify_qp, qp, attr, attr_mask));
     if (status != IBTWIN_OK || qp->init.qp_type == IBTWIN_QPT_UD)
         return status;
@@ -210,6 +235,7 @@ static enum ibtwin_status wait_cq(struct ibtwin_program *self, struct ibtwin_cq 
 enum ibtwin_status ibtwin_wait_cq(struct ibtwin_program *self, struct ibtwin_cq *cq,
                                   uint64_t timeout_ps, struct ibtwin_wc *wc)
 {
+    PROGRAM_NEEDS(self, wc);
     enum ibtwin_status status = PROGRAM_ACT(self, "poll_cq", wait_cq(self, cq, timeout_ps, wc));
     /* What it loads next, it may load a little later. */
     return status == IBTWIN_OK ? program_dawdle(self) : status;
@@ -242,6 +268,7 @@ enum ibtwin_status ibtwin_get_cq_event(struct ibtwin_program *self,
                                        struct ibtwin_comp_channel *channel, uint64_t timeout_ps,
                                        struct ibtwin_cq **cq)
 {
+    PROGRAM_NEEDS(self, cq);
     return PROGRAM_CALL(self, "get_cq_event", get_cq_event(self, channel, timeout_ps, cq));
 }
 
@@ -259,6 +286,7 @@ static bool has_async_event(struct ibtwin_program *self, void *subject)
 enum ibtwin_status ibtwin_get_async_event(struct ibtwin_program *self, uint64_t timeout_ps,
                                           struct ibtwin_async_event *event)
 {
+    PROGRAM_NEEDS(self, event);
     struct wait wait = {WAIT_ASYNC_EVENT, has_async_event, NULL,
                         program_deadline_ps(self, timeout_ps)};
     enum ibtwin_status status = PROGRAM_CALL(self, "get_async_event", program_wait(self, wait));
@@ -281,6 +309,7 @@ static enum ibtwin_status find_qp(struct ibtwin_program *self, const char *conne
 enum ibtwin_status ibtwin_find_qp(struct ibtwin_program *self, const char *connection,
                                   struct ibtwin_qp **qp)
 {
+    PROGRAM_NEEDS(self, connection && qp);
     return PROGRAM_CALL(self, "find_qp", find_qp(self, connection, qp));
 }
 
@@ -300,6 +329,7 @@ static enum ibtwin_status find_region(struct ibtwin_program *self, const char *r
 enum ibtwin_status ibtwin_find_region(struct ibtwin_program *self, const char *region,
                                       struct ibtwin_mr *mr)
 {
+    PROGRAM_NEEDS(self, region && mr);
     return PROGRAM_CALL(self, "find_region", find_region(self, region, mr));
 }
 
@@ -313,6 +343,7 @@ static enum ibtwin_status default_pd(struct ibtwin_program *self, struct ibtwin_
 
 enum ibtwin_status ibtwin_default_pd(struct ibtwin_program *self, struct ibtwin_pd **pd)
 {
+    PROGRAM_NEEDS(self, pd);
     return PROGRAM_CALL(self, "default_pd", default_pd(self, pd));
 }
 
@@ -329,5 +360,6 @@ static enum ibtwin_status find_lid(struct ibtwin_program *self, const char *host
 
 enum ibtwin_status ibtwin_find_lid(struct ibtwin_program *self, const char *host, uint16_t *lid)
 {
+    PROGRAM_NEEDS(self, lid);
     return PROGRAM_CALL(self, "find_lid", find_lid(self, host, lid));
 }

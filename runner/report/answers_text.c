@@ -195,7 +195,8 @@ static void print_processors(FILE *stream, const struct results *results)
 
 bool answers_are_telling(const struct results *results)
 {
-    bool has_only_run = results->verdict == VERDICT_OK || results->verdict == VERDICT_TIME_LIMIT;
+    bool has_only_run = results->verdict == VERDICT_OK || results->verdict == VERDICT_TIME_LIMIT ||
+                        results->verdict == VERDICT_INTERRUPTED;
     return results->answers && results->scenario->traffic_count && has_only_run;
 }
 

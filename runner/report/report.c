@@ -210,6 +210,7 @@ struct trace_hooks report_hooks(struct report *report, const struct trace_hooks 
                                 .packet_sent = packets ? on_packet : NULL,
                                 .completed = completions ? on_completion : NULL,
                                 .progress = on_progress,
+                                .interrupt = report->other_hooks.interrupt,
                                 .happened =
                                     report->ladder || report->perfetto ? on_happening : NULL};
 }

@@ -22,6 +22,7 @@ struct world {
     struct results results;
     stall_judge *judge;
     uint64_t next_judging_ps;
+    bool is_interrupted;
     enum verdict stall; /* what the judge said */
     bool has_c_programs;
     uint64_t next_progress_count; /* of events */

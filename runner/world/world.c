@@ -73,6 +73,8 @@ static bool ask_judge(struct world *world, enum judging occasion)
 
 static enum verdict verdict_of(const struct world *world, enum kernel_halt halt)
 {
+    if (world->is_interrupted)
+        return VERDICT_INTERRUPTED;
     if (world->cluster.has_failed_assertion)
         return VERDICT_ASSERTION_FAILED;
     if (world->cluster.has_failure)
@@ -130,7 +132,8 @@ static bool gather_results(struct world *world, enum kernel_halt halt)
         spinning[host] = cores_spinning_share(&world->cluster.hosts[host].cores);
     }
     warn_of_expiry(world);
-    faults_warn_of_unused(&world->faults, &results->findings);
+    if (!world->is_interrupted)
+        faults_warn_of_unused(&world->faults, &results->findings);
     /* Even a run that ends at once has its hundred intervals. */
     uint64_t series_end_ps = max_u64(results->end_ps, SERIES_MAX_INTERVALS / 10);
     for (uint32_t i = 0; i < world->scenario->traffic_count; i++) {
@@ -180,7 +183,9 @@ static struct ibtwin_program *run_until_woken(struct world *world)
 {
     struct kernel *kernel = world->kernel;
     while (world->stage == RUNNING) {
-        if (cluster_is_done(&world->cluster)) {
+        bool is_done = cluster_is_done(&world->cluster);
+        world->is_interrupted = !is_done && trace_is_interrupted(&world->hooks);
+        if (is_done || world->is_interrupted) {
             end_run(world, KERNEL_STOPPED);
             break;
         }

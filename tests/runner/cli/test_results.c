@@ -1,10 +1,8 @@
 /* The result folder, as whole runs leave it. */
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "tests/runner/cli/program.h"
@@ -148,23 +146,6 @@ static void a_failed_write_keeps_the_old_results(void)
     scratch_leave(&scratch);
 }
 
-static void an_interrupt_keeps_the_old_results(void)
-{
-    struct scratch scratch = enter_with_scenario();
-    CHECK_EQUAL(IBTWIN(&scratch, "run", "s.json", "--out=out").status, 0);
-    const char *before = snapshot(&scratch, "out");
-    struct process endless =
-        program_start(WORDS("run", "s.json", "--out=out", "--set=traffic.t.duration=3600s"), 0);
-    for (uint32_t i = 0; i < 6000 && !strstr(scratch_list(&scratch, "out"), "partial"); i++)
-        nanosleep(&(struct timespec){.tv_nsec = 10000000}, NULL);
-    kill(endless.id, SIGINT);
-    struct outcome run = program_finish(&scratch, endless);
-    CHECK_EQUAL(run.status, -SIGINT);
-    CHECK_CONTAINS(run.err, "interrupted");
-    CHECK_TEXT(snapshot(&scratch, "out"), before);
-    scratch_leave(&scratch);
-}
-
 static void hostile_names_stay_text(void)
 {
     struct scratch scratch = scratch_enter();
@@ -194,6 +175,5 @@ int main(void)
     return RUN_TESTS(TEST(one_write_gives_the_rows_that_arithmetic_does),
                      TEST(series_have_100_to_1000_intervals_and_all_the_bytes),
                      TEST(reruns_give_the_same_bytes), TEST(a_stale_trace_goes_and_notes_stay),
-                     TEST(a_failed_write_keeps_the_old_results),
-                     TEST(an_interrupt_keeps_the_old_results), TEST(hostile_names_stay_text));
+                     TEST(a_failed_write_keeps_the_old_results), TEST(hostile_names_stay_text));
 }
