@@ -24,7 +24,8 @@ class Target(NamedTuple):
 
 TARGETS = {
     "scenario": Target(4096, "runner/scenario/*.c", "tests/runner/scenario/test_*.c "
-                       "tests/runner/world/test_*.c", "scenarios/*/*.json tests/memory/scenarios/*.json"),
+                       "tests/runner/world/test_*.c",
+                       "scenarios/*/*.json tests/memory/scenarios/*.json"),
     "words": Target(300, "runner/scenario/*.c tests/fuzz/fuzz_words.c"),
     "topology": Target(3000, "fabric/topology/*.c fabric/speed.c",
                        "tests/fabric/topology/test_ibnetdiscover.c"),
