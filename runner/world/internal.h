@@ -26,6 +26,7 @@ struct world {
     enum verdict stall; /* what the judge said */
     bool has_c_programs;
     uint64_t next_progress_count; /* of events */
+    size_t kept_event_count;      /* for stale_events_drop() */
     enum {
         RUNNING,
         ENDED,

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "hca/services.h"
+#include "model/stale_events.h"
 #include "runner/host/connection_manager.h"
 #include "runner/host/recorder.h"
 #include "runner/simgrid/actors.h"
@@ -198,6 +199,7 @@ static struct ibtwin_program *run_until_woken(struct world *world)
         if (program && halt == KERNEL_STOPPED)
             return program;
         if (halt == KERNEL_OUT_OF_BUDGET) {
+            stale_events_drop(kernel, &world->kept_event_count);
             world->next_progress_count += EVENTS_BETWEEN_PROGRESS_CALLS;
             world->stage = report_progress(world) ? RUNNING : ABANDONED;
         } else if (halt == KERNEL_AT_TIME_LIMIT && !is_last_leg) {
