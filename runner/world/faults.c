@@ -58,22 +58,47 @@ static void strike(struct action *action)
     }
 }
 
+enum {
+    NAMES_SENDER = 1,
+    NAMES_PSN = 2,
+};
+
+static struct fault_state **bucket_of(const struct faults *faults, uint32_t from, uint32_t psn)
+{
+    uint64_t hash = ((uint64_t)from << 32 | psn) * UINT64_C(0x9e3779b97f4a7c15) >> 32;
+    return &faults->buckets[hash * faults->scenario->fault_count >> 32];
+}
+
+static void add_filter(struct faults *faults, struct fault_state *state,
+                       const struct packet_filter *filter)
+{
+    struct fault_state **bucket = bucket_of(faults, filter->from, filter->psn);
+    state->next_in_bucket = *bucket;
+    *bucket = state;
+    faults->filter_shapes |=
+        1U << ((filter->from == UNSET ? 0 : NAMES_SENDER) | (filter->psn == UNSET ? 0 : NAMES_PSN));
+    uint32_t senders = filter->from == UNSET ? faults->scenario->topology.host_count : 1;
+    if (!filter->nth)
+        state->streams = arena_alloc(&faults->cluster->kernel->arena, senders, sizeof(gsl_rng *));
+}
+
 bool faults_init(struct faults *faults, const struct scenario *scenario, struct network *network,
                  struct cluster *cluster)
 {
     static const struct action_type timed = {strike, NULL};
     struct kernel *kernel = cluster->kernel;
     struct fault_state *states = arena_alloc(&kernel->arena, scenario->fault_count, sizeof *states);
-    *faults = (struct faults){scenario, network, cluster, states, 0};
-    for (uint32_t i = 0; states && i < scenario->fault_count; i++) {
+    struct fault_state **buckets =
+        arena_alloc(&kernel->arena, scenario->fault_count, sizeof(struct fault_state *));
+    *faults = (struct faults){scenario, network, cluster, states, 0, buckets, 0};
+    for (uint32_t i = 0; states && buckets && i < scenario->fault_count; i++) {
         const struct fault_description *fault = &scenario->faults[i];
         states[i].faults = faults;
         if (is_timed(fault)) {
             alarm_init(&states[i].alarm, kernel, PHASE_FAULT, &timed);
             faults->timed_to_come++;
-        } else if (!fault->filter.nth) {
-            states[i].streams =
-                arena_alloc(&kernel->arena, scenario->topology.host_count, sizeof(gsl_rng *));
+        } else {
+            add_filter(faults, &states[i], &fault->filter);
         }
     }
     return !kernel->arena.failed;
@@ -103,14 +128,13 @@ static bool allows_label(const struct scenario *scenario, const struct packet_fi
     return label >= first && label - first < filter->connection_count;
 }
 
+/* But for its sender and PSN, by which the fault was found. */
 static bool matches(const struct scenario *scenario, const struct packet_filter *filter,
-                    uint32_t host, const struct packet *packet)
+                    const struct packet *packet)
 {
-    return allows(filter->from, host) && allows_label(scenario, filter, packet->connection) &&
-           allows(filter->operation, packet->wire.opcode == WIRE_CNP
-                                         ? WIRE_CNP
-                                         : wire_operation(packet->wire.opcode)) &&
-           allows(filter->psn, packet->wire.psn);
+    return allows_label(scenario, filter, packet->connection) &&
+           allows(filter->operation,
+                  packet->wire.opcode == WIRE_CNP ? WIRE_CNP : wire_operation(packet->wire.opcode));
 }
 
 static bool hits(struct faults *faults, uint32_t index, uint32_t host)
@@ -120,16 +144,17 @@ static bool hits(struct faults *faults, uint32_t index, uint32_t host)
     state->matches++;
     if (filter->nth)
         return state->matches == filter->nth;
-    if (!state->streams[host]) {
+    gsl_rng **stream = &state->streams[filter->from == UNSET ? host : 0];
+    if (!*stream) {
         uint64_t key = random_key_with_text(faults->scenario->seed, "fault");
         key = random_key_with_number(random_key_with_number(key, index), host);
-        state->streams[host] = random_stream(&faults->cluster->kernel->arena, key);
+        *stream = random_stream(&faults->cluster->kernel->arena, key);
     }
-    if (!state->streams[host]) {
+    if (!*stream) {
         kernel_run_out_of_memory(faults->cluster->kernel);
         return false;
     }
-    return gsl_rng_uniform(state->streams[host]) < filter->probability;
+    return gsl_rng_uniform(*stream) < filter->probability;
 }
 
 enum packet_fate faults_decide(struct faults *faults, uint32_t host, const struct packet *packet)
@@ -141,15 +166,22 @@ enum packet_fate faults_decide(struct faults *faults, uint32_t host, const struc
     const struct scenario *scenario = faults->scenario;
     uint64_t strongest = COUNT_OF(fates); /* the kinds are in order of strength */
     uint64_t delay_ps = 0;
-    /* Every fault sees every packet, so that one's count does not depend on another's hits. */
-    for (uint32_t i = 0; i < scenario->fault_count; i++) {
-        const struct fault_description *fault = &scenario->faults[i];
-        if (is_timed(fault) || !matches(scenario, &fault->filter, host, packet) ||
-            !hits(faults, i, host))
-            continue;
-        strongest = min_u64(strongest, fault->kind);
-        if (fault->kind == FAULT_DELAY)
-            delay_ps = max_u64(delay_ps, fault->delay_ps);
+    /* A fault sees all its packets, so that one's count does not depend on another's hits. */
+    for (uint32_t shapes = faults->filter_shapes; shapes; shapes &= shapes - 1) {
+        uint32_t shape = (uint32_t)__builtin_ctz(shapes);
+        uint32_t from = shape & NAMES_SENDER ? host : UNSET;
+        uint32_t psn = shape & NAMES_PSN ? packet->wire.psn : UNSET;
+        for (const struct fault_state *state = *bucket_of(faults, from, psn); state;
+             state = state->next_in_bucket) {
+            uint32_t index = (uint32_t)(state - faults->states);
+            const struct fault_description *fault = &scenario->faults[index];
+            if (fault->filter.from != from || fault->filter.psn != psn ||
+                !matches(scenario, &fault->filter, packet) || !hits(faults, index, host))
+                continue;
+            strongest = min_u64(strongest, fault->kind);
+            if (fault->kind == FAULT_DELAY)
+                delay_ps = max_u64(delay_ps, fault->delay_ps);
+        }
     }
     faults->network->inspector.delay_ps = delay_ps;
     return strongest < COUNT_OF(fates) ? fates[strongest] : FATE_DELIVERED;

@@ -9,8 +9,9 @@
 struct fault_state {
     struct alarm alarm; /* of a timed fault */
     struct faults *faults;
+    struct fault_state *next_in_bucket;
     uint64_t matches;
-    gsl_rng **streams; /* by sending host, each made on first use; NULL without a probability */
+    gsl_rng **streams; /* for each host that it matches, made on first use; NULL with `nth` */
 };
 
 struct faults {
@@ -19,6 +20,9 @@ struct faults {
     struct cluster *cluster;
     struct fault_state *states;
     uint32_t timed_to_come;
+    /* Packet faults, hashed by their filters' sender and PSN, so that a packet meets only a few. */
+    struct fault_state **buckets;
+    uint32_t filter_shapes; /* a bit for each combination of those two that some filter names */
 };
 
 /* `faults` must not move. False without memory. */

@@ -31,6 +31,19 @@ static void drop_beats_corrupt_which_beats_the_rest(void)
     }
 }
 
+/* The Write and its ACK both have PSN 0. */
+static void filters_of_every_shape_see_each_packet_once(void)
+{
+    const struct results *results = simulate(
+        ONE_WRITE, "{'delay':{'nth':2,'by':'1us'}},{'delay':{'psn':0,'nth':2,'by':'2us'}},"
+                   "{'delay':{'from':'h1','psn':0,'by':'3us'}},{'delay':{'from':'h0','by':'4us'}},"
+                   "{'drop':{'psn':0,'nth':3}},{'drop':{'from':'h0','nth':2}},{'drop':{'psn':1}}");
+    CHECK_EQUAL(results->totals.dropped, 0);
+    CHECK_EQUAL(findings_count(&results->findings, "fault_unused"), 3);
+    uint64_t end_ps = results->end_ps;
+    CHECK_EQUAL(end_ps, simulate(ONE_WRITE, "")->end_ps + (4 + 3) * PS_PER_US);
+}
+
 static void a_duplicate_is_delivered_once(void)
 {
     const struct results *results = simulate(STREAM, "{'duplicate':{'probability':1}}");
@@ -58,8 +71,8 @@ static void a_kill_on_the_path_fails_the_traffic(void)
 
 int main(void)
 {
-    return RUN_TESTS(TEST(a_delay_adds_its_length), TEST(drop_beats_corrupt_which_beats_the_rest),
-                     TEST(a_duplicate_is_delivered_once),
-                     TEST(a_throttle_sets_the_rate_without_loss),
-                     TEST(a_kill_on_the_path_fails_the_traffic));
+    return RUN_TESTS(
+        TEST(a_delay_adds_its_length), TEST(drop_beats_corrupt_which_beats_the_rest),
+        TEST(filters_of_every_shape_see_each_packet_once), TEST(a_duplicate_is_delivered_once),
+        TEST(a_throttle_sets_the_rate_without_loss), TEST(a_kill_on_the_path_fails_the_traffic));
 }
