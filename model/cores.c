@@ -16,6 +16,41 @@ static double unsettled_spinning_ps(const struct cores *cores)
            (double)min_u64(cores->spinners, cores->count - busy_cores(cores));
 }
 
+static uint64_t left_ps(const struct cores *cores, const struct core_job *job)
+{
+    return job->is_done ? 0 : job->end_share_ps - cores->share_ps;
+}
+
+static struct core_jobs *list_of(struct cores *cores, const struct core_job *job)
+{
+    return job->is_done ? &cores->done : &cores->running;
+}
+
+static uint64_t place_of(const struct cores *cores, const struct core_job *job)
+{
+    return job->is_done ? job->serial : left_ps(cores, job);
+}
+
+/* Searches from the end, because jobs of one length finish in the order in which they started. */
+static void enlist(struct cores *cores, struct core_job *job)
+{
+    struct core_jobs *list = list_of(cores, job);
+    job->next = NULL;
+    for (job->previous = list->last;
+         job->previous && place_of(cores, job->previous) > place_of(cores, job);
+         job->previous = job->previous->previous)
+        job->next = job->previous;
+    *(job->previous ? &job->previous->next : &list->first) = job;
+    *(job->next ? &job->next->previous : &list->last) = job;
+}
+
+static void delist(struct cores *cores, const struct core_job *job)
+{
+    struct core_jobs *list = list_of(cores, job);
+    *(job->previous ? &job->previous->next : &list->first) = job->next;
+    *(job->next ? &job->next->previous : &list->last) = job->previous;
+}
+
 /* Gives each job its share of the time since the last change. */
 static void settle(struct cores *cores)
 {
@@ -23,7 +58,7 @@ static void settle(struct cores *cores)
     cores->busy_ps += unsettled_busy_ps(cores);
     cores->spinning_ps += unsettled_spinning_ps(cores);
     cores->settled_ps = cores->kernel->now_ps;
-    if (!cores->jobs)
+    if (!cores->job_count)
         return;
     uint64_t share_ps = elapsed_ps;
     if (cores->job_count > cores->count) {
@@ -32,8 +67,12 @@ static void settle(struct cores *cores)
         share_ps = elapsed_ps / cores->job_count * cores->count + rest_ps / cores->job_count;
         cores->spare_ps = rest_ps % cores->job_count;
     }
-    for (struct core_job *job = cores->jobs; job; job = job->next)
-        job->left_ps -= min_u64(job->left_ps, share_ps);
+    for (struct core_job *job; (job = cores->running.first) && left_ps(cores, job) <= share_ps;) {
+        delist(cores, job);
+        job->is_done = true;
+        enlist(cores, job);
+    }
+    cores->share_ps += share_ps;
 }
 
 /* How long until each job has had `work_ps` more, rounded up. */
@@ -55,31 +94,18 @@ static void plan(struct cores *cores)
         cores->spare_ps = 0;
     else
         cores->spare_ps = min_u64(cores->spare_ps, cores->job_count - 1);
-    uint64_t least_ps = TIME_NEVER;
-    for (const struct core_job *job = cores->jobs; job; job = job->next)
-        least_ps = min_u64(least_ps, job->left_ps);
+    const struct core_job *next = cores->done.first ? cores->done.first : cores->running.first;
+    uint64_t least_ps = next ? left_ps(cores, next) : 0;
     /* A job that outlasts every run still has an event, so that it is not taken for a deadlock. */
     uint64_t wait_ps = min_u64(time_for_ps(cores, least_ps), TIME_MAX_PS + 1);
-    alarm_set(&cores->alarm, cores->kernel,
-              cores->jobs ? cores->kernel->now_ps + wait_ps : TIME_NEVER);
-}
-
-/* The link that points to `job`, or with NULL the one at the end. */
-static struct core_job **link_to(struct cores *cores, const struct core_job *job)
-{
-    struct core_job **link = &cores->jobs;
-    while (*link != job) {
-        assert(*link);
-        link = &(*link)->next;
-    }
-    return link;
+    alarm_set(&cores->alarm, cores->kernel, next ? cores->kernel->now_ps + wait_ps : TIME_NEVER);
 }
 
 void cores_cancel(struct cores *cores, struct core_job *job)
 {
     assert(job);
     settle(cores);
-    *link_to(cores, job) = job->next;
+    delist(cores, job);
     cores->job_count--;
     plan(cores);
 }
@@ -89,14 +115,14 @@ static void finish_first(struct action *action)
 {
     struct cores *cores = CONTAINER_OF(action, struct cores, alarm.action);
     settle(cores);
-    for (struct core_job *job = cores->jobs; job; job = job->next) {
-        if (job->left_ps == 0) {
-            cores_cancel(cores, job);
-            job->finished(job);
-            return;
-        }
+    struct core_job *job = cores->done.first;
+    if (job) {
+        delist(cores, job);
+        cores->job_count--;
     }
     plan(cores);
+    if (job)
+        job->finished(job);
 }
 
 void cores_init(struct cores *cores, struct kernel *kernel, uint32_t count)
@@ -110,9 +136,10 @@ void cores_init(struct cores *cores, struct kernel *kernel, uint32_t count)
 void cores_start(struct cores *cores, struct core_job *job, uint64_t work_ps)
 {
     settle(cores);
-    job->next = NULL;
-    job->left_ps = work_ps;
-    *link_to(cores, NULL) = job;
+    job->serial = cores->jobs_started++;
+    job->end_share_ps = cores->share_ps + work_ps;
+    job->is_done = work_ps == 0;
+    enlist(cores, job);
     cores->job_count++;
     plan(cores);
 }

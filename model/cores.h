@@ -8,8 +8,14 @@ struct core_job {
     void (*finished)(struct core_job *job); /* called from an event of PHASE_SOFTWARE */
 
     /* The cores' own. */
-    struct core_job *next;
-    uint64_t left_ps;
+    struct core_job *previous, *next;
+    uint64_t serial;
+    uint64_t end_share_ps; /* the cores' `share_ps` at which it has had enough */
+    bool is_done;
+};
+
+struct core_jobs {
+    struct core_job *first, *last;
 };
 
 struct cores {
@@ -17,7 +23,10 @@ struct cores {
     struct alarm alarm;
     uint32_t count;
     uint32_t job_count;
-    struct core_job *jobs;       /* in the order in which they started */
+    uint64_t jobs_started;
+    struct core_jobs running;    /* by the work that they have left */
+    struct core_jobs done;       /* yet to be told, in the order in which they started */
+    uint64_t share_ps;           /* what a job would have had, had it always been there */
     uint64_t spare_ps;           /* core time too little to give each job one more picosecond */
     uint64_t settled_ps;         /* the time up to which jobs and busy_ps are accounted */
     uint32_t spinners;           /* threads that poll in vain. They give way to jobs */
