@@ -2,11 +2,35 @@
 
 #include <stdlib.h>
 
-bool series_init(struct series *series)
+void series_init(struct series *series)
 {
     *series = (struct series){.width_ps = 1};
-    series->intervals = calloc(SERIES_MAX_INTERVALS, sizeof *series->intervals);
-    return series->intervals != NULL;
+}
+
+const struct series_interval *series_at(const struct series *series, uint32_t interval)
+{
+    static const struct series_interval empty;
+    const struct series_interval *page = series->pages[interval / SERIES_PAGE_INTERVALS];
+    return page ? &page[interval % SERIES_PAGE_INTERVALS] : &empty;
+}
+
+/* NULL when memory is out. */
+static struct series_interval *open_interval(struct series *series, uint32_t interval)
+{
+    struct series_interval **page = &series->pages[interval / SERIES_PAGE_INTERVALS];
+    if (!*page)
+        *page = calloc(SERIES_PAGE_INTERVALS, sizeof **page);
+    return *page ? &(*page)[interval % SERIES_PAGE_INTERVALS] : NULL;
+}
+
+static void free_pages_from(struct series *series, uint64_t first)
+{
+    for (uint64_t page = first; page < SERIES_PAGES; page++) {
+        for (uint32_t i = 0; series->pages[page] && i < SERIES_PAGE_INTERVALS; i++)
+            histogram_free(&series->pages[page][i].latency_ps);
+        free(series->pages[page]);
+        series->pages[page] = NULL;
+    }
 }
 
 /* Widths go 1, 2, 10, 20, 100..., so that times in the traces are round. */
@@ -22,8 +46,15 @@ static bool coarsen(struct series *series)
     uint32_t factor = next_merge_factor(series->width_ps);
     bool merged = true;
     for (uint32_t i = 1; i < series->count; i++) {
-        struct series_interval *from = &series->intervals[i];
-        struct series_interval *into = &series->intervals[i / factor];
+        struct series_interval *page = series->pages[i / SERIES_PAGE_INTERVALS];
+        if (!page)
+            continue;
+        struct series_interval *from = &page[i % SERIES_PAGE_INTERVALS];
+        if (from->bytes == 0 && !from->latency_ps.count)
+            continue;
+        struct series_interval *into = open_interval(series, i / factor);
+        if (!into)
+            return false;
         into->bytes += from->bytes;
         from->bytes = 0;
         merged &= histogram_merge(&into->latency_ps, &from->latency_ps);
@@ -32,6 +63,7 @@ static bool coarsen(struct series *series)
     series->width_ps *= factor;
     series->count = (uint32_t)divide_up(series->count, factor);
     series->latest /= factor;
+    free_pages_from(series, divide_up(series->count, SERIES_PAGE_INTERVALS));
     return merged;
 }
 
@@ -56,6 +88,14 @@ static bool seek(struct series *series, uint64_t time_ps)
     return true;
 }
 
+static bool add_to(struct series *series, uint32_t index, double bytes)
+{
+    struct series_interval *interval = open_interval(series, index);
+    if (interval)
+        interval->bytes += bytes;
+    return interval != NULL;
+}
+
 bool series_add_bytes(struct series *series, uint64_t start_ps, uint64_t end_ps, uint32_t bytes)
 {
     if (!seek(series, end_ps))
@@ -65,24 +105,23 @@ bool series_add_bytes(struct series *series, uint64_t start_ps, uint64_t end_ps,
     for (uint64_t until_ps = end_ps; i * series->width_ps > start_ps; i--) {
         uint64_t from_ps = i * series->width_ps;
         double part = bytes * (double)(until_ps - from_ps) / (double)(end_ps - start_ps);
-        series->intervals[i].bytes += part;
+        if (!add_to(series, i, part))
+            return false;
         left -= part;
         until_ps = from_ps;
     }
-    series->intervals[i].bytes += left;
-    return true;
+    return add_to(series, i, left);
 }
 
 bool series_add_latency(struct series *series, uint64_t time_ps, uint64_t latency_ps)
 {
-    return seek(series, time_ps) &&
-           histogram_add(&series->intervals[series->latest].latency_ps, latency_ps);
+    struct series_interval *interval =
+        seek(series, time_ps) ? open_interval(series, series->latest) : NULL;
+    return interval && histogram_add(&interval->latency_ps, latency_ps);
 }
 
 void series_free(struct series *series)
 {
-    for (uint32_t i = 0; i < series->count; i++)
-        histogram_free(&series->intervals[i].latency_ps);
-    free(series->intervals);
+    free_pages_from(series, 0);
     *series = (struct series){0};
 }

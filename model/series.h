@@ -6,7 +6,9 @@
 
 /* When time outgrows the intervals, neighbours merge, by twos and by fives in turn. */
 enum {
-    SERIES_MAX_INTERVALS = 1000
+    SERIES_MAX_INTERVALS = 1000,
+    SERIES_PAGE_INTERVALS = 32,
+    SERIES_PAGES = (SERIES_MAX_INTERVALS + SERIES_PAGE_INTERVALS - 1) / SERIES_PAGE_INTERVALS,
 };
 
 struct series_interval {
@@ -18,12 +20,15 @@ struct series_interval {
 struct series {
     uint64_t width_ps;
     uint32_t count;
-    struct series_interval *intervals;
     uint32_t latest; /* the interval last used, which the next sample most likely falls in */
+    /* NULL until it has a sample: a run may have thousands of series, each idle for most of it. */
+    struct series_interval *pages[SERIES_PAGES];
 };
 
+void series_init(struct series *series);
+const struct series_interval *series_at(const struct series *series, uint32_t interval);
+
 /* These return false when memory is out. */
-bool series_init(struct series *series);
 /* Spreads the bytes evenly over the time that they took to arrive. */
 bool series_add_bytes(struct series *series, uint64_t start_ps, uint64_t end_ps, uint32_t bytes);
 bool series_add_latency(struct series *series, uint64_t time_ps, uint64_t latency_ps);

@@ -2,7 +2,7 @@
 #ifndef IBTWIN_RUNNER_ANALYSIS_DEEDS_H
 #define IBTWIN_RUNNER_ANALYSIS_DEEDS_H
 
-#include "runner/analysis/range_index.h"
+#include "model/range_index.h"
 #include "runner/host/program.h"
 
 /* These follow on from enum wr_opcode. */

@@ -168,7 +168,8 @@ static bool only_looks(const struct walk *walk, const struct post *post,
 {
     bool swaps = post->op == IBTWIN_WR_ATOMIC_CMP_AND_SWP;
     if ((!swaps && post->op != IBTWIN_WR_RDMA_READ) || !request->peer || !post->pieces ||
-        post->pieces->next || host_of_qp(request->peer)->last_change_ps >= walk->quiet_since_ps ||
+        post->pieces->next ||
+        host_last_change_ps(host_of_qp(request->peer)) >= walk->quiet_since_ps ||
         !is_surely(walk, post->signaled, true, true))
         return false;
     struct signal_probe probe = signal_probe(walk->sink->given);

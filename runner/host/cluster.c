@@ -85,20 +85,6 @@ struct hca_qp *cluster_next_qp(const struct cluster *cluster, const struct hca_q
     return next;
 }
 
-void host_changed(struct host *host)
-{
-    host->last_change_ps = host->cluster->kernel->now_ps;
-    for (struct ibtwin_program *program = host->programs; program; program = program->next_on_host)
-        if (program->is_waiting && program->wait.is_over)
-            alarm_hasten(&program->alarm, host->cluster->kernel, host->cluster->kernel->now_ps);
-}
-
-void cluster_changed(struct cluster *cluster)
-{
-    for (uint32_t i = 0; i < cluster->scenario->topology.host_count; i++)
-        host_changed(&cluster->hosts[i]);
-}
-
 void host_kill(struct host *host)
 {
     host->is_dead = true;

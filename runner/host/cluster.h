@@ -9,6 +9,7 @@
 #include "runner/host/observer.h"
 #include "runner/host/resources.h"
 #include "runner/host/software_results.h"
+#include "runner/host/watches.h"
 
 struct host {
     struct hca hca;
@@ -16,6 +17,7 @@ struct host {
     struct cores cores;
     struct cluster *cluster;
     struct ibtwin_program *programs;
+    struct range_index memory_watchers, cq_watchers;
     struct ibtwin_pd *default_pd;
     uint32_t index;
     bool is_dead;
@@ -37,6 +39,8 @@ struct cluster {
     struct resources resources;
     struct software_results results;
     struct recorder *recorder;
+    struct range_index watchers_of_anything; /* by host */
+    uint64_t last_change_ps;                 /* of something that every host can see */
     struct observer *observers;
     struct narrator *narrator; /* NULL unless the hooks ask for happenings */
     struct cm_end **cm_ends;   /* two for each connection that the connection manager sets up */
@@ -100,10 +104,6 @@ enum {
 /* Adds a finding, as a mere note if it is about a program that is allowed errors. */
 void cluster_report(struct cluster *cluster, const struct finding_kind *kind, bool is_excused,
                     const char *format, ...) PRINTF_LIKE(4, 5);
-
-/* Has the host's waiting programs, or every host's, try their conditions again. */
-void host_changed(struct host *host);
-void cluster_changed(struct cluster *cluster);
 
 /* Its programs end, and its adapter falls silent. */
 void host_kill(struct host *host);

@@ -156,6 +156,9 @@ static struct value evaluate_load(struct evaluation *evaluation, const struct ex
                     "%.*s reads %" PRId64 " bytes at 0x%" PRIx64 ", which no region of %s holds",
                     (int)node->text_bytes, node->text, (int64_t)bytes, address,
                     host_name(program->host));
+    struct extent *loaded = &evaluation->loaded;
+    *loaded = (struct extent){loaded->end ? min_u64(loaded->start, address) : address,
+                              max_u64(loaded->end, address + bytes)};
     uint64_t word = 0;
     bool all = false;
     /* With the range checked, these fail only once the run is over. */
@@ -175,11 +178,19 @@ static struct value evaluate_random(struct evaluation *evaluation, const struct 
     return plain((int64_t)ibtwin_random(evaluation->frame->program, (uint64_t)limit));
 }
 
+static bool changes_apart_from_memory(enum expression_kind kind)
+{
+    return kind == EXPRESSION_VARIABLE || kind == EXPRESSION_NOW || kind == EXPRESSION_LKEY ||
+           kind == EXPRESSION_RKEY || kind == EXPRESSION_WINDOW_RKEY || kind == EXPRESSION_QP_NUM ||
+           kind == EXPRESSION_LID || kind == EXPRESSION_RANDOM;
+}
+
 struct value evaluate(struct evaluation *evaluation, const struct expression *expression)
 {
     const struct frame *frame = evaluation->frame;
     const struct expression *const *operands = expression->operands;
     int64_t number = expression->number;
+    evaluation->reads_more |= changes_apart_from_memory(expression->kind);
     switch (expression->kind) {
     case EXPRESSION_NUMBER:
         return plain(number);

@@ -24,7 +24,9 @@ struct value {
 struct evaluation {
     const struct frame *frame;
     uint64_t steady_ns; /* time alone changes no comparison sooner than this; 0 if it never does */
-    char problem[240];  /* empty unless it failed */
+    struct extent loaded; /* spans all the memory that it read */
+    bool reads_more;      /* something else, which can change while the program waits */
+    char problem[240];    /* empty unless it failed */
 };
 
 struct value evaluate(struct evaluation *evaluation, const struct expression *expression);

@@ -16,17 +16,26 @@ static const struct finding_kind endless_loop = {
     "Steps, and polls that find nothing, take no simulated time. Block in the loop with a wait, a "
     "poll or a sleep."};
 
+/* The cores tell a program themselves when it has computed enough. */
+static void wait_on(struct ibtwin_program *program)
+{
+    alarm_set(&program->alarm, program->cluster->kernel, program->wait.deadline_ps);
+    if (program->wait.is_over && program->wait.kind != WAIT_COMPUTE)
+        watch_start(program, program->watch);
+}
+
 static void ring(struct action *action)
 {
     struct ibtwin_program *program = CONTAINER_OF(action, struct ibtwin_program, alarm.action);
     struct kernel *kernel = program->cluster->kernel;
+    watch_stop(program);
     program->is_woken_in_time = program_wait_is_over(program);
     if (program->is_woken_in_time || kernel->now_ps >= program->wait.deadline_ps) {
         program->is_waiting = false;
         program->cluster->woken = program;
         kernel_stop(kernel);
     } else {
-        alarm_set(&program->alarm, kernel, program->wait.deadline_ps);
+        wait_on(program);
     }
 }
 
@@ -82,6 +91,7 @@ static void set_polling(struct ibtwin_program *program, bool is_polling)
 static void cancel(struct ibtwin_program *program)
 {
     set_polling(program, false);
+    watch_stop(program);
     program->is_cancelled = true;
     program->budget_spent = 0;
     alarm_set(&program->alarm, program->cluster->kernel, TIME_NEVER);
@@ -135,6 +145,7 @@ bool program_wait_is_over(struct ibtwin_program *program)
 {
     if (!program->wait.is_over)
         return false;
+    program->watch = (struct watch){0};
     program->is_in_condition = true;
     bool is_over = program->wait.is_over(program, program->wait.subject);
     program->is_in_condition = false;
@@ -150,7 +161,7 @@ enum ibtwin_status program_wait(struct ibtwin_program *program, struct wait wait
     program->is_woken_in_time = !program->is_cancelled && program_wait_is_over(program);
     if (!program->is_cancelled && !program->is_woken_in_time && wait.deadline_ps > kernel->now_ps) {
         program->is_waiting = true;
-        alarm_set(&program->alarm, kernel, wait.deadline_ps);
+        wait_on(program);
         set_polling(program, wait.kind == WAIT_COMPLETION || wait.kind == WAIT_VALUE ||
                                  wait.kind == WAIT_CONDITION);
         actor_yield();

@@ -54,6 +54,8 @@ struct ibtwin_program {
 
     struct alarm alarm;
     struct wait wait;
+    struct watch watch; /* what its condition depends on; `wait.is_over` may narrow it */
+    struct watch_entry watcher;
     struct core_job job;
     struct ibtwin_program *next_on_host;
     bool is_entered, has_returned; /* its function */

@@ -103,7 +103,7 @@ static enum ibtwin_status store(struct ibtwin_program *self, uint64_t address, u
                : sparse_memory_fill(sparse, address, bytes, value)))
         return verbs_out_of_memory(&self->call);
     OBSERVE(self->cluster, stored, self, address, bytes);
-    host_changed(self->host);
+    host_memory_changed(self->host, extent_of(address, bytes));
     return IBTWIN_OK;
 }
 
@@ -163,6 +163,7 @@ static bool holds_value(struct ibtwin_program *self, void *subject)
 {
     const struct awaited_value *awaited = subject;
     uint64_t value = 0;
+    self->watch = (struct watch){WATCH_MEMORY, extent_of(awaited->address, sizeof value)};
     return ibtwin_load_u64(self, awaited->address, &value) != IBTWIN_OK || value == awaited->value;
 }
 

@@ -76,7 +76,8 @@ static void completed(const struct verbs_completion *completion)
     if (!completion->is_visible)
         return;
     cluster->results.completions++;
-    host_changed(host);
+    const struct ibtwin_qp *qp = completion->qp;
+    host_cq_changed(host, completion->request ? qp->init.send_cq : qp->init.recv_cq);
     if (cluster->hooks->completed)
         cluster->hooks->completed(
             cluster->hooks->context,
@@ -127,17 +128,27 @@ static void moved(struct verbs_device *device, const struct dma_job *job, struct
 {
     OBSERVE(host_of(device)->cluster, moved, job, range, offset, is_write);
     if (is_write)
-        host_changed(host_of(device));
+        host_memory_changed(host_of(device), extent_of(range.address, range.bytes));
+}
+
+static void lend(struct verbs_device *device, const struct buffer_list *buffers)
+{
+    for (uint32_t i = 0; i < buffers->count; i++)
+        host_memory_lent(host_of(device),
+                         extent_of(buffers->entries[i].addr, buffers->entries[i].length));
 }
 
 static void send_posted(struct ibtwin_qp *qp, const struct posted_send *posted)
 {
     OBSERVE(host_of(qp->object.device)->cluster, send_posted, qp, posted);
+    if (wr_traits(&posted->send.core) & WR_IS_ANSWERED)
+        lend(qp->object.device, &posted->buffers);
 }
 
 static void receive_posted(struct verbs_device *device, struct posted_receive *posted)
 {
     OBSERVE(host_of(device)->cluster, receive_posted, posted);
+    lend(device, &posted->buffers);
 }
 
 static void sends_retired(struct ibtwin_qp *qp)
@@ -206,9 +217,9 @@ static struct series *series_of(struct cluster *cluster, const char *entry, bool
     if (found)
         return &found->series;
     found = arena_alloc(&cluster->kernel->arena, 1, sizeof *found);
-    if (!found || !(found->name = arena_copy_text(&cluster->kernel->arena, entry)) ||
-        !series_init(&found->series))
+    if (!found || !(found->name = arena_copy_text(&cluster->kernel->arena, entry)))
         return NULL;
+    series_init(&found->series);
     *(recorder->last_series ? &recorder->last_series->next : &cluster->results.series) = found;
     recorder->last_series = found;
     return &found->series;

@@ -13,10 +13,11 @@ static uint64_t next_change_ps(const struct evaluation *evaluation)
 /* It also ends the call when the step has to fail, or needs another timeout. */
 bool step_wait_is_over(struct ibtwin_program *program, void *step_wait)
 {
-    (void)program;
     struct step_wait *wait = step_wait;
     struct evaluation evaluation = {.frame = wait->frame};
     bool holds = evaluate_condition(&evaluation, wait->condition);
+    if (!evaluation.reads_more)
+        program->watch = (struct watch){WATCH_MEMORY, evaluation.loaded};
     wait->holds = holds && !*evaluation.problem;
     return holds || *evaluation.problem || next_change_ps(&evaluation) != wait->change_ps;
 }

@@ -51,7 +51,8 @@ bool traffic_init(struct traffic *traffic, struct cluster *cluster, uint32_t ind
         alarm_init(&traffic->start, kernel, PHASE_SOFTWARE, &type);
         traffic->sources = 1;
     }
-    return series_init(&traffic->results.series) && threads_init(traffic) &&
+    series_init(&traffic->results.series);
+    return threads_init(traffic) &&
            traffic->runner->init(traffic, pattern_random_key(cluster->scenario, description));
 }
 

@@ -87,7 +87,10 @@ enum ibtwin_status ibtwin_create_cq(struct ibtwin_program *self, uint32_t cqe,
 enum ibtwin_status ibtwin_destroy_cq(struct ibtwin_program *self, struct ibtwin_cq *cq)
 {
     PROGRAM_NEEDS(self, true);
-    return VERB(destroy_cq, cq);
+    enum ibtwin_status status = VERB(destroy_cq, cq);
+    if (status == IBTWIN_OK)
+        host_cq_changed(self->host, cq);
+    return status;
 }
 
 enum ibtwin_status ibtwin_poll_cq(struct ibtwin_program *self, struct ibtwin_cq *cq,
@@ -214,8 +217,8 @@ enum ibtwin_status ibtwin_modify_qp(struct ibtwin_program *self, struct ibtwin_q
 /* Another program may have destroyed it, and the poll that follows says so. */
 static bool has_completion(struct ibtwin_program *self, void *subject)
 {
-    (void)self;
     const struct ibtwin_cq *cq = subject;
+    self->watch = watch_of_cq(cq);
     return cq->first || cq->object.is_destroyed;
 }
 

@@ -11,7 +11,7 @@ static void write_series_row(struct csv *csv, const char *name, const struct ser
 {
     csv_time_ns(csv, interval * series->width_ps);
     csv_text(csv, name);
-    write_cells(csv, &series->intervals[interval], series->width_ps);
+    write_cells(csv, series_at(series, interval), series->width_ps);
     csv_end_row(csv);
 }
 

@@ -83,7 +83,7 @@ static uint64_t delivered_bytes(const struct series *series)
 {
     double bytes = 0;
     for (uint32_t i = 0; i < series->count; i++)
-        bytes += series->intervals[i].bytes;
+        bytes += series_at(series, i)->bytes;
     return (uint64_t)(bytes + 0.5);
 }
 

@@ -28,14 +28,14 @@ static void series_keeps_bytes_within_the_line_rate(void)
 {
     for (uint64_t packets = 1; packets < 100000; packets *= 3) {
         struct series series;
-        REQUIRE(series_init(&series));
+        series_init(&series);
         for (uint64_t i = 0; i < packets; i++) /* 80 ps a byte */
             REQUIRE(series_add_bytes(&series, i * 560, (i + 1) * 560, 7));
         CHECK_BETWEEN(series.count, 100, 1000);
         double bytes = 0;
         for (uint32_t i = 0; i < series.count; i++) {
-            bytes += series.intervals[i].bytes;
-            CHECK_BETWEEN(series.intervals[i].bytes, 0, (double)series.width_ps / 79.9999);
+            bytes += series_at(&series, i)->bytes;
+            CHECK_BETWEEN(series_at(&series, i)->bytes, 0, (double)series.width_ps / 79.9999);
         }
         CHECK_NEAR(bytes, 7 * packets, 1e-9);
         series_free(&series);

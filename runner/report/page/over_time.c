@@ -59,8 +59,8 @@ static struct series_interval join(const struct series *series, uint32_t first, 
 {
     struct series_interval joined = {0};
     for (uint32_t i = first; i < series->count && i - first < count; i++) {
-        joined.bytes += series->intervals[i].bytes;
-        arena->failed |= !histogram_merge(&joined.latency_ps, &series->intervals[i].latency_ps);
+        joined.bytes += series_at(series, i)->bytes;
+        arena->failed |= !histogram_merge(&joined.latency_ps, &series_at(series, i)->latency_ps);
     }
     return joined;
 }

@@ -1,5 +1,5 @@
 #include "ibtwin/verbs.h"
-#include "runner/analysis/range_index.h"
+#include "model/range_index.h"
 #include "tests/runner/analysis/memory_fixture.h"
 #include "tests/support/check.h"
 

@@ -127,7 +127,7 @@ static void a_run_stopped_inside_a_message_gives_its_bytes(void)
     struct example example;
     make_example(&example);
     struct series_interval intervals[] = {{.bytes = 1000.25}, {.bytes = 3095.75}};
-    example.entry.series = (struct series){.count = 2, .intervals = intervals};
+    example.entry.series = (struct series){.count = 2, .pages = {intervals}};
     check_terminal_has(&example.results,
                        "\nt had delivered 4096 bytes, 1000 of them in completed messages\n");
 }

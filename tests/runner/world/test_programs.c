@@ -90,6 +90,50 @@ static void a_wait_sees_a_remote_write(void)
                 14000);
 }
 
+/* Each server waits for its own word, and then polls its own CQ. */
+static uint64_t events_with_servers(uint32_t count)
+{
+    const struct results *results =
+        simulate(DIRECT ",'params':{'n':%u},'memory':{'a':{'host':'h0','size':8,'fill':1},"
+                        "'b':{'host':'h1','size':'64KiB'}},"
+                        "'connections':{'c':{'each':{'k':'1..n'},'between':['h0','h1']}},"
+                        "'programs':{'p':{'each':{'k':'1..n'},'host':'h0','steps':["
+                        "{'post':'write','qp':'c[k]','local':'a','remote':'b + 8 * k','length':8},"
+                        "{'poll':'c[k]'}]},"
+                        "'q':{'each':{'k':'1..n'},'host':'h1','steps':[{'wait':'u64(b + 8 * k)'},"
+                        "{'post':'write','qp':'c[k]'},{'poll':'c[k]'}]}}",
+                 count);
+    CHECK_EQUAL(results->verdict, VERDICT_OK);
+    return results->totals.events;
+}
+
+static void a_change_wakes_only_those_that_watch_it(void)
+{
+    CHECK(events_with_servers(200) <= 11 * events_with_servers(20));
+}
+
+static void a_wait_watches_all_that_it_reads(void)
+{
+    static const char *const conditions[] = {"u8(a + 9) || u8(a) || u8(a + 40)", "u8(a + 40) || x",
+                                             "u8(a + u8(a + 8))", "u8(a + 40) || rkey(b) != key"};
+    static const char *const changes[][2] = {
+        {"{'store':'a','value':1}", "{'store':'a + 40','value':1}"},
+        {"{'set':'x','to':1}", "{'store':'a + 33','value':-1}"},
+        {"{'store':'a + 8','value':8}",
+         "{'store':'a + 8','value':32},{'store':'a + 32','value':1}"},
+        {"{'deregister':'b'},{'register':'b'}", "{'fill':'a','length':64,'value':1}"}};
+    for (size_t i = 0; i < 2 * COUNT_OF(conditions); i++) {
+        const struct results *results =
+            simulate(DIRECT ",'memory':{'a':{'host':'h0','size':64},'b':{'host':'h0','size':64}},"
+                            "'programs':{'p':{'host':'h0','steps':[{'set':'x','to':0},"
+                            "{'set':'key','to':'rkey(b)'},{'wait':'%s'}]},"
+                            "'q':{'host':'h0','steps':[{'sleep':'1us'},%s]}}",
+                     conditions[i / 2], changes[i / 2][i % 2]);
+        CHECK_EQUAL(results->verdict, VERDICT_OK);
+        CHECK_EQUAL(results->end_ps, PS_PER_US);
+    }
+}
+
 static void a_chain_moves_bytes(void)
 {
     CHECK_PASSES("{'chain':[" WRITE "," READ(
@@ -237,8 +281,10 @@ int main(void)
     return RUN_TESTS(
         TEST(operators_are_those_of_c), TEST(loops_nest_and_conditions_choose),
         TEST(stores_are_little_endian), TEST(a_wait_on_now_ends_at_its_nanosecond),
-        TEST(timeouts_are_not_errors), TEST(a_wait_sees_a_remote_write), TEST(a_chain_moves_bytes),
-        TEST(lists_gather_and_scatter), TEST(an_address_read_from_memory_finds_its_key),
+        TEST(timeouts_are_not_errors), TEST(a_wait_sees_a_remote_write),
+        TEST(a_change_wakes_only_those_that_watch_it), TEST(a_wait_watches_all_that_it_reads),
+        TEST(a_chain_moves_bytes), TEST(lists_gather_and_scatter),
+        TEST(an_address_read_from_memory_finds_its_key),
         TEST(peers_keep_the_old_key_until_they_ask), TEST(a_window_covers_only_its_range),
         TEST(a_send_invalidates_a_window), TEST(an_armed_cq_gives_one_event),
         TEST(an_srq_tells_when_it_falls_below_its_limit), TEST(a_datagram_needs_the_right_key),

@@ -1,6 +1,6 @@
 /* Ranges of addresses, which may overlap. Each call takes time logarithmic in their number. */
-#ifndef IBTWIN_RUNNER_ANALYSIS_RANGE_INDEX_H
-#define IBTWIN_RUNNER_ANALYSIS_RANGE_INDEX_H
+#ifndef IBTWIN_MODEL_RANGE_INDEX_H
+#define IBTWIN_MODEL_RANGE_INDEX_H
 
 #include "model/base.h"
 

@@ -1,5 +1,5 @@
 /* A treap by start, in which each node knows the furthest end below it. */
-#include "runner/analysis/range_index.h"
+#include "model/range_index.h"
 
 /* Serial numbers, scrambled, keep the tree shallow and the same in every run. */
 static uint64_t priority(const struct indexed_range *range)
