@@ -59,7 +59,8 @@ void route_tree_trace(struct route_tree *tree, const struct graph *graph,
 void route_tree_load(const struct route_tree *tree, uint64_t *link_pairs)
 {
     for (uint32_t i = 1; i < tree->count; i++)
-        link_pairs[tree->link[tree->order[i]]] += tree->senders[tree->order[i]];
+        if (tree->senders[tree->order[i]]) /* most of a large tree's routes are spares */
+            link_pairs[tree->link[tree->order[i]]] += tree->senders[tree->order[i]];
 }
 
 void route_tree_unload(const struct route_tree *tree, uint64_t *link_pairs)

@@ -112,6 +112,8 @@ static void answer_flows(struct inquiry *inquiry, uint32_t entry)
         if (answer->flows[i].at.limit != LIMIT_NONE)
             name_place(inquiry, answer->flows[i].at.place);
         unloaded_ps += time.unloaded_ps;
+        if (i == 0 || time.unloaded_message_ps < answer->least_message_ps)
+            answer->least_message_ps = time.unloaded_message_ps;
         if (!is_collective)
             add_time(inquiry, entry, &time);
         else if (time_not_for_peers(&time) >= time_not_for_peers(&slowest))

@@ -20,8 +20,9 @@ struct entry_answer {
     struct limit_at tail;
     uint64_t tail_wait_ps; /* their mean; 0 if there were none */
 
-    double bound_gbps;    /* 0 if none is known */
-    uint64_t unloaded_ps; /* the least latency of a message; 0 if it is not known */
+    double bound_gbps;       /* 0 if none is known */
+    uint64_t unloaded_ps;    /* the least latency of a message; 0 if it is not known */
+    double least_message_ps; /* what that is made from: the least of its flows' unloaded times */
 };
 
 /* The flows of one entry that back-pressure limits, and the link that holds most of them. */

@@ -208,15 +208,6 @@ static double gbps_at_message_rate(struct survey_of_demand *survey, enum side si
     return isfinite(per_ns) ? per_ns * 8 * (double)survey->traffic->size_bytes : INFINITY;
 }
 
-static uint64_t least_latency_ps(const struct flow_paths *paths, uint32_t entry)
-{
-    const struct traffic_results *traffic = paths->results->traffic[entry];
-    double least_ps = INFINITY;
-    for (size_t i = 0; i < traffic->flow_count; i++)
-        least_ps = fmin(least_ps, unloaded_times(paths, entry, traffic->flows[i]).message_ps);
-    return traffic->flow_count ? (uint64_t)llround(least_ps) : 0;
-}
-
 static bool has_one_size(const struct traffic_description *traffic)
 {
     return traffic_is_among(traffic, PLAIN_PATTERNS | PAIRED_PATTERNS) && !traffic->sizes;
@@ -254,7 +245,7 @@ bool bounds_find(struct answers *answers, const struct flow_paths *paths, struct
             return false;
         if (!survey.has_one_size)
             continue;
-        answer->unloaded_ps = least_latency_ps(paths, entry);
+        answer->unloaded_ps = (uint64_t)llround(answer->least_message_ps);
         for (enum side side = SIDE_OUT; side <= SIDE_IN; side++)
             answer->bound_gbps = fmin(answer->bound_gbps, gbps_at_message_rate(&survey, side));
     }

@@ -154,6 +154,7 @@ void flow_time_find(struct flow_time *time, struct flow_paths *paths, const stru
     flow_paths_select(paths, entry, flow);
     struct unloaded unloaded = unloaded_times(paths, entry, flow);
     time->count = 0;
+    time->unloaded_message_ps = unloaded.message_ps;
     time->unloaded_ps = (double)flow->tally.messages * unloaded.message_ps;
 
     /* A wait for an answer is a round trip, and queues have their share of that. */

@@ -14,6 +14,7 @@ struct flow_time {
         double ps;
     } parts[WAIT_REASON_COUNT + 2 * BLAME_SLOTS];
     double unloaded_ps; /* what its messages would have taken on an empty fabric, one by one */
+    double unloaded_message_ps;
 };
 
 /* Also selects the flow in `paths`. */

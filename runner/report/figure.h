@@ -8,13 +8,8 @@ struct figure_text {
     char text[32];
 };
 
-/* Six significant digits. */
-static inline struct figure_text figure_text(double value)
-{
-    struct figure_text result;
-    snprintf(result.text, sizeof result.text, "%.6g", value);
-    return result;
-}
+/* Six significant digits, exactly as "%.6g" gives them. */
+struct figure_text figure_text(double value);
 
 /* Four digits, and no exponent for the total of a large fabric. */
 static inline struct figure_text rate_text(double gbps)

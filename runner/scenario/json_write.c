@@ -12,8 +12,16 @@ enum {
 static void write_string(FILE *file, const char *text)
 {
     fputc('"', file);
-    for (; *text; text++)
-        fputs(json_escape(*text).text, file);
+    while (*text) {
+        size_t plain_bytes = 0;
+        while ((uint8_t)text[plain_bytes] >= ' ' && text[plain_bytes] != 0x7F &&
+               text[plain_bytes] != '"' && text[plain_bytes] != '\\')
+            plain_bytes++;
+        text += plain_bytes;
+        fwrite(text - plain_bytes, 1, plain_bytes, file);
+        if (*text)
+            fputs(json_escape(*text++).text, file);
+    }
     fputc('"', file);
 }
 

@@ -1,8 +1,10 @@
 #include "runner/report/csv.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "runner/report/figure.h"
 #include "tests/support/check.h"
 
 struct sheet {
@@ -73,6 +75,26 @@ static void numbers_keep_their_digits(void)
     free(sheet.text);
 }
 
+static bool is_as_printed(double value)
+{
+    char printed[32];
+    snprintf(printed, sizeof printed, "%.6g", value);
+    return strcmp(figure_text(value).text, printed) == 0;
+}
+
+static void figures_are_those_of_printf(void)
+{
+    static const double edges[] = {0, -0.0, -1.5, 1e-4, 0.1, 1, 99999.95, 999999.5, 1e6, INFINITY};
+    for (size_t i = 0; i < COUNT_OF(edges); i++)
+        CHECK(is_as_printed(edges[i]) && is_as_printed(nextafter(edges[i], 0)));
+    /* A tenth of these lie at a tie, or as near to one as a double can. */
+    uint32_t wrong = 0;
+    for (uint32_t digits = 1; digits < 10000000; digits += 997)
+        for (uint32_t decimals = 0; decimals < 13; decimals++)
+            wrong += !is_as_printed(digits / pow(10, decimals));
+    CHECK_EQUAL(wrong, 0);
+}
+
 static void nothing_is_lost_at_the_buffers_edge(void)
 {
     const uint32_t rows = CSV_BUFFER_BYTES;
@@ -93,5 +115,5 @@ static void nothing_is_lost_at_the_buffers_edge(void)
 int main(void)
 {
     return RUN_TESTS(TEST(text_is_quoted_and_defused), TEST(numbers_keep_their_digits),
-                     TEST(nothing_is_lost_at_the_buffers_edge));
+                     TEST(figures_are_those_of_printf), TEST(nothing_is_lost_at_the_buffers_edge));
 }
