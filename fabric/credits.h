@@ -67,6 +67,14 @@ PREFETCHER credits_prefetch(const struct credits *credits, uint32_t index)
         __builtin_prefetch(credits_return_at(credits, index));
 }
 
+/* What credits_collect() reads, unless there is much of it. */
+PREFETCHER credits_prefetch_oldest(const struct credits *credits)
+{
+    credits_prefetch(credits, credits->first);
+    credits_prefetch(credits,
+                     credits->first + (uint32_t)(CACHE_LINE_BYTES / sizeof(struct credit_return)));
+}
+
 static inline void credits_spend(struct credits *credits, uint32_t blocks)
 {
     assert(credits->free_blocks >= blocks);

@@ -35,7 +35,7 @@ static void end_delay(struct action *action)
 
 static struct delay_line *delay_line_for(struct host_port *host, uint64_t delay_ps)
 {
-    static const struct action_type type = {end_delay, NULL};
+    static const struct action_type type = {.run = end_delay};
     struct delay_line *line = host->faults.delay_lines;
     while (line && line->delay_ps != delay_ps)
         line = line->next;
@@ -101,7 +101,7 @@ static void end_drain(struct action *action)
 
 void host_faults_init(struct host_port *host)
 {
-    static const struct action_type drain = {end_drain, NULL};
+    static const struct action_type drain = {.run = end_drain};
     alarm_init(&host->faults.drain, host->link.kernel, PHASE_LATE_ARRIVAL, &drain);
 }
 

@@ -127,9 +127,9 @@ static bool prefetch_host(const struct host_port *host, const struct packet *pac
         return true;
     }
     if (step == 1)
-        __builtin_prefetch(host->link.lanes);
+        prefetch_bytes(host->link.lanes, sizeof *host->link.lanes);
     if (step == 2)
-        credits_prefetch(&host->link.lanes->buffer, host->link.lanes->buffer.first);
+        credits_prefetch_oldest(&host->link.lanes->buffer);
     return host->port.prefetch(host->port.adapter, packet, step - 1);
 }
 
@@ -152,10 +152,22 @@ static bool prefetch_arbitration(const struct action *action, uint32_t step)
                          NULL, step);
 }
 
+HOT_PATH static size_t prefetch_arrivals(const struct action **batch, size_t count, uint32_t step)
+{
+    return prefetch_each(batch, count, step, prefetch_arrival);
+}
+
+HOT_PATH static size_t prefetch_arbitrations(const struct action **batch, size_t count,
+                                             uint32_t step)
+{
+    return prefetch_each(batch, count, step, prefetch_arbitration);
+}
+
 bool host_port_init(struct host_port *port, struct kernel *kernel, uint64_t buffer_bytes)
 {
-    static const struct action_type arrival = {arrive, prefetch_arrival};
-    static const struct action_type arbitration = {arbitrate, prefetch_arbitration};
+    static const struct action_type arrival = {arrive, prefetch_arrivals, GROUP_HOST_ARRIVAL};
+    static const struct action_type arbitration = {arbitrate, prefetch_arbitrations,
+                                                   GROUP_HOST_ARBITRATION};
     struct link_lane *lanes = arena_alloc(&kernel->arena, port->port.lane_count, sizeof *lanes);
     link_init(&port->link, kernel, &arbitration, lanes, port->port.lane_count);
     port->receiver =

@@ -176,10 +176,10 @@ RARE_PATH void link_send_and_lose(struct link_port *port, struct packet *packet)
     credits_return(&lane->buffer, port->kernel, counted_ps + lane->delay_ps, packet->credit_blocks);
 }
 
-void link_return_credits(const struct packet *packet, struct kernel *kernel, uint64_t time_ps)
+void link_return_credits(struct link_lane *lane, uint32_t blocks, struct kernel *kernel,
+                         uint64_t time_ps)
 {
-    struct link_lane *lane = packet->creditor;
-    credits_return(&lane->buffer, kernel, time_ps + lane->delay_ps, packet->credit_blocks);
+    credits_return(&lane->buffer, kernel, time_ps + lane->delay_ps, blocks);
     if (lane->wanted_blocks)
         wake_when_credited(lane->port, lane);
 }
@@ -188,7 +188,7 @@ void link_release(const struct packet *packet, struct kernel *kernel, uint64_t t
 {
     if (packet->receiver->acts_on_tail && time_ps > packet->tail_ps + packet->receiver->latency_ps)
         holdups_leave_adapter(packet, time_ps);
-    link_return_credits(packet, kernel, time_ps);
+    link_return_credits(packet->creditor, packet->credit_blocks, kernel, time_ps);
 }
 
 static void forget(struct packet_ledger *ledger, struct packet *packet)
@@ -298,7 +298,7 @@ static void stay_silent(struct action *action)
 
 void link_silence(struct link_port *port)
 {
-    static const struct action_type silence = {stay_silent, NULL};
+    static const struct action_type silence = {.run = stay_silent};
     port->arbitration.action.type = &silence;
     alarm_set(&port->arbitration, port->kernel, TIME_NEVER);
     link_stop_waiting(port);

@@ -48,6 +48,13 @@ struct link_watcher {
     void (*managed)(struct link_watcher *self, const struct packet *packet);
 };
 
+enum prefetch_group {
+    GROUP_SWITCH_ARRIVAL = 1,
+    GROUP_SWITCH_ARBITRATION,
+    GROUP_HOST_ARRIVAL,
+    GROUP_HOST_ARBITRATION,
+};
+
 /* Where packets go when the fabric discards them, and how many it has. */
 struct packet_ledger {
     struct packet_pool *pool;
@@ -182,10 +189,11 @@ static inline uint32_t link_arrival_rank(const struct packet *packet)
     return packet->receiver->first_rank + packet->entry_port - 1;
 }
 
-/* The packet's room in the buffer that it came into is free from `time_ps` on. */
-void link_return_credits(const struct packet *packet, struct kernel *kernel, uint64_t time_ps);
+/* So many blocks of the buffer that the lane feeds are free from `time_ps` on. */
+void link_return_credits(struct link_lane *lane, uint32_t blocks, struct kernel *kernel,
+                         uint64_t time_ps);
 
-/* The same for any buffer. If it is an adapter's, the time since the tail came counts as a wait. */
+/* The same for a packet's room. In an adapter, the time since the tail came counts as a wait. */
 void link_release(const struct packet *packet, struct kernel *kernel, uint64_t time_ps);
 
 static inline void link_tell_of_loss(const struct packet_ledger *ledger,
@@ -244,10 +252,11 @@ PREFETCHER link_prefetch_release(const struct packet *packet)
     const struct link_lane *lane = packet->creditor;
     credits_prefetch(&lane->buffer, lane->buffer.end - 1);
     credits_prefetch(&lane->buffer, lane->buffer.end);
-    credits_prefetch(&lane->buffer, lane->buffer.first);
+    if (lane->wanted_blocks || credits_ring_is_full(&lane->buffer))
+        credits_prefetch_oldest(&lane->buffer);
     if (lane->wanted_blocks) {
-        __builtin_prefetch(&lane->port->arbitration);
-        __builtin_prefetch(&lane->port->busy_until_ps);
+        prefetch_object(&lane->port->arbitration, sizeof lane->port->arbitration);
+        __builtin_prefetch(&lane->port->has_extras);
     }
 }
 

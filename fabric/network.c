@@ -5,7 +5,8 @@
 
 /* A smaller fabric's hot state fits in a megabyte of cache. */
 enum {
-    PREFETCH_FROM_CABLES = 512
+    PREFETCH_FROM_CABLES = 512,
+    CABLES_FOR_ONE_SLOT = 6144,
 };
 
 enum {
@@ -110,6 +111,21 @@ static bool init_switch(struct network *network, const struct routing *routing,
     return ok;
 }
 
+/* More links make more events in a slot. Narrower slots sort faster, but must still span a hop. */
+static void fit_kernel(struct kernel *kernel, const struct topology *topology)
+{
+    kernel->prefetches = topology->cable_count >= PREFETCH_FROM_CABLES;
+    uint64_t hop_ps = 0;
+    for (uint32_t i = 0; i < topology->cable_count; i++)
+        hop_ps = max_u64(hop_ps, topology->cables[i].settings.delay_ps + 2 * PS_PER_US);
+    uint8_t *bits = &kernel->wheel.slot_bits;
+    for (uint32_t cables = topology->cable_count;
+         cables > CABLES_FOR_ONE_SLOT && *bits > WHEEL_FEWEST_SLOT_BITS &&
+         (uint64_t)WHEEL_SLOTS << (*bits - 1) > hop_ps;
+         cables /= 2)
+        --*bits;
+}
+
 struct network *network_create(struct kernel *kernel, const struct topology *topology,
                                const struct routing *routing,
                                const struct network_settings *settings)
@@ -118,7 +134,7 @@ struct network *network_create(struct kernel *kernel, const struct topology *top
     struct network *network = arena_alloc(arena, 1, sizeof *network);
     if (!network)
         return NULL;
-    kernel->prefetches = topology->cable_count >= PREFETCH_FROM_CABLES;
+    fit_kernel(kernel, topology);
     network->topology = topology;
     network->packets = packet_pool_in(arena);
     network->ledger.pool = &network->packets;

@@ -5,39 +5,18 @@
 #include "fabric/holdups.h"
 #include "fabric/lifetime.h"
 #include "fabric/multicast.h"
-
-static struct ib_switch *switch_of(const struct packet *packet)
-{
-    return CONTAINER_OF(packet->receiver, struct ib_switch, receiver);
-}
+#include "fabric/switch_internal.h"
 
 /* The input has had its turn, and gets its room back when the packet's tail has left. */
-static inline void leave_input(struct switch_port *output, struct packet *packet)
+static inline void forward_by(struct switch_port *output, struct packet *packet,
+                              void (*send)(struct link_port *port, struct packet *packet))
 {
-    struct kernel *kernel = output->link.kernel;
-    output->link.lanes[packet->lane].last_input = packet->entry_port;
-    link_return_credits(packet, kernel,
-                        kernel->now_ps + pace_duration_ps(output->link.pace, packet->length_bytes));
-}
-
-static inline void forward(struct switch_port *output, struct packet *packet)
-{
-    leave_input(output, packet);
-    link_forward(&output->link, packet);
-}
-
-/* The first input with a packet after the one served last, going round. */
-static uint32_t next_input(const struct switch_port *output, uint32_t lane_index)
-{
-    const struct output_lane *lane = &output->lanes[lane_index];
-    uint32_t from = output->link.lanes[lane_index].last_input + 1U;
-    uint32_t word = from / 64;
-    uint64_t bits = lane->waiting_inputs[word] & UINT64_MAX << from % 64;
-    while (!bits) {
-        word = (word + 1) % COUNT_OF(lane->waiting_inputs);
-        bits = lane->waiting_inputs[word];
-    }
-    return word * 64 + (uint32_t)__builtin_ctzll(bits);
+    struct link_port *link = &output->link;
+    struct link_lane *creditor = packet->creditor;
+    uint32_t blocks = packet->credit_blocks;
+    link->lanes[packet->lane].last_input = packet->entry_port;
+    send(link, packet);
+    link_return_credits(creditor, blocks, link->kernel, link->busy_until_ps);
 }
 
 static inline struct packet *take_waiting(struct switch_port *output, uint32_t lane_index,
@@ -83,8 +62,7 @@ RARE_PATH static void forward_specially(struct switch_port *output, struct packe
         packet->wire.fecn = true;
         output->link.marked_packets++;
     }
-    leave_input(output, packet);
-    link_forward_specially(&output->link, packet);
+    forward_by(output, packet, link_forward_specially);
 }
 
 static inline uint32_t serve_lane(struct link_port *link, uint32_t lane_index)
@@ -106,7 +84,7 @@ static inline uint32_t serve_lane(struct link_port *link, uint32_t lane_index)
     if (link->is_special)
         forward_specially(output, packet);
     else
-        forward(output, packet);
+        forward_by(output, packet, link_forward);
     return bytes;
 }
 
@@ -165,13 +143,6 @@ static inline bool is_unopposed(struct switch_port *output, const struct packet 
            !kernel_has_due_before(device->kernel,
                                   device->receiver.first_rank + device->port_count) &&
            link_credit_blocks(&output->link, packet->lane, blocks) >= blocks;
-}
-
-/* The port by which the packet leaves, or 0. */
-static inline uint32_t exit_for(const struct ib_switch *device, const struct packet *packet)
-{
-    uint32_t exit = packet->wire.dlid < device->lid_limit ? device->table[packet->wire.dlid] : 0;
-    return exit <= device->port_count ? exit : 0;
 }
 
 static void release_unsent(const struct packet *packet)
@@ -241,120 +212,17 @@ HOT_PATH static void arrive(struct action *action)
     if (kernel->now_ps + duration_ps < tail_ready_ps)
         kernel_schedule(kernel, tail_ready_ps - duration_ps, link_arrival_rank(packet), action);
     else if (is_unopposed(output, packet))
-        forward(output, packet);
+        forward_by(output, packet, link_forward);
     else
         switch_offer(output, packet);
 }
 
-/* Once the port is in the cache. */
-PREFETCHER prefetch_sending(const struct link_port *link)
-{
-    __builtin_prefetch(link->receiver);
-    if (link->has_extras)
-        __builtin_prefetch(&link->is_watched);
-}
-
-/* Once the end of the packet is in the cache too. */
-PREFETCHER prefetch_accounts(const struct link_port *link, const struct packet *packet)
-{
-    if (link->has_extras)
-        __builtin_prefetch(link->label_busy_ps);
-    if (link->leads_to_host && packet->waits) {
-        __builtin_prefetch(packet->waits->ways);
-        __builtin_prefetch(packet->waits->in_queues.ps);
-    }
-}
-
-static bool prefetch_arrival(const struct action *action, uint32_t step)
-{
-    const struct packet *packet = CONST_CONTAINER_OF(action, struct packet, arrival);
-    const struct ib_switch *device = switch_of(packet);
-    if (step == 0) {
-        if (packet->wire.dlid < device->lid_limit)
-            __builtin_prefetch(&device->table[packet->wire.dlid]);
-        __builtin_prefetch(packet->creditor);
-        return true;
-    }
-    uint32_t exit = exit_for(device, packet);
-    const struct link_port *link = &device->ports[exit].link;
-    const struct link_lane *link_lane =
-        &device->link_lanes[exit * device->lane_count + packet->lane];
-    const struct output_lane *lane =
-        &device->output_lanes[exit * device->lane_count + packet->lane];
-    if (step == 1) {
-        prefetch_bytes(&device->ports[exit], 2 * CACHE_LINE_BYTES);
-        __builtin_prefetch(link_lane);
-        link_prefetch_release(packet);
-        return true;
-    }
-    bool will_queue = link->waiting_packets || link->busy_until_ps > device->kernel->now_ps;
-    if (step == 2) {
-        if (link_lane->buffer.free_blocks < packet->credit_blocks)
-            credits_prefetch(&link_lane->buffer, link_lane->buffer.first);
-        if (will_queue)
-            __builtin_prefetch(lane);
-        else
-            prefetch_sending(link);
-        if (!will_queue && !link->leads_to_host && !link->has_extras)
-            return false;
-        __builtin_prefetch(&packet->enqueued_ps);
-        return true;
-    }
-    if (!will_queue)
-        prefetch_accounts(link, packet);
-    if (!will_queue || !lane->queues)
-        return false;
-    const struct packet_queue *queue = &lane->queues[packet->entry_port];
-    __builtin_prefetch(step == 3 ? (const void *)queue : queue->last);
-    return step == 3 && lane->waiting_packets;
-}
-
-/* It guesses that the next lane in the round will send. */
-static bool prefetch_arbitration(const struct action *action, uint32_t step)
-{
-    const struct switch_port *output =
-        CONST_CONTAINER_OF(action, struct switch_port, link.arbitration.action);
-    const struct link_port *link = &output->link;
-    if (step == 0) {
-        __builtin_prefetch(&link->next_lane);
-        __builtin_prefetch(output->lanes);
-        __builtin_prefetch(link->lanes);
-        return link->waiting_packets > 0;
-    }
-    const struct output_lane *lane = &output->lanes[link->next_lane];
-    if (!lane->waiting_packets)
-        return false;
-    const struct packet_queue *queue = &lane->queues[next_input(output, link->next_lane)];
-    const struct link_lane *link_lane = &link->lanes[link->next_lane];
-    switch (step) {
-    case 1:
-        credits_prefetch(&link_lane->buffer, link_lane->buffer.first);
-        __builtin_prefetch(queue);
-        __builtin_prefetch(&link_lane->stall_cause);
-        if (link->starved_since_ps != TIME_NEVER)
-            __builtin_prefetch(&link->credit_wait_ps);
-        prefetch_sending(link);
-        return true;
-    case 2:
-        __builtin_prefetch(queue->last);
-        return true;
-    case 3:
-        /* All packets of one queue came by the same link and lane. */
-        __builtin_prefetch(queue->last->next);
-        __builtin_prefetch(&queue->last->next->enqueued_ps);
-        __builtin_prefetch(queue->last->creditor);
-        return true;
-    default:
-        link_prefetch_release(queue->last);
-        prefetch_accounts(link, queue->last->next);
-        return false;
-    }
-}
-
 bool switch_init(struct ib_switch *device, const struct switch_settings *settings)
 {
-    static const struct action_type arrival = {arrive, prefetch_arrival};
-    static const struct action_type arbitration = {arbitrate, prefetch_arbitration};
+    static const struct action_type arrival = {arrive, switch_prefetch_arrivals,
+                                               GROUP_SWITCH_ARRIVAL};
+    static const struct action_type arbitration = {arbitrate, switch_prefetch_arbitrations,
+                                                   GROUP_SWITCH_ARBITRATION};
     assert(settings->latency_ps > 0);
     struct kernel *kernel = device->kernel;
     size_t lane_total = (size_t)(device->port_count + 1) * device->lane_count;

@@ -33,8 +33,8 @@ static bool submit_placement(struct dma_job *job, const struct qp_span *target,
     return is_done;
 }
 
-static bool place(struct qp *core, enum qp_side side, const struct qp_span *target,
-                  const uint8_t *bytes)
+HOT_PATH static bool place(struct qp *core, enum qp_side side, const struct qp_span *target,
+                           const uint8_t *bytes)
 {
     struct hca_qp *qp = around(core);
     const struct hca *hca = qp->hca;

@@ -119,8 +119,8 @@ static bool schedule_in_order(struct dma_channel *channel, struct dma_queued *qu
     return dma_add_step(channel, step);
 }
 
-static bool enqueue(struct dma_channel *channel, const struct dma_job *job,
-                    const struct memory_ranges *memory, uint64_t due_ps)
+RARE_PATH static bool enqueue(struct dma_channel *channel, const struct dma_job *job,
+                              const struct memory_ranges *memory, uint64_t due_ps)
 {
     struct hca *hca = job->qp->hca;
     struct dma_queued *queued = pool_take(&hca->commons->dma.jobs);

@@ -183,11 +183,11 @@ static bool prefetch(const void *adapter, const struct packet *packet, uint32_t 
     if (qp && step == 2)
         prefetch_bytes(qp, sizeof *qp);
     if (qp && step == 3) {
-        __builtin_prefetch(qp->owner_context);
+        prefetch_bytes(qp->owner_context, 2 * CACHE_LINE_BYTES);
         prefetch_bytes(qp->core.requester.unanswered,
                        qp->core.requester.unanswered ? sizeof(struct hca_send) : 0);
         if (!packet && qp->waits)
-            prefetch_bytes(qp->waits, offsetof(struct waits, in_queues));
+            prefetch_bytes(qp->waits, sizeof *qp->waits);
     }
     return qp && step == 2;
 }

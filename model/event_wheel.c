@@ -8,6 +8,7 @@
 
 void event_wheel_init(struct event_wheel *wheel, struct arena *arena)
 {
+    wheel->slot_bits = WHEEL_SLOT_BITS;
     wheel->chunks = POOL_OF(struct slot_chunk, arena);
 }
 
@@ -40,7 +41,7 @@ RARE_PATH static bool add_spare_chunks(struct event_wheel *wheel)
 
 static inline void add_to_slot(struct event_wheel *wheel, struct event event)
 {
-    size_t index = (event.time_ps >> WHEEL_SLOT_BITS) % WHEEL_SLOTS;
+    size_t index = (event.time_ps >> wheel->slot_bits) % WHEEL_SLOTS;
     struct slot_event *end = wheel->ends[index];
     if ((uintptr_t)end % WHEEL_CHUNK_BYTES == 0) {
         if (!wheel->chunks.spare && !add_spare_chunks(wheel)) {
@@ -61,7 +62,7 @@ static inline void add_to_slot(struct event_wheel *wheel, struct event event)
 static bool add_to_due(struct event_wheel *wheel, struct slot_event event)
 {
     enum {
-        MOST_PASSED = 8
+        MOST_PASSED = 24
     };
     if (wheel->due == wheel->sort_room ||
         (wheel->due_end - wheel->due > MOST_PASSED && wheel->due[MOST_PASSED].order < event.order))
@@ -77,7 +78,7 @@ RARE_PATH void event_wheel_push_slowly(struct event_wheel *wheel, uint64_t time_
                                        void *subject)
 {
     struct event event = {time_ps, rank, subject};
-    uint64_t slot = time_ps >> WHEEL_SLOT_BITS;
+    uint64_t slot = time_ps >> wheel->slot_bits;
     if (event_wheel_reaches(wheel, slot))
         add_to_slot(wheel, event);
     else if (slot != wheel->slot || !add_to_due(wheel, slot_event_from(event)))
@@ -113,8 +114,8 @@ static uint64_t next_occupied_slot(const struct event_wheel *wheel)
 }
 
 /* What lies just before `run` must come before any event, so that the search needs no bound. */
-static inline void sort_chunk(const struct slot_event *restrict events, size_t count,
-                              struct slot_event *restrict run)
+static inline void sort_run(const struct slot_event *restrict events, size_t count,
+                            struct slot_event *restrict run)
 {
     for (size_t i = 0; i < count; i++) {
         struct slot_event *place = run + i;
@@ -153,7 +154,7 @@ static bool make_sort_room(struct event_wheel *wheel, size_t count)
     return wheel->sort_room != NULL;
 }
 
-/* A merge sort, whose first runs are the chunks. Only the newest chunk can be partly filled. */
+/* A merge sort, in which only the last run is short: so is only the newest chunk. */
 static bool sort_slot(struct event_wheel *wheel, struct slot_event *end)
 {
     struct slot_chunk *chunks = chunk_ending_at(end);
@@ -170,12 +171,16 @@ static bool sort_slot(struct event_wheel *wheel, struct slot_event *end)
     for (struct slot_event *run = from + count; chunks; in_chunk = WHEEL_CHUNK_EVENTS) {
         struct slot_chunk *chunk = chunks;
         chunks = chunk->older;
-        run -= in_chunk;
-        run[-1].order = 0;
-        sort_chunk(chunk->events, in_chunk, run);
+        while (in_chunk) {
+            size_t length = (in_chunk - 1) % WHEEL_RUN_EVENTS + 1;
+            in_chunk -= length;
+            run -= length;
+            run[-1].order = 0;
+            sort_run(chunk->events + in_chunk, length, run);
+        }
         pool_give(&wheel->chunks, chunk);
     }
-    for (size_t width = WHEEL_CHUNK_EVENTS; width < count; width *= 2) {
+    for (size_t width = WHEEL_RUN_EVENTS; width < count; width *= 2) {
         for (size_t start = 0; start < count; start += 2 * width)
             merge(from + start, from + min_u64(start + width, count),
                   from + min_u64(start + 2 * width, count), to + start);
@@ -190,7 +195,13 @@ static bool sort_slot(struct event_wheel *wheel, struct slot_event *end)
 
 static uint64_t first_far_slot(const struct event_wheel *wheel)
 {
-    return wheel->far.count ? wheel->far.events[0].time_ps >> WHEEL_SLOT_BITS : NO_SLOT;
+    return wheel->far.count ? wheel->far.events[0].time_ps >> wheel->slot_bits : NO_SLOT;
+}
+
+PREFETCHER prefetch_slot(struct slot_event *end)
+{
+    if (end)
+        prefetch_bytes(chunk_ending_at(end), (size_t)((char *)end - (char *)chunk_ending_at(end)));
 }
 
 static bool serve_next_slot(struct event_wheel *wheel)
@@ -207,7 +218,8 @@ static bool serve_next_slot(struct event_wheel *wheel)
     if (!wheel->occupied[index / 64])
         wheel->occupied_words[index / 64 / 64] &= ~(UINT64_C(1) << index / 64 % 64);
     wheel->slot = slot;
-    wheel->time_high_ps = slot << WHEEL_SLOT_BITS >> 32 << 32;
+    wheel->time_high_ps = slot << wheel->slot_bits >> 32 << 32;
+    prefetch_slot(wheel->ends[(slot + 1) % WHEEL_SLOTS]);
     return end && sort_slot(wheel, end);
 }
 

@@ -13,10 +13,12 @@
 /* Slots of about 8 ns reach 34 us ahead, which covers a hop on all but the longest cables. */
 enum {
     WHEEL_SLOT_BITS = 13,
+    WHEEL_FEWEST_SLOT_BITS = 10,
     WHEEL_SLOTS = 1 << 12,
     WHEEL_WORDS = WHEEL_SLOTS / 64,
-    WHEEL_CHUNK_BYTES = 256,
-    WHEEL_CHUNK_EVENTS = 15,
+    WHEEL_CHUNK_BYTES = 1024,
+    WHEEL_RUN_EVENTS = 15, /* sorted by insertion, and then merged */
+    WHEEL_CHUNK_EVENTS = 4 * WHEEL_RUN_EVENTS,
 };
 
 /* Within a slot one integer orders events: the low half of the time, and then the rank. */
@@ -28,7 +30,7 @@ struct slot_event {
 /* It is aligned to its size, so a pointer into it tells both where it is and whether it is full. */
 struct slot_chunk {
     alignas(WHEEL_CHUNK_BYTES) struct slot_chunk *older;
-    alignas(sizeof(struct slot_event)) struct slot_event events[WHEEL_CHUNK_EVENTS];
+    alignas(CACHE_LINE_BYTES) struct slot_event events[WHEEL_CHUNK_EVENTS];
 };
 
 struct event_wheel {
@@ -40,7 +42,8 @@ struct event_wheel {
     struct slot_event *sort_room;     /* one event, and twice sort_capacity */
     size_t sort_capacity;
     struct pool chunks;
-    bool failed; /* memory ran out, and an event was lost */
+    uint8_t slot_bits; /* a slot is 2^this picoseconds. It may be lowered before the first push */
+    bool failed;       /* memory ran out, and an event was lost */
     uint64_t occupied_words[WHEEL_WORDS / 64];
     uint64_t occupied[WHEEL_WORDS];
     struct slot_event *ends[WHEEL_SLOTS]; /* of the events in each slot's newest chunk, or NULL */
@@ -72,7 +75,7 @@ static inline bool event_wheel_reaches(const struct event_wheel *wheel, uint64_t
 
 static inline void event_wheel_push(struct event_wheel *wheel, struct event event)
 {
-    uint64_t slot = event.time_ps >> WHEEL_SLOT_BITS;
+    uint64_t slot = event.time_ps >> wheel->slot_bits;
     struct slot_event *end = wheel->ends[slot % WHEEL_SLOTS];
     if (event_wheel_reaches(wheel, slot) && (uintptr_t)end % WHEEL_CHUNK_BYTES) {
         *end = slot_event_from(event);

@@ -3,11 +3,12 @@
 #include <stdlib.h>
 
 enum {
-    PREFETCH_BATCH_EVENTS = 64
+    PREFETCH_BATCH_EVENTS = 128
 };
 
 struct kernel *kernel_create(void)
 {
+
     struct kernel *kernel = calloc(1, sizeof *kernel);
     if (kernel)
         event_wheel_init(&kernel->wheel, &kernel->arena);
@@ -50,25 +51,33 @@ static bool alarm_is_due(struct alarm *alarm, struct kernel *kernel, uint64_t ti
     return false;
 }
 
-/* Takes the coming events a step at a time, so that their cache misses overlap. */
+/*
+ * Takes the coming events a step at a time, so that their cache misses overlap, and a type at a
+ * time, so that the processor can predict the branches.
+ */
 RARE_PATH static void prefetch_batch(struct kernel *kernel)
 {
-    const struct action *batch[PREFETCH_BATCH_EVENTS];
-    size_t count = min_u64((size_t)(kernel->wheel.due_end - kernel->wheel.due), COUNT_OF(batch));
+    const struct slot_event *events = kernel->wheel.due;
+    size_t count = min_u64((size_t)(kernel->wheel.due_end - events), PREFETCH_BATCH_EVENTS);
     kernel->prefetched_slot = kernel->wheel.slot;
-    kernel->prefetched_end = kernel->wheel.due + count;
+    kernel->prefetched_end = events + count;
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(events[i].subject);
+    const struct action *batches[PREFETCH_GROUPS][PREFETCH_BATCH_EVENTS];
+    size_t counts[PREFETCH_GROUPS] = {0};
     for (size_t i = 0; i < count; i++) {
-        batch[i] = kernel->wheel.due[i].subject;
-        __builtin_prefetch(batch[i]);
+        const struct action *action = events[i].subject;
+        uint32_t group = action->type->prefetch_group;
+        batches[group][counts[group]++] = action;
     }
     for (uint32_t step = 0; count; step++) {
-        size_t kept = 0;
-        for (size_t i = 0; i < count; i++) {
-            const struct action *action = batch[i];
-            batch[kept] = action;
-            kept += action->type->prefetch && action->type->prefetch(action, step);
+        count = 0;
+        for (uint32_t group = 1; group < PREFETCH_GROUPS; group++) {
+            if (counts[group])
+                counts[group] =
+                    batches[group][0]->type->prefetch(batches[group], counts[group], step);
+            count += counts[group];
         }
-        count = kept;
     }
 }
 

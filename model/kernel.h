@@ -29,15 +29,33 @@ struct action {
     const struct action_type *type;
 };
 
+enum {
+    PREFETCH_GROUPS = 5
+};
+
 struct action_type {
     void (*run)(struct action *action);
     /*
      * Optional, and without effect on results. A large fabric is bound by cache misses, so the
-     * kernel calls this for a batch of coming events with step 0, then 1, and so on while it
-     * returns true. Each step follows the pointers that the one before it fetched.
+     * kernel calls this for a batch of coming events with step 0, then 1, and so on. Each step
+     * follows the pointers that the one before it fetched. It moves the actions that need another
+     * step to the front, and counts them.
      */
-    bool (*prefetch)(const struct action *action, uint32_t step);
+    size_t (*prefetch)(const struct action **batch, size_t count, uint32_t step);
+    uint32_t prefetch_group; /* from 1, and shared with no other type; 0 without `prefetch` */
 };
+
+/* The body of a `prefetch`. `one` takes an action, and says whether that needs another step. */
+static inline size_t prefetch_each(const struct action **batch, size_t count, uint32_t step,
+                                   bool (*one)(const struct action *action, uint32_t step))
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        batch[kept] = batch[i];
+        kept += one(batch[i], step);
+    }
+    return kept;
+}
 
 /* An action that can be moved or cancelled. Putting it off costs no event. */
 struct alarm {

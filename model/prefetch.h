@@ -13,4 +13,11 @@ PREFETCHER prefetch_bytes(const void *start, size_t bytes)
         __builtin_prefetch((const char *)start + offset);
 }
 
+/* For one that is shorter than a cache line, but may lie across two. */
+PREFETCHER prefetch_object(const void *start, size_t bytes)
+{
+    __builtin_prefetch(start);
+    __builtin_prefetch((const char *)start + bytes - 1);
+}
+
 #endif

@@ -67,7 +67,7 @@ static bool coarsen(struct series *series)
     return merged;
 }
 
-bool series_extend(struct series *series, uint64_t end_ps)
+RARE_PATH bool series_extend(struct series *series, uint64_t end_ps)
 {
     while (divide_up(end_ps, series->width_ps) > SERIES_MAX_INTERVALS)
         if (!coarsen(series))

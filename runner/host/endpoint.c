@@ -84,7 +84,10 @@ bool endpoints_connect(struct traffic *traffic, struct flow_result *flow,
             return false;
         qps[i]->waits = &flow->waits;
         qps[i]->is_relaxed = description->is_relaxed;
-        *end = (struct endpoint){.qp = qps[i], .traffic = traffic, .flow = flow};
+        *end = (struct endpoint){.qp = qps[i],
+                                 .traffic = traffic,
+                                 .flow = flow,
+                                 .receives_posted = wanted[i]->max_recv_wr};
     }
     if (!choose_path(qps[0], wanted[0], qps[1]) || !choose_path(qps[1], wanted[1], qps[0]))
         return false;
@@ -109,9 +112,7 @@ void endpoint_check_setup(struct endpoint *end)
 
 uint32_t endpoint_count_receives(const struct hca_qp *qp)
 {
-    const struct endpoint *end = endpoint_of(qp);
-    const struct connection_attributes *attributes = &end->traffic->description->connection;
-    return connection_end_at(attributes, host_of_qp(qp)->index)->max_recv_wr - end->receives_taken;
+    return endpoint_of(qp)->receives_posted;
 }
 
 /* A receive need not exist until it is used. */
@@ -129,7 +130,7 @@ struct receive_request *endpoint_take_receive(struct hca_qp *qp, const struct wi
         return NULL;
     }
     *receive = (struct receive){.request.bytes = WIRE_MAX_MESSAGE_BYTES, .end = end};
-    end->receives_taken++;
+    end->receives_posted--;
     return &receive->request;
 }
 
@@ -138,7 +139,7 @@ static void finish_repost(struct chore *chore)
     struct receive *receive = CONTAINER_OF(chore, struct receive, chore);
     struct endpoint *end = receive->end;
     pool_give(&end->traffic->receives, receive);
-    end->receives_taken--;
+    end->receives_posted++;
     qp_receives_posted(&end->qp->core, 1);
     hca_settle(end->qp);
 }
@@ -161,7 +162,7 @@ void endpoint_drop_receive(struct hca_qp *qp, struct receive_request *request)
     worker_take_completion(endpoint_of(qp)->worker, &receive->chore, COMPLETION_AFTER_DATA);
 }
 
-void endpoint_delivered(struct hca_qp *qp, uint32_t bytes, uint64_t wire_ps)
+HOT_PATH void endpoint_delivered(struct hca_qp *qp, uint32_t bytes, uint64_t wire_ps)
 {
     struct traffic *traffic = endpoint_of(qp)->traffic;
     struct kernel *kernel = qp->hca->kernel;

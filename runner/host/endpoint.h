@@ -11,8 +11,8 @@ struct endpoint {
     struct hca_qp *qp;
     struct traffic *traffic;
     struct flow_result *flow;
-    struct worker *worker;   /* from traffic_thread(); NULL if its software has nothing to do */
-    uint32_t receives_taken; /* and not yet posted again */
+    struct worker *worker; /* from traffic_thread(); NULL if its software has nothing to do */
+    uint32_t receives_posted;
     bool has_failed;
 };
 

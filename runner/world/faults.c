@@ -85,7 +85,7 @@ static void add_filter(struct faults *faults, struct fault_state *state,
 bool faults_init(struct faults *faults, const struct scenario *scenario, struct network *network,
                  struct cluster *cluster)
 {
-    static const struct action_type timed = {strike, NULL};
+    static const struct action_type timed = {.run = strike};
     struct kernel *kernel = cluster->kernel;
     struct fault_state *states = arena_alloc(&kernel->arena, scenario->fault_count, sizeof *states);
     struct fault_state **buckets =

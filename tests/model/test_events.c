@@ -16,6 +16,7 @@ static void compare_with_heap(uint64_t seed)
     static const uint64_t spans_ps[] = {1, 4000, 100000, 1 << 26, UINT64_C(1) << 34};
     struct kernel *kernel = kernel_create();
     REQUIRE(kernel);
+    kernel->wheel.slot_bits = (uint8_t)(WHEEL_FEWEST_SLOT_BITS + seed % 4);
     struct event_heap heap = {0};
     uint64_t now_ps = (UINT64_C(1) << 32) - 50000;
     uint32_t serial = 0;
