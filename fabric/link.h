@@ -126,11 +126,11 @@ struct link_port {
 
     bool is_watched;         /* by its ledger's watcher */
     uint64_t *label_busy_ps; /* `busy_ps` by the label that packets carry; may be NULL */
+    struct packet_ledger *ledger;
     uint64_t credit_wait_ps;
     uint64_t lost_packets, lost_words;
     uint64_t discarded_packets[DISCARD_REASON_COUNT]; /* by the node at the other end */
     uint64_t xmit_discards, expired_packets, marked_packets, times_downed;
-    struct packet_ledger *ledger;
     struct arbiter *arbiter; /* NULL if its lanes take turns */
     struct packet_queue management;
     uint32_t management_count;

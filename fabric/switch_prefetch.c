@@ -6,8 +6,8 @@
 PREFETCHER prefetch_sending(const struct link_port *link)
 {
     __builtin_prefetch(link->receiver);
-    if (link->has_extras)
-        __builtin_prefetch(&link->is_watched);
+    if (link->has_extras || link->leads_to_host)
+        __builtin_prefetch(&link->ledger);
 }
 
 /* Once the end of the packet is in the cache too. */
@@ -49,7 +49,7 @@ static bool prefetch_arrival(const struct action *action, uint32_t step)
     if (step == 2) {
         if (link_lane->buffer.free_blocks < packet->credit_blocks)
             credits_prefetch_oldest(&link_lane->buffer);
-        if (may_queue)
+        if (lane->queues)
             __builtin_prefetch(&lane->queues[packet->entry_port]);
         prefetch_sending(link);
         if (!may_queue && !link->leads_to_host && !link->has_extras)

@@ -173,10 +173,6 @@ if(IBTWIN_SANITIZE)
   set_tests_properties(${all_tests} PROPERTIES ENVIRONMENT ASAN_OPTIONS=intercept_tls_get_addr=0)
 endif()
 
-add_executable(bench_hops bench/hops.c)
-target_compile_definitions(bench_hops PRIVATE _DEFAULT_SOURCE) # for wait4()
-target_link_libraries(bench_hops PRIVATE ibtwin_model)
 add_executable(bench_routing bench/routing.c)
 target_link_libraries(bench_routing PRIVATE ibtwin_fabric)
-add_custom_target(bench USES_TERMINAL COMMAND bench_routing COMMAND bench_hops $<TARGET_FILE:ibtwin>
-  ${CMAKE_CURRENT_SOURCE_DIR}/bench/permutation.json ${CMAKE_CURRENT_BINARY_DIR}/bench-results)
+add_custom_target(bench USES_TERMINAL COMMAND bench_routing)
