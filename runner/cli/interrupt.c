@@ -43,7 +43,6 @@ enum {
 };
 
 static atomic_bool is_caught;
-static atomic_int caught_signal;
 static atomic_llong caught_ms;
 
 static void end_by(int number)
@@ -58,7 +57,6 @@ static void on_signal(int number)
     clock_gettime(CLOCK_MONOTONIC, &now);
     int64_t now_ms = (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
     if (!is_caught) {
-        caught_signal = number;
         caught_ms = now_ms;
         is_caught = true;
     } else if (now_ms - caught_ms > ECHO_WITHIN_MS) {
@@ -77,10 +75,4 @@ const atomic_bool *interrupts_catch(void)
             sigaction(stop_signals[i], &action, NULL);
     interrupts_release(&interrupts);
     return &is_caught;
-}
-
-void interrupts_pass_on(void)
-{
-    if (is_caught)
-        end_by(caught_signal);
 }

@@ -17,7 +17,5 @@ void interrupts_release(const struct interrupts *interrupts);
 
 /* From now on the first signal only sets this flag, and a second ends the process. */
 const atomic_bool *interrupts_catch(void);
-/* Ends the process by the signal that was caught, if any, so that a shell's loop stops too. */
-void interrupts_pass_on(void);
 
 #endif

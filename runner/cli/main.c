@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "runner/cli/command.h"
-#include "runner/cli/interrupt.h"
 #include "runner/report/plain_text.h"
 
 static enum exit_status dispatch(char *const *words, size_t count, struct arena *arena,
@@ -50,6 +49,5 @@ int main(int argc, char **argv)
         fputc('\n', stderr);
         status = error.kind == ERROR_INPUT ? EXIT_BAD_INPUT : EXIT_MACHINE_FAILED;
     }
-    interrupts_pass_on();
     return (int)status;
 }

@@ -98,7 +98,7 @@ class Robustness(unittest.TestCase):
                 process = self.start_endless(*words)
                 process.send_signal(number)
                 out, _ = process.communicate(timeout=60)
-                self.assertEqual(process.returncode, -number)
+                self.assertEqual(process.returncode, 1)
                 self.assertTrue(out.startswith("interrupted: "), out)
                 saved = files("out")
                 summary = json.loads(saved["summary.json"])
