@@ -14,6 +14,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "model/arena.h"
 #include "tests/memory/allocator.h"
 #include "tests/memory/session.h"
 
@@ -153,6 +154,15 @@ static bool go_on_in_child(struct campaign *campaign)
     return status == 0;
 }
 
+static void check_that_arenas_share_no_blocks(void)
+{
+    struct arena arena = {0};
+    allocator_begin((struct allocator_plan){is_doomed, &(struct progress){.trial = 2}});
+    bool fails_second = arena_alloc(&arena, 1, 1) && !arena_alloc(&arena, 1, 1);
+    arena_free(&arena);
+    require(allocator_end() == 0 && fails_second, "an arena's allocations cannot fail singly", "");
+}
+
 /* The first run loads SimGrid and whatever else lasts, so it is the second that counts. */
 static void take_references(struct campaign *campaign)
 {
@@ -179,6 +189,7 @@ int main(int count, char **words)
         mmap(NULL, sizeof *progress, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     char folder[] = "fail-each-XXXXXX";
     require(progress != MAP_FAILED && mkdtemp(folder) && chdir(folder) == 0, "cannot make", folder);
+    check_that_arenas_share_no_blocks();
     take_references(&campaign);
     uint32_t faults = 0;
     for (; faults < MAX_FAULTS && !go_on_in_child(&campaign); faults++)
