@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "fabric/routing/engines.h"
-#include "model/huge_pages.h"
 #include "fabric/routing/survey.h"
+#include "model/huge_pages.h"
 
 const char *const routing_engine_names[ROUTING_ENGINE_COUNT] = {
     [ROUTING_AUTO] = "auto",   [ROUTING_MINHOP] = "minhop", [ROUTING_UPDN] = "updn",
