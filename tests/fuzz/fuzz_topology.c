@@ -1,4 +1,6 @@
 /* A topology file in any form. What is accepted must be a whole graph, and survive `show`. */
+#include <string.h>
+
 #include "fabric/topology/ibnetdiscover.h"
 #include "runner/report/tool_views.h"
 #include "tests/fuzz/reading.h"
@@ -22,14 +24,17 @@ static void check_graph(const struct topology *topology)
     }
 }
 
-/* `show` names nodes by their GUIDs, and so cannot tell such twins apart. */
-static bool repeats_a_guid(const struct topology *topology)
+/* `show` tells nodes apart by their GUIDs, and gives names as descriptions, which can mean more. */
+static bool shows_plainly(const struct topology *topology)
 {
-    for (uint32_t i = 0; i < topology_node_count(topology); i++)
+    for (uint32_t i = 0; i < topology_node_count(topology); i++) {
+        if (strstr(topology->nodes[i].name, "Aggregation Node"))
+            return false;
         for (uint32_t j = 0; j < i; j++)
             if (topology->nodes[i].guid == topology->nodes[j].guid)
-                return true;
-    return false;
+                return false;
+    }
+    return true;
 }
 
 static void check_shown(const struct topology *topology, struct arena *arena)
@@ -60,7 +65,7 @@ void fuzz_reading(struct input input, struct arena *arena)
     if (!accepted(scenario, &error))
         return;
     check_graph(&scenario->topology);
-    if (!repeats_a_guid(&scenario->topology))
+    if (shows_plainly(&scenario->topology))
         check_shown(&scenario->topology, arena);
     check_if_small(scenario);
     scenario_free(scenario);
