@@ -79,9 +79,8 @@ static bool save(const struct run *run, struct report *report, const struct run_
                                     .outcome_count = run->outcome_count};
     if (!report_end_pictures(report, &finished, error) || !report_write(report, &finished, error))
         return false;
-    if (options->before_commit)
-        options->before_commit(options->hooks.context);
-    return report_commit(report, error);
+    return (!options->may_commit || options->may_commit(options->hooks.context)) &&
+           report_commit(report, error);
 }
 
 /* A limit that no trace would heed is refused. */

@@ -25,8 +25,8 @@ struct run_options {
     struct trace_limits limits;
     bool no_report;
     struct trace_hooks hooks;
-    /* Optional. Called with hooks.context just before the results replace those in the folder. */
-    void (*before_commit)(void *context);
+    /* Optional. Asked with hooks.context just before the results replace those in the folder. */
+    bool (*may_commit)(void *context);
 };
 
 /* Adds the traces that a list such as "packets,pcap" names. */

@@ -43,6 +43,7 @@ enum {
 };
 
 static atomic_bool is_caught;
+static atomic_int killing_signal;
 static atomic_llong caught_ms;
 
 static void end_by(int number)
@@ -57,6 +58,7 @@ static void on_signal(int number)
     clock_gettime(CLOCK_MONOTONIC, &now);
     int64_t now_ms = (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
     if (!is_caught) {
+        killing_signal = number == SIGINT ? 0 : number;
         caught_ms = now_ms;
         is_caught = true;
     } else if (now_ms - caught_ms > ECHO_WITHIN_MS) {
@@ -75,4 +77,15 @@ const atomic_bool *interrupts_catch(void)
             sigaction(stop_signals[i], &action, NULL);
     interrupts_release(&interrupts);
     return &is_caught;
+}
+
+bool interrupts_were_a_kill(void)
+{
+    return killing_signal != 0;
+}
+
+void interrupts_end_if_killed(void)
+{
+    if (killing_signal)
+        end_by(killing_signal);
 }

@@ -17,5 +17,8 @@ void interrupts_release(const struct interrupts *interrupts);
 
 /* From now on the first signal only sets this flag, and a second ends the process. */
 const atomic_bool *interrupts_catch(void);
+/* Whether that signal was any but Ctrl-C's, which alone asks for the results so far. */
+bool interrupts_were_a_kill(void);
+void interrupts_end_if_killed(void);
 
 #endif

@@ -71,9 +71,10 @@ static bool prepare(struct invocation *call)
 }
 
 /* Not even a second Ctrl-C may leave half of the files exchanged. */
-static void hold_interrupts(void *context)
+static bool may_commit(void *context)
 {
     interrupts_hold(&((struct invocation *)context)->interrupts);
+    return !interrupts_were_a_kill();
 }
 
 static bool on_progress(void *context, const struct progress_record *record)
@@ -86,11 +87,12 @@ static bool simulate_and_save(struct invocation *call)
 {
     call->options.hooks = (struct trace_hooks){
         .context = call, .progress = on_progress, .interrupt = interrupts_catch()};
-    call->options.before_commit = hold_interrupts;
+    call->options.may_commit = may_commit;
     sigemptyset(&call->interrupts.held);
     bool saved = run_execute(&call->run, &call->options, call->error);
     progress_erase(&call->progress);
     interrupts_release(&call->interrupts);
+    interrupts_end_if_killed();
     return saved;
 }
 

@@ -24,9 +24,15 @@ PORTS = ("SW 1 1 0x10 4x EDR - CA 2 1 0x20 ( 's' - 'a' )\n"
          "CA 2 1 0x20 4x EDR - SW 1 1 0x10 ( 'a' - 's' )\n")
 
 
+def heed_signals() -> None:
+    """A shell ignores Ctrl-C in the background, and nohup a hang-up."""
+    for number in signal.SIGINT, signal.SIGHUP:
+        signal.signal(number, signal.SIG_DFL)
+
+
 def start(*words: str, limits: dict[int, int] | None = None) -> "subprocess.Popen[str]":
     def prepare() -> None:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell ignores it in the background
+        heed_signals()
         for kind, most in (limits or {}).items():
             resource.setrlimit(kind, (most, most))
     return subprocess.Popen([PROGRAM, *words], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
@@ -86,27 +92,37 @@ class Robustness(unittest.TestCase):
         for part in parts:
             self.assertIn(part, err)
 
-    def test_a_signal_saves_the_run_so_far(self) -> None:
+    def test_ctrl_c_saves_the_run_so_far(self) -> None:
         steps = [{"repeat": 10**12, "do": [{"post": "write", "qp": "c", "length": 0},
                                            {"poll": "c"}]}]
         program: dict[str, Any] = {
             **STAR, "connections": {"c": {"between": ["h0", "h1"]}},
             "programs": {"p": {"host": "h0", "steps": steps}}}
-        for number in signal.SIGINT, signal.SIGTERM:
-            for scenario, words in (SMALL, [FOR_EVER]), (program, ["--seed=1"]):
-                save({**scenario, "expect": {"totals.dropped": 0}})
-                process = self.start_endless(*words)
-                process.send_signal(number)
-                out, _ = process.communicate(timeout=60)
-                self.assertEqual(process.returncode, 1)
-                self.assertTrue(out.startswith("interrupted: "), out)
-                saved = files("out")
-                summary = json.loads(saved["summary.json"])
-                self.assertEqual(summary["verdict"], "interrupted")
-                self.assertEqual(saved["packets.csv"].count(b"\n") - 1,
-                                 summary["totals"]["packets"])
-                self.assertIn(b"<h1>interrupted: ", saved["report.html"])
-                self.assertEqual(stages(), [])
+        for scenario, words in (SMALL, [FOR_EVER]), (program, ["--seed=1"]):
+            save({**scenario, "expect": {"totals.dropped": 0}})
+            process = self.start_endless(*words)
+            process.send_signal(signal.SIGINT)
+            out, _ = process.communicate(timeout=60)
+            self.assertEqual(process.returncode, 1)
+            self.assertTrue(out.startswith("interrupted: "), out)
+            saved = files("out")
+            summary = json.loads(saved["summary.json"])
+            self.assertEqual(summary["verdict"], "interrupted")
+            self.assertEqual(saved["packets.csv"].count(b"\n") - 1,
+                             summary["totals"]["packets"])
+            self.assertIn(b"<h1>interrupted: ", saved["report.html"])
+            self.assertEqual(stages(), [])
+
+    def test_a_kill_leaves_the_old_results_and_no_stage(self) -> None:
+        ibtwin("run", "s.json", "--out=out")
+        before = files("out")
+        for number in signal.SIGTERM, signal.SIGHUP:
+            process = self.start_endless(FOR_EVER)
+            process.send_signal(number)
+            process.communicate(timeout=60)
+            self.assertEqual(process.returncode, -number)
+            self.assertEqual(files("out"), before)
+            self.assertEqual(stages(), [])
 
     def test_a_second_signal_quits_at_once(self) -> None:
         """Standard output is a full pipe, so that the first cannot end the process."""
@@ -117,10 +133,10 @@ class Robustness(unittest.TestCase):
                 os.write(writing, bytes(4096))
         os.set_blocking(writing, True)
         process = subprocess.Popen([PROGRAM, "run", "s.json", "--out=out", FOR_EVER],
-                                   stdout=writing)
+                                   stdout=writing, preexec_fn=heed_signals)
         self.addCleanup(process.kill)
         self.wait_until(lambda: list(Path().glob(".ibtwin-partial-*")))
-        process.terminate()
+        process.send_signal(signal.SIGINT)
         self.wait_until(Path("out/summary.json").exists)
         time.sleep(0.2)
         self.assertIsNone(process.poll())
