@@ -53,7 +53,9 @@ enum prefetch_group {
     GROUP_SWITCH_ARBITRATION,
     GROUP_HOST_ARRIVAL,
     GROUP_HOST_ARBITRATION,
+    GROUP_LIMIT,
 };
+_Static_assert((int)GROUP_LIMIT <= PREFETCH_GROUPS, "the kernel has a batch for each group");
 
 /* Where packets go when the fabric discards them, and how many it has. */
 struct packet_ledger {

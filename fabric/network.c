@@ -112,12 +112,18 @@ static bool init_switch(struct network *network, const struct routing *routing,
 }
 
 /* More links make more events in a slot. Narrower slots sort faster, but must still span a hop. */
-static void fit_kernel(struct kernel *kernel, const struct topology *topology)
+static void fit_kernel(struct kernel *kernel, const struct topology *topology,
+                       uint64_t switch_latency_ps)
 {
     kernel->prefetches = topology->cable_count >= PREFETCH_FROM_CABLES;
     uint64_t hop_ps = 0;
-    for (uint32_t i = 0; i < topology->cable_count; i++)
-        hop_ps = max_u64(hop_ps, topology->cables[i].settings.delay_ps + 2 * PS_PER_US);
+    for (uint32_t i = 0; i < topology->cable_count; i++) {
+        const struct cable_settings *cable = &topology->cables[i].settings;
+        uint64_t packet_ps =
+            pace_duration_ps(pace_from_gbps(cable_gbps(cable)), WIRE_MAX_MTU_BYTES);
+        /* With as much again to spare, for what adapters add. */
+        hop_ps = max_u64(hop_ps, 2 * (cable->delay_ps + switch_latency_ps + packet_ps));
+    }
     uint8_t *bits = &kernel->wheel.slot_bits;
     for (uint32_t cables = topology->cable_count;
          cables > CABLES_FOR_ONE_SLOT && *bits > WHEEL_FEWEST_SLOT_BITS &&
@@ -134,7 +140,7 @@ struct network *network_create(struct kernel *kernel, const struct topology *top
     struct network *network = arena_alloc(arena, 1, sizeof *network);
     if (!network)
         return NULL;
-    fit_kernel(kernel, topology);
+    fit_kernel(kernel, topology, settings->switches.latency_ps);
     network->topology = topology;
     network->packets = packet_pool_in(arena);
     network->ledger.pool = &network->packets;

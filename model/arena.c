@@ -69,7 +69,7 @@ RARE_PATH void *arena_alloc(struct arena *arena, size_t count, size_t item_bytes
     size_t alignment = item_bytes % CACHE_LINE_BYTES ? alignof(max_align_t) : CACHE_LINE_BYTES;
     if (arena->left_bytes < bytes + alignment) {
         size_t block_bytes = next_block_bytes(arena);
-        if (!SHARES_BLOCKS || bytes >= block_bytes / 8)
+        if (bytes >= block_bytes / 8 || !SHARES_BLOCKS)
             return add_block(arena, bytes, alignment);
         char *room = add_block(arena, block_bytes, alignment);
         if (!room)

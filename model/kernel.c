@@ -64,18 +64,19 @@ RARE_PATH static void prefetch_batch(struct kernel *kernel)
     for (size_t i = 0; i < count; i++)
         __builtin_prefetch(events[i].subject);
     const struct action *batches[PREFETCH_GROUPS][PREFETCH_BATCH_EVENTS];
+    const struct action_type *types[PREFETCH_GROUPS] = {0};
     size_t counts[PREFETCH_GROUPS] = {0};
     for (size_t i = 0; i < count; i++) {
         const struct action *action = events[i].subject;
         uint32_t group = action->type->prefetch_group;
+        types[group] = action->type;
         batches[group][counts[group]++] = action;
     }
     for (uint32_t step = 0; count; step++) {
         count = 0;
         for (uint32_t group = 1; group < PREFETCH_GROUPS; group++) {
-            if (counts[group])
-                counts[group] =
-                    batches[group][0]->type->prefetch(batches[group], counts[group], step);
+            if (types[group] && counts[group])
+                counts[group] = types[group]->prefetch(batches[group], counts[group], step);
             count += counts[group];
         }
     }

@@ -8,6 +8,7 @@
 #include "tests/support/check.h"
 
 static struct world *world;
+bool simulates_with_prefetching;
 
 struct world *simulated_world(void)
 {
@@ -43,6 +44,8 @@ static const struct results *run(bool is_analysed, const char *format, va_list a
     scenario = parse_on_ideal(text, &error);
     arena_free(&arena);
     world = scenario ? world_create(scenario, &error) : NULL;
+    if (world && simulates_with_prefetching)
+        world_cluster(world)->kernel->prefetches = true;
     if (world && is_analysed)
         REQUIRE(analysis_attach(world) && answers_attach(world));
     const struct results *results = world ? world_run(world, NULL, &error) : NULL;

@@ -16,6 +16,9 @@ const struct results *simulate(const char *format, ...) PRINTF_LIKE(1, 2);
 /* With nothing to look for stalls, so it needs a time limit. */
 const struct results *simulate_unanalysed(const char *format, ...) PRINTF_LIKE(1, 2);
 
+/* Turns on, in a fabric of any size, what only large ones get. */
+extern bool simulates_with_prefetching;
+
 /* That of the latest run. */
 struct world *simulated_world(void);
 
