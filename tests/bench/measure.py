@@ -16,19 +16,21 @@ class Usage:
     seconds: float  # by the wall clock
     megabytes: float  # the peak of resident memory
     output: str
+    system_seconds: float = 0  # of CPU time, in the kernel
 
 
 def measure(command: list[str], folder: Path) -> Usage:
     log, peak = folder / "output.txt", folder / "peak.txt"
     # A child of ours would start with our own peak memory, so GNU time stands between.
-    timed = ["time", "-f", "%M", "-o", str(peak), *command]
+    timed = ["time", "-f", "%M %S", "-o", str(peak), *command]
     with log.open("w") as output:
         start = time.perf_counter()
         status = subprocess.call(timed, cwd=folder, stdout=output, stderr=subprocess.STDOUT)
         seconds = time.perf_counter() - start
     if status:
         sys.exit(f"{' '.join(command)} exited with {status}:\n{log.read_text()[-2000:]}")
-    return Usage(seconds, int(peak.read_text()) * 1024 / 1e6, log.read_text())
+    kibibytes, system_seconds = map(float, peak.read_text().split())
+    return Usage(seconds, kibibytes * 1024 / 1e6, log.read_text(), system_seconds)
 
 
 def run_command(program: str, scenario: Json, folder: Path, *options: str) -> list[str]:

@@ -77,8 +77,7 @@ def print_case(program: str, runs: list[Run]) -> None:
         figures = (hops, usage.seconds, usage.megabytes)
         growth = ", ".join(f"{now / before:.1f}×" for now, before in zip(figures, earlier))
         print(f"| {'' if earlier else run.title} | {run.hosts:,} | {hops:,} | {usage.seconds:.3g} "
-              f"| {usage.megabytes:,.0f} | {usage.seconds / hops * 1e9:,.0f} "
-              f"| {usage.megabytes / hops * 1e6:,.1f} | {growth} |", flush=True)
+              f"| {usage.system_seconds:.2f} | {usage.megabytes:,.0f} | {growth} |", flush=True)
         earlier = figures
 
 
@@ -87,8 +86,8 @@ def main() -> None:
         sys.exit(__doc__)
     program = os.path.abspath(sys.argv[1])
     cases = generated_cases() + [real_case(program, path) for path in sys.argv[2:]]
-    print("| Case | Hosts | Hops | Seconds | MB | ns a hop | Bytes a hop "
-          "| Growth of hops, time, memory |\n" + "|---" * 8 + "|")
+    print("| Case | Hosts | Hops | Seconds | Of those, in the kernel | MB "
+          "| Growth of hops, time, memory |\n" + "|---" * 7 + "|")
     for runs in cases:
         print_case(program, runs)
 
