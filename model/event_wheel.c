@@ -6,6 +6,10 @@
 
 #define NO_SLOT UINT64_MAX
 
+enum {
+    FEWEST_TO_PROMOTE = 16
+};
+
 void event_wheel_init(struct event_wheel *wheel, struct arena *arena)
 {
     wheel->slot_bits = WHEEL_SLOT_BITS;
@@ -218,15 +222,44 @@ static bool serve_next_slot(struct event_wheel *wheel)
     if (!wheel->occupied[index / 64])
         wheel->occupied_words[index / 64 / 64] &= ~(UINT64_C(1) << index / 64 % 64);
     wheel->slot = slot;
+    wheel->refills++;
     wheel->time_high_ps = slot << wheel->slot_bits >> 32 << 32;
     prefetch_slot(wheel->ends[(slot + 1) % WHEEL_SLOTS]);
     return end && sort_slot(wheel, end);
+}
+
+/*
+ * Thousands of arrivals at one instant leave as many arbitrations in the heap. Those that are next
+ * move to the room that served events have left, where the kernel can look ahead at them.
+ */
+static void promote_late(struct event_wheel *wheel)
+{
+    enum {
+        MOST_PROMOTED = 128
+    };
+    struct slot_event promoted[MOST_PROMOTED];
+    size_t room = min_u64((size_t)(wheel->due - wheel->sort_room), MOST_PROMOTED);
+    size_t count = 0;
+    for (; count < room && wheel->late.count; count++) {
+        struct event next = wheel->late.events[0];
+        if (next.time_ps >> wheel->slot_bits != wheel->slot ||
+            (wheel->due != wheel->due_end && wheel->due->order < slot_event_from(next).order))
+            break;
+        promoted[count] = slot_event_from(event_heap_pop(&wheel->late));
+    }
+    wheel->refills += count >= FEWEST_TO_PROMOTE;
+    while (count)
+        *--wheel->due = promoted[--count];
 }
 
 RARE_PATH bool event_wheel_pop_slowly(struct event_wheel *wheel, struct event *event)
 {
     if (wheel->due == wheel->due_end && !wheel->late.count && !serve_next_slot(wheel))
         return false;
+    if (wheel->late.count >= FEWEST_TO_PROMOTE && wheel->sort_room &&
+        (wheel->due == wheel->due_end ||
+         slot_event_from(wheel->late.events[0]).order < wheel->due->order))
+        promote_late(wheel);
     if (wheel->due != wheel->due_end) {
         *event = event_wheel_first_due(wheel);
         if (!wheel->late.count || !event_precedes(&wheel->late.events[0], event)) {

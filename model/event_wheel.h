@@ -37,6 +37,7 @@ struct event_wheel {
     uint64_t slot;                    /* the one being served, counted from time 0 */
     uint64_t time_high_ps;            /* the high half of its events' times */
     struct slot_event *due, *due_end; /* what is left of it, sorted */
+    uint64_t refills;                 /* counts the times that `due` has got a run of new events */
     struct event_heap late;           /* pushed after their slot was sorted */
     struct event_heap far;            /* beyond the wheel's reach */
     struct slot_event *sort_room;     /* one event, and twice sort_capacity */

@@ -59,7 +59,7 @@ RARE_PATH static void prefetch_batch(struct kernel *kernel)
 {
     const struct slot_event *events = kernel->wheel.due;
     size_t count = min_u64((size_t)(kernel->wheel.due_end - events), PREFETCH_BATCH_EVENTS);
-    kernel->prefetched_slot = kernel->wheel.slot;
+    kernel->prefetched_refills = kernel->wheel.refills;
     kernel->prefetched_end = events + count;
     for (size_t i = 0; i < count; i++)
         __builtin_prefetch(events[i].subject);
@@ -92,7 +92,7 @@ static inline enum kernel_halt run_events(struct kernel *kernel, uint64_t limit_
             return KERNEL_OUT_OF_BUDGET;
         if (!event_wheel_pop(&kernel->wheel, &event))
             return KERNEL_IDLE;
-        if (prefetches && (kernel->wheel.slot != kernel->prefetched_slot ||
+        if (prefetches && (kernel->wheel.refills != kernel->prefetched_refills ||
                            kernel->wheel.due > kernel->prefetched_end))
             prefetch_batch(kernel);
         struct action *action = event.subject;

@@ -71,7 +71,7 @@ struct kernel {
     bool stopping;
     bool out_of_memory;
     bool prefetches; /* worth its cost only when the world outgrows the processor's cache */
-    uint64_t prefetched_slot;
+    uint64_t prefetched_refills;
     const struct slot_event *prefetched_end;
     struct arena arena; /* for whatever lasts as long as the simulation */
     uint32_t entity_counts[PHASE_COUNT];
