@@ -153,22 +153,27 @@ static void put_transport_headers(uint8_t **cursor, const struct wire_packet *pa
     }
 }
 
+uint8_t *wire_encode_transport(const struct wire_packet *packet, uint8_t *bytes)
+{
+    assert(wire_opcode_exists(packet->opcode) && packet->payload_bytes <= WIRE_MAX_MTU_BYTES);
+    uint32_t pad_bytes = -(uint32_t)packet->payload_bytes % 4;
+    put_transport_headers(&bytes, packet, pad_bytes);
+    memset(bytes, 0, packet->payload_bytes + pad_bytes);
+    if (packet->payload)
+        memcpy(bytes, packet->payload, packet->payload_bytes);
+    return bytes + packet->payload_bytes + pad_bytes;
+}
+
 size_t wire_encode(const struct wire_codec *codec, const struct wire_packet *packet,
                    const struct wire_grh *grh, uint8_t bytes[WIRE_MAX_PACKET_BYTES])
 {
-    assert(wire_opcode_exists(packet->opcode) && packet->payload_bytes <= WIRE_MAX_MTU_BYTES);
     size_t size =
         wire_length_bytes(packet->opcode, packet->payload_bytes) + (grh ? WIRE_GRH_BYTES : 0U);
-    uint32_t pad_bytes = -(uint32_t)packet->payload_bytes % 4;
     uint8_t *cursor = bytes;
     put_lrh(&cursor, packet, size, grh != NULL);
     if (grh)
         put_grh(&cursor, grh, size);
-    put_transport_headers(&cursor, packet, pad_bytes);
-    memset(cursor, 0, packet->payload_bytes + pad_bytes);
-    if (packet->payload)
-        memcpy(cursor, packet->payload, packet->payload_bytes);
-    cursor += packet->payload_bytes + pad_bytes;
+    cursor = wire_encode_transport(packet, cursor);
     put_little_endian(&cursor, WIRE_ICRC_BYTES, icrc_of(codec, bytes, size, grh != NULL));
     put_little_endian(&cursor, WIRE_VCRC_BYTES, vcrc_of(codec, bytes, size));
     assert(cursor == bytes + size);
@@ -217,9 +222,11 @@ static enum wire_flaw take_grh(const uint8_t **cursor, size_t size, struct wire_
 }
 
 /* `size` is the packet's without a GRH. */
-static enum wire_flaw take_bth(const uint8_t **cursor, size_t size, struct wire_packet *packet)
+static enum wire_flaw take_bth(const uint8_t **cursor, size_t size, uint8_t opcode,
+                               struct wire_packet *packet)
 {
-    packet->opcode = (uint8_t)take_big_endian(cursor, 1);
+    ++*cursor;
+    packet->opcode = opcode;
     uint64_t flags = take_big_endian(cursor, 1);
     packet->solicited = flags >> 7 & 1;
     packet->migrated = flags >> 6 & 1;
@@ -241,20 +248,12 @@ static enum wire_flaw take_bth(const uint8_t **cursor, size_t size, struct wire_
     return WIRE_SOUND;
 }
 
-enum wire_flaw wire_decode(const struct wire_codec *codec, uint8_t *bytes, size_t size,
-                           struct wire_decoded *decoded)
+enum wire_flaw wire_decode_transport(uint8_t *bytes, size_t size, uint8_t opcode,
+                                     struct wire_packet *packet)
 {
-    *decoded = (struct wire_decoded){0};
-    struct wire_packet *packet = &decoded->packet;
     const uint8_t *cursor = bytes;
     enum wire_flaw flaw =
-        size < WIRE_BARE_BYTES ? WIRE_BAD_LENGTH : take_lrh(&cursor, size, decoded);
-    if (!flaw)
-        flaw = check_crcs(codec, bytes, size, decoded->has_grh);
-    if (!flaw && decoded->has_grh)
-        flaw = take_grh(&cursor, size, &decoded->grh);
-    if (!flaw)
-        flaw = take_bth(&cursor, size - (decoded->has_grh ? WIRE_GRH_BYTES : 0U), packet);
+        take_bth(&cursor, size + WIRE_BARE_BYTES - WIRE_BTH_BYTES, opcode, packet);
     if (flaw)
         return flaw;
     for (const struct field *field = fields; field < fields_end; field++) {
@@ -267,4 +266,22 @@ enum wire_flaw wire_decode(const struct wire_codec *codec, uint8_t *bytes, size_
     if (packet->payload_bytes)
         packet->payload = bytes + (cursor - bytes);
     return WIRE_SOUND;
+}
+
+enum wire_flaw wire_decode(const struct wire_codec *codec, uint8_t *bytes, size_t size,
+                           struct wire_decoded *decoded)
+{
+    *decoded = (struct wire_decoded){0};
+    const uint8_t *cursor = bytes;
+    enum wire_flaw flaw =
+        size < WIRE_BARE_BYTES ? WIRE_BAD_LENGTH : take_lrh(&cursor, size, decoded);
+    if (!flaw)
+        flaw = check_crcs(codec, bytes, size, decoded->has_grh);
+    if (!flaw && decoded->has_grh)
+        flaw = take_grh(&cursor, size, &decoded->grh);
+    if (flaw)
+        return flaw;
+    size_t offset = (size_t)(cursor - bytes);
+    return wire_decode_transport(bytes + offset, size - offset - WIRE_ICRC_BYTES - WIRE_VCRC_BYTES,
+                                 bytes[offset], &decoded->packet);
 }

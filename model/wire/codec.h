@@ -45,4 +45,10 @@ struct wire_decoded {
 enum wire_flaw wire_decode(const struct wire_codec *codec, uint8_t *bytes, size_t size,
                            struct wire_decoded *decoded);
 
+/* For other framings: from the BTH through the pad. The first returns the end of what it wrote. */
+uint8_t *wire_encode_transport(const struct wire_packet *packet, uint8_t *bytes);
+/* `size` covers a BTH at least. `opcode` stands for its first byte, which RoCE numbers its way. */
+enum wire_flaw wire_decode_transport(uint8_t *bytes, size_t size, uint8_t opcode,
+                                     struct wire_packet *packet);
+
 #endif

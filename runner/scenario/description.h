@@ -141,6 +141,7 @@ struct scenario {
     uint64_t seed;
     uint64_t time_limit_ps; /* TIME_NEVER for none */
 
+    bool is_roce; /* fabric.kind */
     struct topology topology;
     enum routing_engine routing;
     struct sm_description sm;

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <strings.h>
 
+#include "model/time.h"
 #include "runner/scenario/sections.h"
 
 #define SETTING(member) FIELD(struct congestion_settings, member)
@@ -34,7 +35,50 @@ static bool check_congestion(struct reader *reader, const struct item *item, voi
                       settings->ccti_min, settings->ccti_limit);
     return true;
 }
-const struct section congestion_section = {KEYS(congestion_keys), .finish = check_congestion};
+static const struct section becn_section = {KEYS(congestion_keys), .finish = check_congestion};
+
+#define RATE_RANGE(least_bps) .min = (least_bps), .max = UINT64_C(10000000000000)
+#define TIMER_RANGE .min = PS_PER_US, .max = PS_PER_S
+
+static const struct key dcqcn_keys[] = {
+    {"kmin", VALUE_SIZE, .help = "the queue up to which a switch marks nothing", .fallback = "5kB",
+     .max = UINT32_MAX, SETTING(dcqcn.kmin_bytes)},
+    {"kmax", VALUE_SIZE, .help = "the queue beyond which it marks every packet",
+     .fallback = "200kB", .max = UINT32_MAX, SETTING(dcqcn.kmax_bytes)},
+    {"pmax", VALUE_REAL, .help = "the chance of a mark at kmax", .fallback = "0.01", .real_max = 1,
+     SETTING(dcqcn.pmax)},
+    {"cnp_interval", VALUE_TIME, .help = "the least time between two CNPs for one flow",
+     .fallback = "50us", .max = PS_PER_S, SETTING(dcqcn.cnp_interval_ps)},
+    {"g", VALUE_REAL, KEY_ABOVE_MIN, .help = "the weight of the latest period in alpha",
+     .fallback = "0.00390625", .real_max = 1, SETTING(dcqcn.g)},
+    {"alpha_timer", VALUE_TIME, .help = "the time without a CNP after which alpha falls",
+     .fallback = "55us", TIMER_RANGE, SETTING(dcqcn.alpha_timer_ps)},
+    {"rate_timer", VALUE_TIME, .help = "the time between steps up", .fallback = "55us", TIMER_RANGE,
+     SETTING(dcqcn.rate_timer_ps)},
+    {"byte_counter", VALUE_SIZE, .help = "the bytes sent between steps up", .fallback = "10MB",
+     .min = 1024, .max = UINT64_C(1) << 40, SETTING(dcqcn.byte_counter_bytes)},
+    {"fast_recovery_steps", VALUE_INTEGER, .help = "the steps up before the target rises",
+     .fallback = "5", .max = UINT8_MAX, SETTING(dcqcn.fast_recovery_steps)},
+    {"rate_ai", VALUE_RATE, .help = "what a later step adds to the target", .fallback = "40Mb/s",
+     RATE_RANGE(1000000), SETTING(dcqcn.rate_ai_bps)},
+    {"rate_hai", VALUE_RATE, .help = "the unit of what it adds once both counters are that far",
+     .fallback = "400Mb/s", RATE_RANGE(1000000), SETTING(dcqcn.rate_hai_bps)},
+    {"min_rate", VALUE_RATE, .help = "the rate below which no CNP cuts a flow",
+     .fallback = "100Mb/s", RATE_RANGE(1000000), SETTING(dcqcn.min_rate_bps)},
+};
+
+static bool check_dcqcn(struct reader *reader, const struct item *item, void *target)
+{
+    const struct dcqcn_settings *settings = &((const struct congestion_settings *)target)->dcqcn;
+    if (settings->kmin_bytes > settings->kmax_bytes)
+        return REFUSE(reader, item, "kmin is %u bytes, above kmax %u; lower it",
+                      (uint32_t)settings->kmin_bytes, (uint32_t)settings->kmax_bytes);
+    return true;
+}
+static const struct section dcqcn_section = {KEYS(dcqcn_keys), .finish = check_dcqcn};
+
+/* For the schema and for paths. A scenario is read by the half that its kind of fabric has. */
+const struct section congestion_section = {KEYS(dcqcn_keys), .base = &becn_section};
 
 static const struct key adaptive_keys[] = {
     {"reorder_window", VALUE_INTEGER,
@@ -44,8 +88,8 @@ static const struct key adaptive_keys[] = {
 const struct section adaptive_section = {KEYS(adaptive_keys)};
 
 /* `settings` are filled in even if it is off. */
-static cJSON *read_feature(struct reader *reader, const struct key *key, const struct item *item,
-                           void *settings, bool *is_on)
+static cJSON *read_feature(struct reader *reader, const struct section *section,
+                           const struct item *item, void *settings, bool *is_on)
 {
     struct item object = *item;
     const char *text = cJSON_IsString(item->json) ? item->json->valuestring : "";
@@ -54,7 +98,7 @@ static cJSON *read_feature(struct reader *reader, const struct key *key, const s
         object.json = json_new(reader->arena, cJSON_Object);
     else if (!cJSON_IsObject(item->json))
         return REFUSE_VALUE(reader, item, "false, true or an object of settings");
-    cJSON *resolved = object.json ? read_section(reader, key->section, &object, settings) : NULL;
+    cJSON *resolved = object.json ? read_section(reader, section, &object, settings) : NULL;
     return resolved && !*is_on ? json_new(reader->arena, cJSON_False) : resolved;
 }
 
@@ -62,7 +106,8 @@ cJSON *read_adaptive_routing(struct reader *reader, const struct key *key, const
                              void *target)
 {
     (void)target;
-    return read_feature(reader, key, item, reader->scenario, &reader->scenario->adaptive_routing);
+    return read_feature(reader, key->section, item, reader->scenario,
+                        &reader->scenario->adaptive_routing);
 }
 
 /* Marks come no faster than packets, so a slow link needs a slow timer to be controlled at all. */
@@ -81,11 +126,34 @@ static uint32_t usual_ccti_timer(const struct topology *topology)
     return (uint32_t)lround(EDR_TIMER * EDR_GBPS / gbps);
 }
 
+static bool check_kind_of_settings(struct reader *reader, const struct item *item, bool is_roce)
+{
+    const struct key *key = NULL;
+    FOR_EACH_KEY (key, is_roce ? &becn_section : &dcqcn_section) {
+        struct item member = item_member(item, key->name);
+        if (member.json && is_roce)
+            return REFUSE(reader, &member,
+                          "it is a setting of InfiniBand's congestion control, and RoCE has DCQCN; "
+                          "remove it, or use kmin, kmax, pmax, rate_timer and the like");
+        if (member.json)
+            return REFUSE(reader, &member,
+                          "it is a setting of DCQCN, which only RoCE has; set fabric.kind to roce, "
+                          "or use threshold, ccti_timer and the like");
+    }
+    return true;
+}
+
 cJSON *read_congestion_control(struct reader *reader, const struct key *key,
                                const struct item *item, void *target)
 {
+    (void)key;
     (void)target;
-    reader->scenario->congestion.ccti_timer = usual_ccti_timer(&reader->scenario->topology);
-    return read_feature(reader, key, item, &reader->scenario->congestion,
-                        &reader->scenario->congestion_control);
+    struct scenario *scenario = reader->scenario;
+    bool is_roce = scenario->is_roce;
+    if (cJSON_IsObject(item->json) && !check_kind_of_settings(reader, item, is_roce))
+        return NULL;
+    if (!is_roce)
+        scenario->congestion.ccti_timer = usual_ccti_timer(&scenario->topology);
+    return read_feature(reader, is_roce ? &dcqcn_section : &becn_section, item,
+                        &scenario->congestion, &scenario->congestion_control);
 }
