@@ -44,6 +44,7 @@ static bool init_host(struct network *network, struct kernel *kernel, uint32_t h
         .port = {.lid = node->lid,
                  .lmc = network->topology->lmc,
                  .lane_count = (uint8_t)network->lane_count,
+                 .is_ethernet = cable->settings.speed.is_ethernet,
                  .lane_of_sl = network->lane_of_sl,
                  .pace = pace_from_gbps(cable_gbps(&cable->settings))},
         .host = host,

@@ -26,12 +26,39 @@ static const struct {
     [LINK_XDR] = {"XDR", 200, 0.987},
 };
 
+static const struct link_speed ethernet_speeds[] = {
+    {1, LINK_FDR10, true}, {1, LINK_EDR, true}, {4, LINK_FDR10, true}, {2, LINK_EDR, true},
+    {4, LINK_EDR, true},   {4, LINK_HDR, true}, {4, LINK_NDR, true},   {8, LINK_NDR, true},
+};
+
 bool link_speed_at(uint32_t index, struct link_speed *speed)
 {
     static const uint8_t widths[] = {1, 2, 4, 8, 12};
-    *speed =
-        (struct link_speed){widths[index % COUNT_OF(widths)], (uint8_t)(index / COUNT_OF(widths))};
-    return index < COUNT_OF(widths) * LINK_GENERATION_COUNT;
+    const size_t infiniband_count = COUNT_OF(widths) * LINK_GENERATION_COUNT;
+    if (index < infiniband_count)
+        *speed = (struct link_speed){.width = widths[index % COUNT_OF(widths)],
+                                     .generation = (uint8_t)(index / COUNT_OF(widths))};
+    else if (index - infiniband_count < COUNT_OF(ethernet_speeds))
+        *speed = ethernet_speeds[index - infiniband_count];
+    else
+        return false;
+    return true;
+}
+
+struct link_speed link_speed_counterpart(struct link_speed speed, bool is_ethernet)
+{
+    if (!is_ethernet || speed.is_ethernet) {
+        speed.is_ethernet = is_ethernet;
+        return speed;
+    }
+    /* Nearest by ratio: past the geometric mean of two neighbours, the faster one. */
+    double gbps = link_speed_gbps(speed);
+    size_t i = 0;
+    while (i + 1 < COUNT_OF(ethernet_speeds) &&
+           gbps * gbps >
+               link_speed_gbps(ethernet_speeds[i]) * link_speed_gbps(ethernet_speeds[i + 1]))
+        i++;
+    return ethernet_speeds[i];
 }
 
 bool link_speed_parse(const char *text, struct link_speed *speed)
@@ -59,8 +86,11 @@ bool link_speed_parse(const char *text, struct link_speed *speed)
 struct link_speed_text link_speed_text(struct link_speed speed)
 {
     struct link_speed_text result;
-    snprintf(result.text, sizeof result.text, "%ux%s", speed.width,
-             generations[speed.generation].name);
+    if (speed.is_ethernet)
+        snprintf(result.text, sizeof result.text, "%uGbE", (uint16_t)link_speed_gbps(speed));
+    else
+        snprintf(result.text, sizeof result.text, "%ux%s", speed.width,
+                 generations[speed.generation].name);
     return result;
 }
 
@@ -71,5 +101,6 @@ double link_speed_gbps(struct link_speed speed)
 
 double link_speed_efficiency(struct link_speed speed)
 {
-    return generations[speed.generation].efficiency;
+    /* Ethernet has no flow-control traffic, and its gaps count with the frames. */
+    return speed.is_ethernet ? 1 : generations[speed.generation].efficiency;
 }

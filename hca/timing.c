@@ -2,6 +2,7 @@
 
 #include "hca/hca.h"
 #include "hca/profiles/costs.h"
+#include "model/wire/roce.h"
 
 static uint64_t interval_ps(uint64_t per_second)
 {
@@ -134,8 +135,8 @@ uint64_t timing_lookahead_ps(const struct hca *hca)
     uint32_t bytes = WIRE_MAX_MTU_BYTES;
     uint64_t bus_ps = pcie_duration_ps(&timing->out.bus, bytes, true);
     return transfer_ps(timing, &timing->out, bytes, bus_ps) +
-           stage_ps(hca, wire_length_bytes(WIRE_RDMA_WRITE_FIRST, bytes), bytes,
-                    timing->message_ps);
+           stage_ps(hca, wire_link_bytes(hca->port->is_ethernet, WIRE_RDMA_WRITE_FIRST, bytes),
+                    bytes, timing->message_ps);
 }
 
 static bool takes_time(const struct hca_profile *profile)

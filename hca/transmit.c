@@ -2,6 +2,7 @@
 
 #include "hca/accounting.h"
 #include "hca/services.h"
+#include "model/wire/roce.h"
 
 static void join_line(struct turn_line *line, struct hca_qp *qp, uint32_t kind)
 {
@@ -117,6 +118,16 @@ RARE_PATH static bool fetch_payload(struct hca_qp *qp, enum qp_side side,
     return dma_submit(&hca->fetches, &job, &memory, packet->ready_ps);
 }
 
+/* IP stands in for the GRH, so that costs nothing more. */
+RARE_PATH static void frame_for_ethernet(const struct hca_qp *qp, struct packet *packet,
+                                         uint32_t payload_bytes)
+{
+    packet->length_bytes = (uint16_t)wire_link_bytes(true, packet->wire.opcode, payload_bytes);
+    packet->credit_blocks = (uint8_t)wire_credit_blocks(packet->length_bytes);
+    packet->source_port = roce_source_port(packet->wire.grh ? packet->wire.grh->flow_label : 0,
+                                           qp->core.number, packet->wire.dest_qp);
+}
+
 static inline struct packet *make_packet(struct hca_qp *qp, enum qp_side side,
                                          struct qp_span *source)
 {
@@ -145,6 +156,8 @@ static inline struct packet *make_packet(struct hca_qp *qp, enum qp_side side,
     if (hca->services)
         services_label(qp, outgoing.source.send, packet);
     packet->credit_blocks = (uint8_t)wire_credit_blocks(packet->length_bytes);
+    if (hca->port->is_ethernet)
+        frame_for_ethernet(qp, packet, outgoing.source.bytes);
     packet->lane = hca->port->lane_of_sl[address.sl];
     packet->resent = outgoing.resent;
     packet->is_adaptive = qp->core.attributes.out_of_order;
@@ -362,6 +375,8 @@ void transmit_notice(struct hca_qp *qp, const struct wire_packet *wire)
         .connection = qp->connection,
     };
     packet->wire.slid = hca->port->lid;
+    if (hca->port->is_ethernet)
+        frame_for_ethernet(qp, packet, wire->payload_bytes);
     packet_queue_push(&hca->transmitter.lanes[packet->lane].notices, packet);
     hca->port->offered_lanes |= UINT32_C(1) << packet->lane;
     hca->port->wake(hca->port);

@@ -33,7 +33,7 @@ struct packet {
     uint8_t lane;
     uint8_t credit_blocks;
     uint8_t fate;          /* an enum packet_fate, which the fabric sets as it takes the packet */
-    uint16_t length_bytes; /* LRH through VCRC */
+    uint16_t length_bytes; /* LRH through VCRC; or a frame with its preamble and gap */
     bool is_adaptive;      /* switches may choose its path */
     bool fetched;          /* its payload has come from memory */
     struct wire_packet wire;
@@ -46,6 +46,7 @@ struct packet {
     bool is_placed; /* it came early, and its payload is in memory already */
     /* The adapter's own until the packet leaves, as tail_ps is. */
     uint8_t awaited, queued_for; /* each an enum wait_reason */
+    uint16_t source_port;        /* UDP's, on Ethernet */
     uint64_t ready_ps;
 
     uint64_t delay_ps;   /* the fabric's, for a packet that is delayed or duplicated */

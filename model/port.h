@@ -9,6 +9,7 @@ struct port {
     uint16_t lid;
     uint8_t lmc;
     uint8_t lane_count;
+    bool is_ethernet; /* RoCE: `lid` is then only the fabric's own key for its addresses */
     const uint8_t *lane_of_sl;
     struct pace pace;
     /* Has `pull` called as soon as the link is free. */

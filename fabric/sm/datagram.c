@@ -36,7 +36,7 @@ void smp_put_speed(uint8_t mad[MAD_BYTES], struct link_speed speed)
 
 struct link_speed smp_get_speed(const uint8_t mad[MAD_BYTES])
 {
-    struct link_speed speed = {1, LINK_SDR};
+    struct link_speed speed = {.width = 1, .generation = LINK_SDR};
     for (uint32_t i = 0; i < COUNT_OF(widths); i++)
         if (mad_get(mad, PORT_INFO_WIDTH) == 1U << i)
             speed.width = widths[i];

@@ -34,7 +34,8 @@ static void meet(struct sm *sm, uint32_t index, struct cable_end before, const u
     if (node->is_switch)
         ask(sm, index, SMP_SWITCH_INFO, 0);
     for (uint32_t port = 0; port <= node->port_count; port++) {
-        node->ports[port] = (struct known_port){.peer.node = NO_NODE, .speed = {1, LINK_SDR}};
+        node->ports[port] =
+            (struct known_port){.peer.node = NO_NODE, .speed = {1, LINK_SDR, false}};
         if (port || node->is_switch)
             ask(sm, index, SMP_PORT_INFO, port);
     }

@@ -142,7 +142,7 @@ static struct link_speed parse_speed(const struct parser *parser, const char *te
         char word[32];
         int length = (int)strcspn(text, BLANKS);
         snprintf(word, sizeof word, "%.*s", length, text);
-        if (!link_speed_parse(word, &speed))
+        if (!link_speed_parse(word, &speed) || speed.is_ethernet)
             findings_add(parser->findings, &unknown_speed,
                          "Line %u gives the unknown link speed \"%.*s\".", parser->line, length,
                          text);

@@ -84,9 +84,27 @@ static cJSON *read_between(struct reader *reader, const struct key *key, const s
     return read_entries(reader, key, item, read_end, target);
 }
 
+/* The default stands for its counterpart on Ethernet. */
+static cJSON *read_speed(struct reader *reader, const struct key *key, const struct item *item,
+                         void *target)
+{
+    struct link_speed *speed = &((struct cable_settings *)target)->speed;
+    bool is_roce = reader->scenario->is_roce;
+    cJSON *resolved = read_by_type(reader, key, item, target);
+    if (!resolved || speed->is_ethernet == is_roce)
+        return resolved;
+    *speed = link_speed_counterpart(*speed, is_roce);
+    if (!json_member(item->parent->json, key->name))
+        return json_string(reader->arena, link_speed_text(*speed).text);
+    return REFUSE(reader, item, "got %s, an %s speed, but fabric.kind is %s; use %s, or %s",
+                  json_describe(item->json).text, is_roce ? "InfiniBand" : "Ethernet",
+                  is_roce ? "roce" : "infiniband", link_speed_text(*speed).text,
+                  is_roce ? "another of " ETHERNET_SPEED_CHOICES : "set fabric.kind to roce");
+}
+
 static const struct key link_keys[] = {
-    {"speed", VALUE_SPEED, .help = "the width and the generation", .fallback = "4xEDR",
-     FIELD(struct cable_settings, speed)},
+    {"speed", VALUE_SPEED, .help = "the width and the generation, or an Ethernet speed",
+     .fallback = "4xEDR", FIELD(struct cable_settings, speed), .read = read_speed},
     {"delay", VALUE_TIME, .help = "how long a signal takes one way", .fallback = "10ns",
      .excludes = "length", .max = PS_PER_S, FIELD(struct cable_settings, delay_ps)},
     {"length", VALUE_LENGTH, .help = "the cable's length, at 5 ns a metre", .max = PS_PER_S,

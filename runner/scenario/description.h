@@ -9,6 +9,7 @@
 #include "model/choices.h"
 #include "model/congestion_settings.h"
 #include "model/findings.h"
+#include "model/pfc_settings.h"
 #include "model/wire/global.h"
 #include "runner/scenario/traffic_description.h"
 
@@ -141,7 +142,8 @@ struct scenario {
     uint64_t seed;
     uint64_t time_limit_ps; /* TIME_NEVER for none */
 
-    bool is_roce; /* fabric.kind */
+    bool is_roce;
+    struct pfc_settings pfc; /* on RoCE */
     struct topology topology;
     enum routing_engine routing;
     struct sm_description sm;

@@ -21,7 +21,7 @@ static const struct {
     [VALUE_BOOLEAN] = {.noun = "true or false"},
     [VALUE_EXPRESSION] = {.noun = "a number or an expression"},
     [VALUE_REAL] = {.noun = "a number"},
-    [VALUE_SPEED] = {.noun = LINK_SPEED_CHOICES},
+    [VALUE_SPEED] = {.noun = LINK_SPEED_CHOICES "; or on RoCE " ETHERNET_SPEED_CHOICES},
     [VALUE_TEXT] = {.noun = "text in quotes"},
     [VALUE_OBJECT] = {.noun = "an object"},
     [VALUE_MAP] = {.noun = "an object"},

@@ -57,9 +57,11 @@ const char *pattern_of_speeds(struct arena *arena)
     struct link_speed speed;
     for (uint32_t i = 0; link_speed_at(i, &speed); i++) {
         struct link_speed_text name = link_speed_text(speed);
-        const char *generation = pattern_of_word(arena, strchr(name.text, 'x') + 1);
-        speeds = pattern_either(
-            arena, speeds, or_empty(arena_format(arena, "%u *[xX] *%s", speed.width, generation)));
+        const char *word = speed.is_ethernet ? "GbE" : strchr(name.text, 'x') + 1;
+        const char *pattern = arena_format(
+            arena, "%u *%s%s", speed.is_ethernet ? (uint32_t)link_speed_gbps(speed) : speed.width,
+            speed.is_ethernet ? "" : "[xX] *", pattern_of_word(arena, word));
+        speeds = pattern_either(arena, speeds, or_empty(pattern));
     }
     return or_empty(arena_format(arena, " *(%s) *", speeds));
 }

@@ -28,13 +28,21 @@ static const char *const topology_kinds[] = {
     [TOPOLOGY_RING] = "ring",     [TOPOLOGY_TORUS] = "torus", [TOPOLOGY_DRAGONFLY] = "dragonfly",
     [TOPOLOGY_CUSTOM] = "custom", [TOPOLOGY_FILE] = "file",
 };
-static const char *const fabric_kinds[] = {"infiniband"};
+
+enum fabric_kind {
+    FABRIC_INFINIBAND,
+    FABRIC_ROCE,
+};
+
+static const char *const fabric_kinds[] = {
+    [FABRIC_INFINIBAND] = "infiniband", [FABRIC_ROCE] = "roce"};
 
 DEFINE_CHOICES(topology_kind_name, topology_kinds)
 DEFINE_CHOICES(fabric_kind_name, fabric_kinds)
 DEFINE_CHOICES(routing_name, routing_engine_names)
 
 struct fabric_draft {
+    enum fabric_kind layer;
     struct cable_settings link;
     uint64_t switch_latency_ps, switch_buffer_bytes;
     uint32_t hoq_life;
@@ -83,6 +91,10 @@ static cJSON *read_topology_file(struct reader *reader, const struct key *key,
                                      &scenario->findings, reader->error)) {
         error_at(reader->error, "%s", path);
         return PASS_ON_ERROR(reader, item);
+    }
+    for (uint32_t i = 0; scenario->is_roce && i < scenario->topology.cable_count; i++) {
+        struct link_speed *speed = &scenario->topology.cables[i].settings.speed;
+        *speed = link_speed_counterpart(*speed, true);
     }
     struct attachment *attachment = &scenario->document->files[ATTACHED_TOPOLOGY];
     *attachment = (struct attachment){"topology.txt", file.bytes, file.size};
@@ -230,9 +242,17 @@ static const struct key switch_keys[] = {
 };
 static const struct section switch_section = {KEYS(switch_keys)};
 
+static cJSON *read_layer(struct reader *reader, const struct key *key, const struct item *item,
+                         void *target)
+{
+    cJSON *resolved = read_by_type(reader, key, item, target);
+    reader->scenario->is_roce = ((struct fabric_draft *)target)->layer == FABRIC_ROCE;
+    return resolved;
+}
+
 static const struct key fabric_keys[] = {
-    {"kind", VALUE_CHOICE, .help = "the link layer", .fallback = "infiniband",
-     .choice = fabric_kind_name},
+    {"kind", VALUE_CHOICE, KEY_SELECTS, .help = "the link layer", .fallback = "infiniband",
+     .choice = fabric_kind_name, DRAFT(layer), .read = read_layer},
     {"link", VALUE_OBJECT, .help = "the settings of every cable", .section = &link_section,
      DRAFT(link)},
     {"switch", VALUE_OBJECT, .help = "the settings of every switch", .section = &switch_section},
@@ -247,7 +267,11 @@ static const struct key fabric_keys[] = {
     {"congestion_control", VALUE_OBJECT, .help = "whether marks slow the sources down",
      .fallback = "false", .section = &congestion_section, .read = read_congestion_control,
      .also = SHAPE(VALUE_BOOLEAN)},
-    {"sm", VALUE_OBJECT, .help = "the subnet managers", .section = &sm_section},
+    {"pfc", VALUE_OBJECT, .help = "whether ports pause their senders, or else drop",
+     .fallback = "true", .only_for = ONLY(FABRIC_ROCE), .section = &pfc_section, .read = read_pfc,
+     .also = SHAPE(VALUE_BOOLEAN)},
+    {"sm", VALUE_OBJECT, .help = "the subnet managers", .only_for = ONLY(FABRIC_INFINIBAND),
+     .section = &sm_section},
     {"qos", VALUE_OBJECT, KEY_NO_DEFAULT, .help = "the SL-to-VL map and the arbitration tables",
      .section = &qos_section, .read = read_qos},
     {"routing", VALUE_CHOICE, .help = "the routing engine", .fallback = "auto",

@@ -1,9 +1,9 @@
-/* `fabric.adaptive_routing` and `fabric.congestion_control`: each is false, true or its settings.
- */
+/* `adaptive_routing`, `congestion_control` and `pfc` of a fabric: false, true or settings. */
 #include <math.h>
 #include <strings.h>
 
 #include "model/time.h"
+#include "model/wire/roce.h"
 #include "runner/scenario/sections.h"
 
 #define SETTING(member) FIELD(struct congestion_settings, member)
@@ -87,6 +87,44 @@ static const struct key adaptive_keys[] = {
 };
 const struct section adaptive_section = {KEYS(adaptive_keys)};
 
+static cJSON *read_priority(struct reader *reader, const struct key *key, const struct item *item,
+                            void *target)
+{
+    uint32_t priority = 0;
+    struct key entry = {key->name, VALUE_INTEGER, .max = key->entry->max, .size = sizeof priority};
+    cJSON *resolved = read_by_type(reader, &entry, item, &priority);
+    ((struct pfc_settings *)target)->priorities |= (uint8_t)(1U << priority);
+    return resolved;
+}
+
+static cJSON *read_priorities(struct reader *reader, const struct key *key, const struct item *item,
+                              void *target)
+{
+    ((struct pfc_settings *)target)->priorities = 0;
+    return read_entries(reader, key, item, read_priority, target);
+}
+
+#define THRESHOLD(member)                                                                          \
+    .fallback = "auto", .word = "auto", .word_value = PFC_AUTO, .max = UINT64_C(1) << 40,          \
+    FIELD(struct pfc_settings, member)
+
+static const struct key pfc_keys[] = {
+    {"priorities", VALUE_LIST, KEY_NO_DEFAULT, .help = "the lossless priorities; without it, all",
+     .read = read_priorities, .entry = SHAPE(VALUE_INTEGER, .max = ROCE_PRIORITY_COUNT - 1)},
+    {"xoff", VALUE_SIZE, .help = "what a switch holds of one sender before it pauses that",
+     THRESHOLD(xoff_bytes)},
+    {"xon", VALUE_SIZE, .help = "what it holds when it lets the sender resume",
+     THRESHOLD(xon_bytes)},
+    {"headroom", VALUE_SIZE, .help = "the room above xoff for what is still on its way",
+     THRESHOLD(headroom_bytes)},
+    {"quanta", VALUE_INTEGER, .help = "how long a pause lasts, in 512-bit times",
+     .fallback = "65535", .min = 256, .max = UINT16_MAX, FIELD(struct pfc_settings, quanta)},
+    {"watchdog", VALUE_TIME, .help = "how long a switch bears a pause before it drops the queue",
+     .fallback = "none", .word = "none", .min = 1000000, .max = 60 * PS_PER_S,
+     FIELD(struct pfc_settings, watchdog_ps)},
+};
+const struct section pfc_section = {KEYS(pfc_keys)};
+
 /* `settings` are filled in even if it is off. */
 static cJSON *read_feature(struct reader *reader, const struct section *section,
                            const struct item *item, void *settings, bool *is_on)
@@ -108,6 +146,18 @@ cJSON *read_adaptive_routing(struct reader *reader, const struct key *key, const
     (void)target;
     return read_feature(reader, key->section, item, reader->scenario,
                         &reader->scenario->adaptive_routing);
+}
+
+cJSON *read_pfc(struct reader *reader, const struct key *key, const struct item *item, void *target)
+{
+    (void)target;
+    struct pfc_settings *pfc = &reader->scenario->pfc;
+    bool is_on = false;
+    pfc->priorities = UINT8_MAX;
+    cJSON *resolved = read_feature(reader, key->section, item, pfc, &is_on);
+    if (!is_on)
+        pfc->priorities = 0;
+    return resolved;
 }
 
 /* Marks come no faster than packets, so a slow link needs a slow timer to be controlled at all. */

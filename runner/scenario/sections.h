@@ -91,5 +91,7 @@ bool check_buffers(struct reader *reader, const struct item *root);
 extern const struct section sm_section;
 extern const struct section adaptive_section, congestion_section;
 key_reader read_adaptive_routing, read_congestion_control;
+extern const struct section pfc_section;
+key_reader read_pfc;
 
 #endif

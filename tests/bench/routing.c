@@ -24,7 +24,7 @@ static bool measure(const struct topology *topology, enum routing_engine engine,
 int main(void)
 {
     const struct fat_tree_shape shape = {.radix = 32, .levels = 3, .oversubscription = 1};
-    const struct cable_settings cable = {.speed = {4, LINK_EDR}};
+    const struct cable_settings cable = {.speed = {4, LINK_EDR, false}};
     struct topology topology = {0};
     struct error error = {0};
     bool ok = topology_fat_tree(&topology, &shape, &cable, &error);

@@ -5,7 +5,7 @@
 
 #include "fabric/topology/builder.h"
 
-const struct cable_settings any_cable = {.speed = {4, LINK_EDR}};
+const struct cable_settings any_cable = {.speed = {4, LINK_EDR, false}};
 
 static void add_node(struct topology_builder *builder, bool is_switch, uint32_t number)
 {

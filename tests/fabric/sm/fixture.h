@@ -11,7 +11,7 @@ enum {
     BENCH_MANAGERS = 2 /* on the first and the last host */
 };
 
-#define BENCH_CABLE (&(struct cable_settings){.speed = {4, LINK_EDR}})
+#define BENCH_CABLE (&(struct cable_settings){.speed = {4, LINK_EDR, false}})
 
 struct bench {
     /* The test fills in these. */

@@ -1,6 +1,6 @@
 #include "tests/fabric/topology/fixture.h"
 
-const struct cable_settings usual_cable = {.speed = {4, LINK_EDR}, .delay_ps = 5000};
+const struct cable_settings usual_cable = {.speed = {4, LINK_EDR, false}, .delay_ps = 5000};
 
 const struct node *node_named(const struct topology *topology, const char *name)
 {

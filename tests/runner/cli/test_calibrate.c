@@ -16,7 +16,7 @@ static double measure(const char *hca, const char *test, uint64_t size_bytes)
     reader.header.is_latency = strstr(test, "_lat") != NULL;
     double value = 0;
     struct error error = {0};
-    REQUIRE(bench_measure(&(struct bench){{4, LINK_EDR}, 1}, hca, &reader.header,
+    REQUIRE(bench_measure(&(struct bench){{4, LINK_EDR, false}, 1}, hca, &reader.header,
                           &(struct measured_point){size_bytes, 1000, 0}, &value, &error));
     return value;
 }

@@ -88,7 +88,7 @@ static void mistakes_are_refused_with_place_value_and_remedy(void)
         {STAR("'seed': null"), "seed: got null"},
         {STAR("'hca': 'cx9'"), "hca.profile: got 'cx9'; use ideal"},
         {STAR("'hosts': {'s0': {'hca': 'ideal'}}"), "hosts.s0: 's0' is a switch"},
-        {FABRIC("'kind': 'roce'"), "fabric.kind: got 'roce'; use infiniband"},
+        {FABRIC("'kind': 'iwarp'"), "fabric.kind: got 'iwarp'; use infiniband or roce"},
         {FABRIC("'switch': {'latency': 100}"), "latency: got 100; use a time with a unit"},
         {FABRIC("'switch': {'latency': '2s'}"), "from 0ps to 1s"},
         {FABRIC("'link': {'delay': '1ns', 'length': '1m'}"), "=null"},
