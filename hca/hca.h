@@ -75,6 +75,9 @@ struct qp_owner {
     /* Payload is accepted. On the wire it took `wire_ps` to arrive. */
     void (*delivered)(struct hca_qp *qp, uint32_t bytes, uint64_t wire_ps);
 
+    /* Optional, in place of `resolve`: gives a request's new packet its bytes or its account. */
+    void (*fill_packet)(struct hca_qp *qp, const struct hca_send *request, struct packet *packet);
+
     /* These four are NULL where payload is only counted. `resolve` fails if the keys forbid it. */
     bool (*resolve)(struct hca_qp *qp, const struct qp_span *span, enum qp_access access,
                     struct memory_ranges *memory);

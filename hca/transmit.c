@@ -179,6 +179,8 @@ static struct packet *make_message(struct hca_qp *qp, enum qp_side side)
     if (!packet)
         return NULL;
     const struct hca_send *send = source.send ? hca_send_of(source.send) : NULL;
+    if (qp->owner->fill_packet && send)
+        qp->owner->fill_packet(qp, send, packet);
     struct booking booking = {.ready_ps = qp->hca->kernel->now_ps};
     if (qp->hca->timing)
         booking = timing_book_packet(qp, packet, send && send->is_inline ? 0 : source.bytes);

@@ -35,6 +35,8 @@
     FIGURE(register_cost_ps, 30 * PS_PER_US, ASSUMED, "a system call and a firmware command") \
     FIGURE(register_page_cost_ps, 200 * PS_PER_NS, ASSUMED, "pinning and mapping a page") \
     FIGURE(create_qp_cost_ps, 400 * PS_PER_US, ASSUMED, "a system call and firmware commands") \
+    FIGURE(kernel_packet_cost_ps, PS_PER_US, ASSUMED, "TCP, IP and the driver, without offloads") \
+    FIGURE(kernel_copy_bits_per_s, 40 * GIGA, ASSUMED, "one core that copies and checksums") \
     FIGURE(numa, NUMA_LOCAL, ASSUMED, "a well-placed process") \
     FIGURE(numa_latency_ps, 100 * PS_PER_NS, ASSUMED, "one hop between sockets")
 

@@ -3,6 +3,7 @@
 #define IBTWIN_HCA_PROFILES_COSTS_H
 
 #include "hca/profiles/profile.h"
+#include "model/time.h"
 
 /* What each crossing of the bus takes on top, when memory is on the other socket. */
 static inline uint64_t numa_penalty_ps(const struct hca_profile *profile)
@@ -20,6 +21,13 @@ static inline uint64_t post_send_cost_ps(const struct hca_profile *profile, uint
                                          uint32_t inline_bytes)
 {
     return profile->doorbell_cost_ps + requests * request_cost_ps(profile, inline_bytes);
+}
+
+/* One IP packet through the kernel, either way, with the copy of its payload (at most 64 KiB). */
+static inline uint64_t kernel_packet_cost_ps(const struct hca_profile *profile, uint32_t bytes)
+{
+    uint64_t rate = profile->kernel_copy_bits_per_s;
+    return profile->kernel_packet_cost_ps + (rate ? 8 * PS_PER_S * bytes / rate : 0);
 }
 
 /* A lone request goes to the adapter with its doorbell. Those of a chain have to be fetched. */

@@ -61,6 +61,8 @@ struct hca_profile {
     uint64_t event_cost_ps;    /* for each wake-up by a completion channel */
     uint64_t register_cost_ps, register_page_cost_ps;
     uint64_t create_qp_cost_ps;
+    uint64_t kernel_packet_cost_ps;  /* for each IP packet that the kernel sends or receives */
+    uint64_t kernel_copy_bits_per_s; /* between a socket and its user; 0 for at once */
 
     /* Delays, which hold nothing else up. */
     uint64_t doorbell_latency_ps;   /* from the post until the adapter acts on it */

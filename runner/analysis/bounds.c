@@ -56,11 +56,29 @@ static void use(struct survey_of_demand *survey, uint32_t resource, double paylo
     }
 }
 
+static uint64_t segment_wire_bytes(const struct traffic_description *traffic, uint64_t bytes)
+{
+    const struct connection_end *end = &traffic->connection.usual;
+    bytes += IPOIB_HEADER_BYTES + IP_HEADER_BYTES + TCP_HEADER_BYTES;
+    return message_wire_bytes(TRAFFIC_SEND, bytes, end->path_mtu) +
+           (end->type == IBTWIN_QPT_UD ? WIRE_DETH_BYTES : 0);
+}
+
+static uint64_t ipoib_write_wire_bytes(const struct traffic_description *traffic)
+{
+    uint64_t full_bytes = ipoib_segment_bytes(&traffic->ipoib);
+    uint64_t rest_bytes = traffic->size_bytes % full_bytes;
+    return traffic->size_bytes / full_bytes * segment_wire_bytes(traffic, full_bytes) +
+           (rest_bytes ? segment_wire_bytes(traffic, rest_bytes) : 0);
+}
+
 /* The share of payload in what a link carries. Where sizes vary, it is the most that it can be. */
 static double payload_share(const struct survey_of_demand *survey, const struct demand *demand)
 {
     const struct traffic_description *traffic = survey->traffic;
     uint32_t mtu_bytes = connection_end_at(&traffic->connection, demand->source)->path_mtu;
+    if (traffic->pattern == PATTERN_IPOIB)
+        return (double)traffic->size_bytes / (double)ipoib_write_wire_bytes(traffic);
     if (!survey->has_one_size)
         return mtu_bytes / (double)(mtu_bytes + WIRE_BARE_BYTES);
     return (double)traffic->size_bytes /
@@ -235,7 +253,8 @@ bool bounds_find(struct answers *answers, const struct flow_paths *paths, struct
         survey.traffic = &scenario->traffic[entry];
         survey.results = paths->results->traffic[entry];
         /* Without ACKs a message completes as it leaves, whatever the fabric makes of it. */
-        if (survey.traffic->connection.usual.type != IBTWIN_QPT_RC)
+        if (survey.traffic->connection.usual.type != IBTWIN_QPT_RC &&
+            survey.traffic->pattern != PATTERN_IPOIB)
             continue;
         survey.has_fixed_routes = !paths->results->sweeps && !entry_is_adaptive(scenario, entry);
         survey.has_one_size = has_one_size(survey.traffic);

@@ -26,6 +26,17 @@ static bool has_foreground_traffic(const struct scenario *scenario, struct error
                                 : "add an entry that is not in the background");
 }
 
+static bool has_no_ipoib(const struct scenario *scenario, struct error *error)
+{
+    for (uint32_t i = 0; i < scenario->traffic_count; i++)
+        if (scenario->traffic[i].pattern == PATTERN_IPOIB)
+            return error_input(error,
+                               "%s: traffic.%s.pattern: an estimate has no model of the kernel "
+                               "that ipoib runs in; use ibtwin run, or the pattern pairs",
+                               scenario->file_name, scenario->traffic[i].name);
+    return true;
+}
+
 static bool build(struct flow_model *model, struct findings *findings)
 {
     const struct scenario *scenario = model->scenario;
@@ -220,7 +231,8 @@ bool estimate_scenario(struct estimate *estimate, const struct scenario *scenari
 {
     *estimate = (struct estimate){.scenario = scenario};
     struct flow_model model = {.scenario = scenario, .error = error};
-    bool ok = has_foreground_traffic(scenario, error) && build(&model, &estimate->findings);
+    bool ok = has_foreground_traffic(scenario, error) && has_no_ipoib(scenario, error) &&
+              build(&model, &estimate->findings);
     if (ok && warn && is_slow(&model))
         warn(model.stream_count);
     ok = ok && estimate_progress(&model) && conclude(estimate, &model);

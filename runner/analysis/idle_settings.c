@@ -101,6 +101,29 @@ static bool nothing_sleeps(const struct setting *setting)
     return is_never_done(setting, sleeps);
 }
 
+static bool is_ipoib(const struct traffic_description *traffic)
+{
+    return traffic->pattern == PATTERN_IPOIB;
+}
+
+static bool has_no_ipoib(const struct setting *setting)
+{
+    for (uint32_t i = 0; i < setting->scenario->traffic_count; i++)
+        if (is_ipoib(&setting->scenario->traffic[i]))
+            return false;
+    return true;
+}
+
+static bool has_setups(const struct traffic_description *traffic)
+{
+    return traffic->connection.setup == SETUP_CM;
+}
+
+static bool creates_no_qps(const struct setting *setting)
+{
+    return is_never_done(setting, has_setups);
+}
+
 static bool may_post_inline(const struct traffic_description *traffic)
 {
     return traffic->inline_bytes > 0;
@@ -213,8 +236,12 @@ static const struct rule {
     {"hca", NAMES("inline_cost"), nothing_is_inline, "no traffic entry has inline"},
     {"hca", NAMES("ordered_write_time"), all_is_relaxed,
      "every traffic entry has relaxed_ordering"},
-    {"hca", NAMES("register_cost", "register_page_cost", "create_qp_cost"), has_no_programs,
+    {"hca", NAMES("register_cost", "register_page_cost"), has_no_programs,
      "only programs pay it, and there are none"},
+    {"hca", NAMES("create_qp_cost"), creates_no_qps,
+     "only programs and set-ups by cm pay it, and there are none"},
+    {"hca", NAMES("kernel_packet_cost", "kernel_copy_rate"), has_no_ipoib,
+     "no traffic entry has the pattern ipoib"},
     {"hca", NAMES("numa_latency", "numa_rate"), all_memory_is_local, "numa is local on every host"},
     {"hca", NAMES("numa"), sockets_cost_nothing, "numa_latency is 0 and numa_rate unlimited"},
     {"hca", NAMES("pcie_width"), buses_are_unlimited, "pcie_generation is 0, for no limit"},

@@ -278,4 +278,5 @@ static void conclude(struct traffic *traffic)
     results->bus_gbps = results->gbps * schedule_bus_factor(traffic->description);
 }
 
-const struct pattern_runner collective_runner = {connect_ranks, start, conclude};
+const struct pattern_runner collective_runner = {
+    .init = connect_ranks, .start = start, .conclude = conclude};

@@ -60,7 +60,7 @@ static void finish(struct cm_end *end, enum cm_state state)
     alarm_set(&end->alarm, cluster->kernel, TIME_NEVER);
     cluster->setups_under_way--;
     if (end->traffic) {
-        traffic_end_setup(end->traffic);
+        traffic_end_setup(end->traffic, end->qp);
         return;
     }
     if (--end->host->setups_under_way == 0)
@@ -490,6 +490,12 @@ static void end_creation(struct chore *chore)
                   kernel->now_ps);
 }
 
+static void create_qp(struct cm_end *end, struct worker *worker)
+{
+    end->creation.run = end_creation;
+    worker_do(worker, &end->creation, end->host->hca.profile->create_qp_cost_ps);
+}
+
 /* One thread on each host creates its QPs, one after another. */
 void cm_start(struct cluster *cluster)
 {
@@ -506,7 +512,13 @@ void cm_start(struct cluster *cluster)
         struct worker *worker = &workers[end->host->index];
         if (!worker->host)
             worker_init(worker, end->host, true);
-        end->creation.run = end_creation;
-        worker_do(worker, &end->creation, end->host->hca.profile->create_qp_cost_ps);
+        create_qp(end, worker);
     }
+}
+
+void cm_start_latest(struct cluster *cluster, struct worker *active, struct worker *passive)
+{
+    struct cm_end *end = cluster->cm_ends[cluster->cm_end_count - 1];
+    create_qp(end->other, active);
+    create_qp(end, passive);
 }

@@ -249,4 +249,5 @@ const struct hca_qp *latency_test_forsaken_qp(const struct traffic *traffic, siz
     return sides[pair->client.posts > pair->server.posts]->end.qp;
 }
 
-const struct pattern_runner latency_test_runner = {open_pairs, start_pairs, find_typical};
+const struct pattern_runner latency_test_runner = {
+    .init = open_pairs, .start = start_pairs, .conclude = find_typical};

@@ -30,6 +30,15 @@ static struct multicast *start_multicast(struct cluster *cluster)
     return multicast;
 }
 
+bool host_update_membership(const struct host *host, uint16_t lid)
+{
+    struct cluster *cluster = host->cluster;
+    if (!cluster->multicast)
+        cluster->multicast = start_multicast(cluster);
+    return cluster->multicast && multicast_set_member(cluster->multicast, lid, host->index,
+                                                      hca_listens_to(&host->hca, lid));
+}
+
 enum ibtwin_status host_set_attached(struct verbs_call *call, struct ibtwin_qp *qp,
                                      const union ibtwin_gid *gid, uint16_t lid, bool is_attached)
 {
@@ -37,12 +46,7 @@ enum ibtwin_status host_set_attached(struct verbs_call *call, struct ibtwin_qp *
         (is_attached ? verbs_attach_mcast : verbs_detach_mcast)(call, qp, gid, lid);
     if (status != IBTWIN_OK)
         return status;
-    const struct host *host = CONTAINER_OF(call->device, struct host, verbs);
-    struct cluster *cluster = host->cluster;
-    if (!cluster->multicast)
-        cluster->multicast = start_multicast(cluster);
-    return cluster->multicast && multicast_set_member(cluster->multicast, lid, host->index,
-                                                      hca_listens_to(&host->hca, lid))
+    return host_update_membership(CONTAINER_OF(call->device, struct host, verbs), lid)
                ? IBTWIN_OK
                : verbs_out_of_memory(call);
 }

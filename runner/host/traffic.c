@@ -10,6 +10,7 @@
 #include "runner/host/flow.h"
 #include "runner/host/latency_test.h"
 #include "runner/host/pattern.h"
+#include "runner/host/tcp_stream.h"
 #include "runner/host/threads.h"
 #include "runner/host/uniform.h"
 
@@ -17,6 +18,8 @@ static const struct pattern_runner *runner_for(const struct traffic_description 
 {
     if (description->pattern == PATTERN_UNIFORM)
         return &uniform_runner;
+    if (description->pattern == PATTERN_IPOIB)
+        return &tcp_stream_runner;
     if (traffic_is_latency_test(description))
         return &latency_test_runner;
     if (traffic_is_collective(description))
@@ -71,10 +74,13 @@ void traffic_start(struct traffic *traffic)
         alarm_set(&traffic->start, kernel, start_ps);
 }
 
-void traffic_end_setup(struct traffic *traffic)
+void traffic_end_setup(struct traffic *traffic, struct hca_qp *qp)
 {
     traffic->setups_under_way--;
-    traffic_start(traffic);
+    if (traffic->runner->end_setup)
+        traffic->runner->end_setup(qp);
+    else
+        traffic_start(traffic);
 }
 
 void traffic_conclude(struct traffic *traffic)

@@ -11,6 +11,8 @@ struct pattern_runner {
     void (*start)(struct traffic *traffic); /* at the entry's `start`, unless it has arrivals */
     /* Optional: completes the results when the run ends. */
     void (*conclude)(struct traffic *traffic);
+    /* For a runner that connects after its start: one end is up, or has failed. */
+    void (*end_setup)(struct hca_qp *qp);
 };
 
 struct traffic {
@@ -37,7 +39,7 @@ struct traffic {
 bool traffic_init(struct traffic *traffic, struct cluster *cluster, uint32_t index);
 /* Its `start` counts from now, or else from the end of its last set-up. */
 void traffic_start(struct traffic *traffic);
-void traffic_end_setup(struct traffic *traffic);
+void traffic_end_setup(struct traffic *traffic, struct hca_qp *qp);
 void traffic_conclude(struct traffic *traffic);
 void traffic_free(struct traffic *traffic);
 

@@ -58,6 +58,17 @@ void worker_do(struct worker *worker, struct chore *chore, uint64_t cost_ps)
     track_spinning(worker);
 }
 
+void worker_do_next(struct worker *worker, struct chore *chore, uint64_t cost_ps)
+{
+    if (!worker->is_running || !worker->ready.first) {
+        worker_do(worker, chore, cost_ps);
+        return;
+    }
+    chore->cost_ps = cost_ps;
+    chore->next = worker->ready.first;
+    worker->ready.first = chore;
+}
+
 static void see_completion(struct action *action)
 {
     struct worker *worker = CONTAINER_OF(action, struct worker, alarm.action);
@@ -67,14 +78,15 @@ static void see_completion(struct action *action)
     worker_do(worker, chore, chore->cost_ps);
 }
 
-void worker_take_completion(struct worker *worker, struct chore *chore, enum completion_kind kind)
+void worker_handle_completion(struct worker *worker, struct chore *chore, enum completion_kind kind,
+                              uint64_t cost_ps)
 {
     const struct hca_profile *profile = worker->host->hca.profile;
     /* One event serves every completion that comes before the thread sleeps again. */
     bool is_asleep = worker->uses_events && !worker->ready.first && !worker->unseen.first;
     uint64_t delay_ps =
         completion_delay_ps(profile, kind) + (is_asleep ? profile->event_latency_ps : 0);
-    chore->cost_ps = profile->poll_cost_ps + (is_asleep ? profile->event_cost_ps : 0);
+    chore->cost_ps = cost_ps + profile->poll_cost_ps + (is_asleep ? profile->event_cost_ps : 0);
     if (!delay_ps && !worker->unseen.first) {
         worker_do(worker, chore, chore->cost_ps);
         return;

@@ -41,12 +41,22 @@ static inline bool worker_would_do_at_once(const struct worker *worker, uint64_t
 
 /* After what the thread already has to do. hca/profiles/costs.h gives the costs of calls. */
 void worker_do(struct worker *worker, struct chore *chore, uint64_t cost_ps);
+/* The same, but from within one of the thread's chores it goes ahead of the others. */
+void worker_do_next(struct worker *worker, struct chore *chore, uint64_t cost_ps);
 
 /*
  * For a completion that the adapter has just made, from a callback of `struct qp_owner`. The chore
- * runs when the entry has reached memory, and the thread has polled it or been woken for it.
+ * runs when the entry has reached memory, and the thread has polled it or been woken for it,
+ * and has paid `cost_ps` on top.
  */
-void worker_take_completion(struct worker *worker, struct chore *chore, enum completion_kind kind);
+void worker_handle_completion(struct worker *worker, struct chore *chore, enum completion_kind kind,
+                              uint64_t cost_ps);
+
+static inline void worker_take_completion(struct worker *worker, struct chore *chore,
+                                          enum completion_kind kind)
+{
+    worker_handle_completion(worker, chore, kind, 0);
+}
 
 /* While it is engaged, a thread that polls spins whenever it has nothing else to do. */
 void worker_engage(struct worker *worker, bool is_engaged);

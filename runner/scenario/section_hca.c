@@ -115,6 +115,9 @@ static const struct key hca_keys[] = {
     TIME_KEY(register_cost, "the processor's time for each registration"),
     TIME_KEY(register_page_cost, "the processor's time for each page that it registers"),
     TIME_KEY(create_qp_cost, "the processor's time for creating a QP"),
+    TIME_KEY(kernel_packet_cost, "the processor's time for each IPoIB packet, at either end"),
+    {"kernel_copy_rate", VALUE_RATE, KEY_PRESET, .help = "at which a core copies IPoIB's payload",
+     BIT_RATE_RANGE, PROFILE(kernel_copy_bits_per_s)},
 
     TIME_KEY(doorbell_latency, "from a post until the adapter acts on it"),
     TIME_KEY(receive_latency, "from a packet's tail until the transport has it"),

@@ -8,6 +8,7 @@
 #include "model/wire/packet.h"
 #include "runner/scenario/host_set.h"
 #include "runner/scenario/quantity.h"
+#include "runner/scenario/section_ipoib.h"
 #include "runner/scenario/traffic_rates.h"
 
 #define MAX_CONNECTIONS (1 << 24)
@@ -20,7 +21,9 @@ enum {
     USUAL_DEPTH = 16,
     MAX_INLINE_BYTES = 1024,
     MAX_THREADS = 1024,
+    MAX_WINDOW_BYTES = 1 << 30, /* TCP's own */
     PERFTEST = 1 << PATTERN_PERFTEST,
+    IPOIB = 1 << PATTERN_IPOIB,
 };
 
 static const char *const patterns[] = {
@@ -38,6 +41,7 @@ static const char *const patterns[] = {
     [PATTERN_ALLGATHER] = "allgather",
     [PATTERN_REDUCE_SCATTER] = "reduce_scatter",
     [PATTERN_BROADCAST] = "broadcast",
+    [PATTERN_IPOIB] = "ipoib",
 };
 static const char *const ops[] = {[TRAFFIC_WRITE] = "write",
                                   [TRAFFIC_READ] = "read",
@@ -77,6 +81,8 @@ static cJSON *read_pattern(struct reader *reader, const struct key *key, const s
         traffic->op = TRAFFIC_SEND;
     if (traffic->pattern == PATTERN_RPC)
         traffic->reply_bytes = USUAL_SIZE_BYTES;
+    if (resolved && traffic->pattern == PATTERN_IPOIB && !begin_ipoib(reader, item, traffic))
+        return NULL;
     return resolved;
 }
 
@@ -190,8 +196,9 @@ static uint32_t usual_perftest_cq_mod(const struct traffic_description *traffic)
 static cJSON *read_traffic_connection(struct reader *reader, const struct key *key,
                                       const struct item *item, void *target)
 {
-    (void)key;
     struct traffic_description *traffic = target;
+    if (traffic->pattern == PATTERN_IPOIB)
+        return read_ipoib_connection(reader, key, item, target);
     if (!list_members(reader, traffic))
         return NULL;
     cJSON *resolved = read_connection(reader, item, traffic->members, traffic);
@@ -312,6 +319,9 @@ static bool finish_entry(struct reader *reader, const struct item *item, void *t
     struct traffic_description *traffic = target;
     if (traffic->duration_ps)
         traffic->count = 0;
+    /* Its flows share QPs, which are counted as they are made. */
+    if (traffic->pattern == PATTERN_IPOIB)
+        return true;
     double count = flow_count(traffic) * traffic->qps;
     if (traffic->pattern == PATTERN_UNIFORM) {
         struct item load = item_member(item, "load");
@@ -333,6 +343,7 @@ static bool finish_entry(struct reader *reader, const struct item *item, void *t
 }
 
 #define COUNT_KEY .excludes = "duration", .min = 1, .max = MAX_COUNT, TRAFFIC(count)
+#define TIMEOUT_KEY .only_for = IPOIB, .min = PS_PER_US, .max = 120 * PS_PER_S
 #define BATCH_KEY .only_for = PLAIN_PATTERNS | PERFTEST, .min = 1, .max = MAX_QUEUE_DEPTH
 
 static const struct key name_or_count = {.type = VALUE_TEXT,
@@ -346,6 +357,8 @@ static const struct key traffic_keys[] = {
     {"algorithm", VALUE_CHOICE, .help = "how the ranks exchange their data", .fallback = "ring",
      .only_for = COLLECTIVE_PATTERNS, .choice = algorithm_name, TRAFFIC(algorithm),
      .read = read_algorithm},
+    {"mode", VALUE_CHOICE, .help = "whether IP packets go by UD or by RC", .fallback = "datagram",
+     .only_for = IPOIB, .choice = ipoib_mode_name, TRAFFIC(ipoib.mode)},
     {"pairs", VALUE_LIST, KEY_REQUIRED, .help = "the flows, each [FROM, TO]",
      .only_for = PAIRED_PATTERNS, .read = read_pairs, .min = 1,
      .entry = SHAPE(VALUE_LIST, TWO_ENTRIES)},
@@ -372,8 +385,9 @@ static const struct key traffic_keys[] = {
     {"size", VALUE_SIZE, KEY_PRESET, .help = "the payload of each message",
      .only_for = PLAIN_PATTERNS | CALL_PATTERNS, .max = WIRE_MAX_MESSAGE_BYTES,
      .section = &sizes_section, TRAFFIC(size_bytes), .read = read_size},
-    {"size", VALUE_SIZE, KEY_PRESET, .help = "the payload of each message", .only_for = PERFTEST,
-     .min = 1, .max = WIRE_MAX_MESSAGE_BYTES, TRAFFIC(size_bytes), .read = read_size},
+    {"size", VALUE_SIZE, KEY_PRESET, .help = "the payload of each message",
+     .only_for = PERFTEST | IPOIB, .min = 1, .max = WIRE_MAX_MESSAGE_BYTES, TRAFFIC(size_bytes),
+     .read = read_size},
     {"size", VALUE_SIZE, KEY_PRESET, .help = "the whole buffer, as nccl-tests gives it",
      .only_for = COLLECTIVE_PATTERNS, .min = 1, .max = MAX_COLLECTIVE_BYTES, TRAFFIC(size_bytes)},
     {"reply_size", VALUE_SIZE, KEY_PRESET, .help = "the payload of each reply",
@@ -395,17 +409,18 @@ static const struct key traffic_keys[] = {
      TRAFFIC(duration_ps)},
     {"depth", VALUE_INTEGER, KEY_PRESET, .help = "the messages outstanding on each QP", .min = 1,
      .max = MAX_QUEUE_DEPTH, TRAFFIC(depth)},
-    {"qps", VALUE_INTEGER, .help = "the QPs of each flow", .fallback = "1", .min = 1,
-     .max = MAX_CONNECTIONS, TRAFFIC(qps), .read = read_qps},
+    {"qps", VALUE_INTEGER, .help = "the QPs of each flow", .fallback = "1",
+     .only_for = ~(uint32_t)IPOIB, .min = 1, .max = MAX_CONNECTIONS, TRAFFIC(qps),
+     .read = read_qps},
     {"start", VALUE_TIME, .help = "when posting starts", .fallback = "0", .max = TIME_MAX_PS,
      TRAFFIC(start_ps)},
     {"background", VALUE_BOOLEAN, .help = "whether the run may end before it does",
      .fallback = "false", TRAFFIC(background)},
     {"threads", VALUE_INTEGER, .help = "the threads that post and poll on each host",
-     .fallback = "1", .only_for = ~(uint32_t)PERFTEST, .min = 1, .max = MAX_THREADS,
+     .fallback = "1", .only_for = ~(uint32_t)(PERFTEST | IPOIB), .min = 1, .max = MAX_THREADS,
      TRAFFIC(threads)},
     {"events", VALUE_BOOLEAN, .help = "whether threads sleep until a completion, and do not poll",
-     .fallback = "false", TRAFFIC(uses_events), .read = read_events},
+     .fallback = "false", .only_for = ~(uint32_t)IPOIB, TRAFFIC(uses_events), .read = read_events},
     {"post_list", VALUE_INTEGER, .help = "the requests in one call that posts", .fallback = "1",
      BATCH_KEY, TRAFFIC(post_list), .read = read_batch},
     {"relaxed_ordering", VALUE_BOOLEAN, .help = "whether its buffers are registered so",
@@ -415,10 +430,21 @@ static const struct key traffic_keys[] = {
     {"cq_mod", VALUE_INTEGER, KEY_PRESET, .help = "the requests for each one that is signalled",
      BATCH_KEY, TRAFFIC(cq_mod), .read = read_batch},
     {"inline", VALUE_SIZE, KEY_PRESET, .help = "the largest payload that is posted inline",
-     .max = MAX_INLINE_BYTES, TRAFFIC(inline_bytes), .read = read_inline},
+     .only_for = ~(uint32_t)IPOIB, .max = MAX_INLINE_BYTES, TRAFFIC(inline_bytes),
+     .read = read_inline},
     {"chunk", VALUE_SIZE, KEY_PRESET, .help = "the most payload in one message of a collective",
      .only_for = COLLECTIVE_PATTERNS, .min = 1, .max = WIRE_MAX_MESSAGE_BYTES,
      TRAFFIC(chunk_bytes)},
+    {"mtu", VALUE_SIZE, KEY_PRESET, .help = "the largest IP packet", .only_for = IPOIB,
+     .min = IPOIB_LEAST_MTU_BYTES, .max = IPOIB_CONNECTED_MTU_BYTES, TRAFFIC(ipoib.mtu_bytes),
+     .read = read_ipoib_mtu},
+    {"window", VALUE_SIZE, .help = "the most payload that a flow has unacknowledged",
+     .fallback = "1MiB", .only_for = IPOIB, .min = 1, .max = MAX_WINDOW_BYTES,
+     TRAFFIC(ipoib.window_bytes), .read = read_ipoib_window},
+    {"tcp_timeout", VALUE_TIME, .help = "how long a flow first waits before it resends",
+     .fallback = "200ms", TIMEOUT_KEY, TRAFFIC(ipoib.tcp_timeout_ps)},
+    {"arp_timeout", VALUE_TIME, .help = "how long a host waits for an ARP reply", .fallback = "1s",
+     TIMEOUT_KEY, TRAFFIC(ipoib.arp_timeout_ps)},
 };
 const struct section traffic_section = {KEYS(traffic_keys), .finish = finish_entry};
 

@@ -3,6 +3,7 @@
 #define IBTWIN_RUNNER_SCENARIO_TRAFFIC_DESCRIPTION_H
 
 #include "runner/scenario/connection_description.h"
+#include "runner/scenario/ipoib_description.h"
 
 enum traffic_pattern {
     PATTERN_PAIRS,
@@ -19,6 +20,7 @@ enum traffic_pattern {
     PATTERN_ALLGATHER,
     PATTERN_REDUCE_SCATTER,
     PATTERN_BROADCAST,
+    PATTERN_IPOIB,
 };
 
 /* Sets of patterns, a bit for each. */
@@ -27,7 +29,7 @@ enum {
     CALL_PATTERNS = 1 << PATTERN_RPC | 1 << PATTERN_STORAGE,
     COLLECTIVE_PATTERNS = 1 << PATTERN_ALLREDUCE | 1 << PATTERN_ALLGATHER |
                           1 << PATTERN_REDUCE_SCATTER | 1 << PATTERN_BROADCAST,
-    PAIRED_PATTERNS = 1 << PATTERN_PAIRS | 1 << PATTERN_PERFTEST,
+    PAIRED_PATTERNS = 1 << PATTERN_PAIRS | 1 << PATTERN_PERFTEST | 1 << PATTERN_IPOIB,
     HUB_PATTERNS = 1 << PATTERN_INCAST | 1 << PATTERN_OUTCAST,
 };
 
@@ -122,6 +124,7 @@ struct traffic_description {
     bool uses_events, is_relaxed;
     bool background;
     struct connection_attributes connection;
+    struct ipoib_description ipoib;
 };
 
 static inline bool traffic_is_among(const struct traffic_description *traffic, uint32_t patterns)
