@@ -87,6 +87,24 @@ static bool invalidate(struct qp *core, uint32_t rkey)
     return qp->owner->invalidate && qp->owner->invalidate(qp, rkey);
 }
 
+static struct wire_packet *keep(struct qp *core, const struct wire_packet *wire)
+{
+    struct packet *copy =
+        packet_copy(around(core)->hca->packets, CONST_CONTAINER_OF(wire, struct packet, wire));
+    if (!copy)
+        return NULL;
+    /* It has arrived, so nobody should count on it to end a stall. */
+    if (copy->tally)
+        --*copy->tally;
+    copy->tally = NULL;
+    return &copy->wire;
+}
+
+static void discard(struct qp *core, struct wire_packet *kept)
+{
+    packet_free(around(core)->hca->packets, CONTAINER_OF(kept, struct packet, wire));
+}
+
 struct qp_device core_device(const struct hca_profile *profile)
 {
     return (struct qp_device){
@@ -101,5 +119,7 @@ struct qp_device core_device(const struct hca_profile *profile)
         .count_receives = count_receives,
         .execute_local = execute_local,
         .invalidate = invalidate,
+        .keep = keep,
+        .discard = discard,
     };
 }

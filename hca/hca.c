@@ -156,7 +156,7 @@ HOT_PATH static void receive(void *adapter, struct packet *packet)
         if (packet->wire.dest_qp == GENERAL_QP_NUMBER)
             services_receive_general(hca, &packet->wire);
         packet_free(hca->packets, packet);
-    } else if (qp->core.attributes.out_of_order) {
+    } else if (qp->core.attributes.out_of_order || qp->core.extension) {
         reorder_receive(qp, packet);
     } else {
         hca_deliver(qp, packet);
@@ -203,6 +203,7 @@ bool hca_init(struct hca *hca, struct hca_commons *commons, const struct hca_pro
         .commons = commons,
         .profile = profile,
     };
+    hca->device.reorder_window = commons->reorder_window;
     dma_channel_init(&hca->fetches, hca->kernel);
     dma_channel_init(&hca->placements, hca->kernel);
     port->adapter = hca;
@@ -272,7 +273,8 @@ void hca_modify_qp(struct hca_qp *qp, const struct qp_attributes *attributes, en
 {
     struct qp_attributes granted = hca_granted_attributes(qp->hca->profile, attributes);
     PROBE(qp->hca, reviewed, qp);
-    qp_modify(&qp->core, &granted, state);
+    if (!qp_modify(&qp->core, &granted, state))
+        kernel_run_out_of_memory(qp->hca->kernel);
     hca_settle(qp);
 }
 

@@ -29,8 +29,21 @@ static void hold(struct hca_qp *qp, struct packet **link, struct packet *packet)
     qp->hca->arriving = NULL;
 }
 
+/* With selective repeat it is the core that keeps early packets. */
+static void receive_selectively(struct hca_qp *qp, struct packet *packet)
+{
+    hca_deliver(qp, packet);
+    for (struct wire_packet *kept; (kept = qp_take_kept(&qp->core));)
+        hca_deliver(qp, CONTAINER_OF(kept, struct packet, wire));
+}
+
 RARE_PATH void reorder_receive(struct hca_qp *qp, struct packet *packet)
 {
+    if (!qp->core.attributes.out_of_order ||
+        (qp->core.attributes.is_selective && packet->wire.is_selective)) {
+        receive_selectively(qp, packet);
+        return;
+    }
     enum qp_side side =
         wire_traits(packet->wire.opcode) & WIRE_IS_RESPONSE ? QP_REQUESTER : QP_RESPONDER;
     if (is_early(qp, packet) && hca_qp_extras(qp)) {

@@ -8,7 +8,7 @@
 
 #include "hca/hca.h"
 
-/* For a QP with that attribute. The packet is taken. */
+/* For a QP with that attribute, or with selective repeat. The packet is taken. */
 void reorder_receive(struct hca_qp *qp, struct packet *packet);
 
 /* For a reset. */

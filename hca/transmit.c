@@ -128,6 +128,17 @@ RARE_PATH static void frame_for_ethernet(const struct hca_qp *qp, struct packet 
                                            qp->core.number, packet->wire.dest_qp);
 }
 
+/* The core lends the gap report of an ACK only for a moment. */
+RARE_PATH static void copy_report(struct hca *hca, struct wire_packet *wire)
+{
+    const uint8_t *report = wire->payload;
+    wire->payload = pool_take(&hca->packets->payloads);
+    if (wire->payload)
+        memcpy(wire->payload, report, wire->payload_bytes);
+    else
+        kernel_run_out_of_memory(hca->kernel);
+}
+
 static inline struct packet *make_packet(struct hca_qp *qp, enum qp_side side,
                                          struct qp_span *source)
 {
@@ -147,12 +158,15 @@ static inline struct packet *make_packet(struct hca_qp *qp, enum qp_side side,
         settle_soon(qp);
         return NULL;
     }
+    if (packet->wire.payload)
+        copy_report(hca, &packet->wire);
     if (qp->core.requester.reads_outstanding)
         hca_time_holds(qp);
     packet->wire.dlid = address.dlid;
     packet->wire.slid = hca->port->lid;
     packet->wire.sl = address.sl;
-    packet->length_bytes = (uint16_t)wire_length_bytes(packet->wire.opcode, outgoing.source.bytes);
+    packet->length_bytes =
+        (uint16_t)wire_length_bytes(packet->wire.opcode, packet->wire.payload_bytes);
     if (hca->services)
         services_label(qp, outgoing.source.send, packet);
     packet->credit_blocks = (uint8_t)wire_credit_blocks(packet->length_bytes);
@@ -247,8 +261,13 @@ static struct packet *pull_acknowledge(struct transmit_lane *lane, uint32_t cred
             return NULL;
         }
         leave_line(&lane->acknowledges);
-        if (has_one && !is_misplaced(qp, lane))
-            return make_packet(qp, QP_RESPONDER, &(struct qp_span){0});
+        if (!has_one || is_misplaced(qp, lane))
+            continue;
+        struct packet *packet = make_packet(qp, QP_RESPONDER, &(struct qp_span){0});
+        /* One ACK may not have said all that a selective or RD responder has to say. */
+        if (qp->core.extension && qp_offer(&qp->core, QP_RESPONDER))
+            settle_soon(qp);
+        return packet;
     }
     return NULL;
 }

@@ -71,6 +71,7 @@ const char *const finding_codes[] = {
     "reroute_failed",
     "reroute_fallback",
     "reroute_loop_possible",
+    "retransmission_mismatch",
     "retry_exceeded",
     "rnr_retry_exceeded",
     "rnr_timer_zero",

@@ -27,6 +27,8 @@ enum happening_kind {
 enum reception {
     RECEPTION_ACCEPTED,
     RECEPTION_HELD,        /* it is early, and is kept until its turn */
+    RECEPTION_KEPT,        /* likewise, beyond a gap that selective repeat will fill */
+    RECEPTION_GAP_REPORT,  /* selective repeat: an ACK or NAK that says what is missing */
     RECEPTION_OUT_OF_TURN, /* it is early, and draws a NAK */
     RECEPTION_EARLY,       /* it is early, and the gap has been reported */
     RECEPTION_DUPLICATE,

@@ -87,8 +87,9 @@ void completer_finish_local(struct qp *qp)
 }
 
 /* R4. */
-static void go_back(struct requester *requester)
+void completer_go_back(struct qp *qp)
 {
+    struct requester *requester = &qp->requester;
     requester->sending = requester->unanswered;
     requester->sequence.next = requester->sequence.due_end = requester->sequence.oldest;
     requester->sequence.deadline_ps = TRANSPORT_NEVER;
@@ -96,15 +97,29 @@ static void go_back(struct requester *requester)
 }
 
 /* Timeouts, sequence NAKs and implicit NAKs all draw on one count (R11). */
-static void retry(struct qp *qp, bool has_timed_out)
+bool completer_spend_retry(struct qp *qp, bool has_timed_out)
 {
     qp->requester.sequence.has_timed_out = has_timed_out;
     if (qp->requester.sequence.retries_left == 0) {
         fail(qp, WC_RETRY_EXC_ERR);
-        return;
+        return false;
     }
     qp->requester.sequence.retries_left--;
-    go_back(&qp->requester);
+    return true;
+}
+
+/* With selective repeat, what a response shows to be missing is not this file's business. */
+static void retry(struct qp *qp, bool has_timed_out)
+{
+    if ((has_timed_out || !repeats_selectively(qp)) && completer_spend_retry(qp, has_timed_out))
+        completer_go_back(qp);
+}
+
+/* The responder has dropped the oldest packet and, unless it is selective, all that followed. */
+static void repeat_refused(struct qp *qp)
+{
+    if (!selective_repeat_oldest(qp))
+        completer_go_back(qp);
 }
 
 /* R12. */
@@ -119,20 +134,20 @@ static void retry_after_rnr_wait(struct qp *qp, uint32_t timer_code, uint64_t no
     }
     if (qp->attributes.rnr_retry != QP_RNR_RETRY_FOR_EVER)
         sequence->rnr_retries_left--;
-    go_back(&qp->requester);
+    repeat_refused(qp);
     sequence->rnr_waiting = true;
     sequence->refused_ps = now_ps;
     sequence->deadline_ps = now_ps + qp_rnr_wait_ps(timer_code);
 }
 
-void qp_expire(struct qp *qp, uint64_t now_ps)
+void completer_expire(struct qp *qp, uint64_t now_ps)
 {
     struct request_sequence *sequence = &qp->requester.sequence;
     if (now_ps < sequence->deadline_ps)
         return;
     sequence->gap_reported = false;
     if (sequence->rnr_waiting)
-        go_back(&qp->requester);
+        repeat_refused(qp);
     else
         retry(qp, true);
 }
@@ -164,7 +179,7 @@ static void advance(struct qp *qp, uint64_t seq, uint64_t now_ps)
  * its own responses, so one that is passed over has lost some: that is an implicit NAK, and gives
  * false (R6).
  */
-static bool acknowledge_before(struct qp *qp, uint64_t end, uint64_t now_ps)
+bool completer_acknowledge_before(struct qp *qp, uint64_t end, uint64_t now_ps)
 {
     struct request_sequence *sequence = &qp->requester.sequence;
     while (sequence->oldest < end && qp_is_sending(qp)) {
@@ -186,7 +201,7 @@ void qp_packet_gone(struct qp *qp, uint32_t psn, uint64_t now_ps)
     assert(qp->service != WIRE_RC);
     uint64_t seq = request_sequence_find(&qp->requester.sequence, psn);
     if (seq)
-        acknowledge_before(qp, seq + 1, now_ps);
+        completer_acknowledge_before(qp, seq + 1, now_ps);
 }
 
 static void take_acknowledge(struct qp *qp, uint8_t syndrome, uint64_t seq, uint64_t now_ps)
@@ -199,12 +214,12 @@ static void take_acknowledge(struct qp *qp, uint8_t syndrome, uint64_t seq, uint
     uint32_t code = syndrome & WIRE_SYNDROME_CODE_MASK;
     uint32_t kind = syndrome - code;
     if (kind == WIRE_ACK) {
-        acknowledge_before(qp, seq + 1, now_ps);
+        completer_acknowledge_before(qp, seq + 1, now_ps);
         return;
     }
     bool is_reserved =
         kind != WIRE_RNR_NAK && (kind != WIRE_NAK || code >= sizeof fatal / sizeof *fatal);
-    if (is_reserved || !acknowledge_before(qp, seq, now_ps))
+    if (is_reserved || !completer_acknowledge_before(qp, seq, now_ps))
         return;
     if (kind == WIRE_RNR_NAK)
         retry_after_rnr_wait(qp, code, now_ps);
@@ -227,14 +242,16 @@ static enum wc_status check_answer(const struct send_request *request, const str
         return WC_LOC_LEN_ERR;
     /* First may come anywhere, because the answer to a repeated Read starts afresh (R17). */
     bool starts_well = seq > request->first_seq || traits & WIRE_STARTS;
-    bool ends_well = (seq + 1 == request->end_seq) == !!(traits & WIRE_ENDS);
+    /* With selective repeat, so may Last. */
+    bool ends_well = seq + 1 == request->end_seq ? traits & WIRE_ENDS
+                                                 : !(traits & WIRE_ENDS) || packet->is_selective;
     return starts_well && ends_well ? WC_SUCCESS : WC_BAD_RESP_ERR;
 }
 
 static void take_answer(struct qp *qp, const struct wire_packet *packet, uint64_t seq,
                         uint64_t now_ps)
 {
-    if (!acknowledge_before(qp, seq, now_ps))
+    if (!completer_acknowledge_before(qp, seq, now_ps))
         return;
     const struct send_request *request = qp->requester.unanswered;
     struct qp_span target =
@@ -258,7 +275,7 @@ static void take_answer(struct qp *qp, const struct wire_packet *packet, uint64_
 void completer_receive(struct qp *qp, const struct wire_packet *packet, uint64_t now_ps)
 {
     uint64_t seq = request_sequence_find(&qp->requester.sequence, packet->psn);
-    if (seq && packet->opcode == WIRE_ACKNOWLEDGE)
+    if (seq && wire_operation(packet->opcode) == WIRE_ACKNOWLEDGE)
         take_acknowledge(qp, packet->syndrome, seq, now_ps);
     else if (seq)
         take_answer(qp, packet, seq, now_ps);

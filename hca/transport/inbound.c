@@ -79,7 +79,7 @@ static enum responder_fault open_message(struct qp *qp, const struct wire_packet
 {
     struct responder *responder = &qp->responder;
     uint32_t offset = reserved_bytes(qp);
-    responder->open_traits = traits & (WIRE_IS_SEND | WIRE_IS_WRITE);
+    responder->open_traits = (uint16_t)(traits & (WIRE_IS_SEND | WIRE_IS_WRITE));
     responder->message_bytes = offset;
     bool is_send = traits & WIRE_IS_SEND;
     responder->room.address = is_send ? offset : packet->virtual_address;

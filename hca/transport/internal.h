@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #include "hca/transport/qp.h"
+#include "hca/transport/selective.h"
 
 /* qp.c: the state machine, and the way in. */
 void qp_enter_error(struct qp *qp);
@@ -14,10 +15,21 @@ void qp_place(struct qp *qp, enum qp_side side, const struct qp_span *target, co
 /* requester.c: turns send requests into packets. */
 enum qp_wait requester_wait(const struct qp *qp);
 struct qp_outgoing requester_pull(struct qp *qp, struct wire_packet *packet);
+/* Fills in the destination and the DETH, which a datagram's request names. */
+void requester_address(const struct qp *qp, const struct send_request *request,
+                       struct wire_packet *packet);
+/* The request packet for those PSNs, once more. Only a Read has more than one. */
+struct qp_outgoing requester_repeat(struct qp *qp, struct send_request *request, uint64_t seq,
+                                    uint64_t end, struct wire_packet *packet);
 
 /* completer.c: takes responses and timeouts, and finishes or repeats requests. */
 void completer_request_left(struct qp *qp, const struct wire_packet *packet, uint64_t now_ps);
 void completer_receive(struct qp *qp, const struct wire_packet *packet, uint64_t now_ps);
+void completer_expire(struct qp *qp, uint64_t now_ps);
+bool completer_acknowledge_before(struct qp *qp, uint64_t end, uint64_t now_ps);
+/* False if there was none left, and the oldest request has failed. */
+bool completer_spend_retry(struct qp *qp, bool has_timed_out);
+void completer_go_back(struct qp *qp);
 /* Finishes the oldest requests for as long as their outcome needs nothing from the peer. */
 void completer_finish_local(struct qp *qp);
 
@@ -41,7 +53,7 @@ void unreliable_receive(struct qp *qp, const struct wire_packet *packet);
 bool read_slots_has_room(const struct qp *qp);
 /* False when memory is out. */
 bool read_slots_accept(struct qp *qp, const struct wire_packet *request);
-void read_slots_repeat(struct qp *qp, const struct wire_packet *request, uint64_t seq);
+bool read_slots_repeat(struct qp *qp, const struct wire_packet *request, uint64_t seq);
 void read_slots_note_commit(struct qp *qp, uint64_t original);
 bool read_slots_can_respond(const struct qp *qp);
 /* Leaves the syndrome's credits to the caller. If the key has died since, the packet is a NAK. */
@@ -91,7 +103,7 @@ static inline struct qp_span room_span(const struct qp *qp)
 /* The PSNs that a request packet takes (R2). */
 static inline uint32_t request_psn_count(const struct qp *qp, const struct wire_packet *request)
 {
-    return request->opcode == WIRE_RDMA_READ_REQUEST
+    return wire_operation(request->opcode) == WIRE_RDMA_READ_REQUEST
                ? wire_packet_count(request->dma_bytes, qp->attributes.path_mtu)
                : 1;
 }
@@ -117,6 +129,14 @@ static inline uint8_t segment_operation(struct segment_operations operations, bo
     if (starts)
         return ends ? operations.only : operations.first;
     return ends ? operations.last : operations.middle;
+}
+
+static inline uint8_t read_response_operation(bool starts, bool ends)
+{
+    static const struct segment_operations operations = {
+        WIRE_RDMA_READ_RESPONSE_FIRST, WIRE_RDMA_READ_RESPONSE_MIDDLE, WIRE_RDMA_READ_RESPONSE_LAST,
+        WIRE_RDMA_READ_RESPONSE_ONLY};
+    return segment_operation(operations, starts, ends);
 }
 
 /* 0, 1, 2, 3, 4, 6, 8, 12...: the scale of credit codes and of RNR timers (K2, R13). */

@@ -16,6 +16,8 @@ void qp_init(struct qp *qp, const struct qp_device *device, enum wire_service se
 struct qp_leftovers qp_reset(struct qp *qp)
 {
     inbound_close_receive(qp, WC_WR_FLUSH_ERR);
+    if (qp->attributes.is_selective)
+        selective_destroy(qp);
     struct qp old = *qp;
     free(qp->responder.slots);
     qp_init(qp, old.device, old.service, old.number);
@@ -40,15 +42,20 @@ static void start_requester(struct qp *qp)
     sequence->oldest = sequence->next = sequence->high_end = sequence->due_end = seq;
 }
 
-void qp_modify(struct qp *qp, const struct qp_attributes *attributes, enum qp_state state)
+bool qp_modify(struct qp *qp, const struct qp_attributes *attributes, enum qp_state state)
 {
     assert(state != QP_RESET && state != QP_SQE);
     if (state == QP_ERR) {
         qp_enter_error(qp);
-        return;
+        return true;
     }
     enum qp_state old_state = qp->state;
+    bool is_selective = old_state == QP_RESET ? attributes->is_selective && qp->service == WIRE_RC
+                                              : qp->attributes.is_selective;
+    if (is_selective && !qp->selective && !selective_create(qp))
+        return false;
     qp->attributes = *attributes;
+    qp->attributes.is_selective = is_selective;
     qp->state = (uint8_t)state;
     if (old_state < QP_RTR && state >= QP_RTR) {
         qp->responder.sequence.expected = seq_from_first_psn(attributes->rq_psn);
@@ -65,6 +72,7 @@ void qp_modify(struct qp *qp, const struct qp_attributes *attributes, enum qp_st
     if (old_state != state)
         qp->requester.is_draining = state == QP_SQD;
     completer_finish_local(qp);
+    return true;
 }
 
 bool qp_receive(struct qp *qp, const struct wire_packet *packet, uint64_t now_ps)
@@ -72,6 +80,8 @@ bool qp_receive(struct qp *qp, const struct wire_packet *packet, uint64_t now_ps
     if (!qp_is_receiving(qp) || wire_service(packet->opcode) != qp->service)
         return true;
     if (qp->service == WIRE_RC && wire_traits(packet->opcode) & WIRE_IS_RESPONSE) {
+        if (qp->attributes.is_selective)
+            return selective_take_response(qp, packet, now_ps);
         completer_receive(qp, packet, now_ps);
         return true;
     }
@@ -79,7 +89,8 @@ bool qp_receive(struct qp *qp, const struct wire_packet *packet, uint64_t now_ps
         qp_raise(qp, QP_EVENT_COMM_EST); /* Q4 */
     qp->responder.has_heard = true;
     if (qp->service == WIRE_RC)
-        return responder_receive(qp, packet);
+        return is_selective_request(qp, packet) ? selective_take_request(qp, packet)
+                                                : responder_receive(qp, packet);
     unreliable_receive(qp, packet);
     return true;
 }
@@ -104,9 +115,24 @@ enum qp_offer qp_offer(const struct qp *qp, enum qp_side side)
 {
     if (side == QP_RESPONDER)
         return qp->state == QP_ERR ? QP_OFFERS_NOTHING : responder_offer(qp);
+    if (qp->attributes.is_selective && qp_is_sending(qp) && selective_has_repeat(qp))
+        return QP_OFFERS_MESSAGE;
     return qp->requester.sending && qp_is_sending(qp) && requester_wait(qp) == QP_WAITS_FOR_PORT
                ? QP_OFFERS_MESSAGE
                : QP_OFFERS_NOTHING;
+}
+
+static struct qp_outgoing pull_selective(struct qp *qp, enum qp_side side,
+                                         struct wire_packet *packet)
+{
+    struct qp_outgoing outgoing = side == QP_RESPONDER       ? responder_pull(qp, packet)
+                                  : selective_has_repeat(qp) ? selective_pull_repeat(qp, packet)
+                                                             : requester_pull(qp, packet);
+    packet->is_selective = true;
+    packet->is_repeat = outgoing.resent;
+    if (!packet->payload)
+        packet->payload_bytes = (uint16_t)outgoing.source.bytes;
+    return outgoing;
 }
 
 struct qp_outgoing qp_pull(struct qp *qp, enum qp_side side, struct wire_packet *packet)
@@ -114,6 +140,8 @@ struct qp_outgoing qp_pull(struct qp *qp, enum qp_side side, struct wire_packet 
     assert(qp_offer(qp, side) != QP_OFFERS_NOTHING);
     *packet = (struct wire_packet){
         .dest_qp = qp->attributes.dest_qp_num, .pkey = WIRE_DEFAULT_PKEY, .migrated = true};
+    if (qp->extension)
+        return pull_selective(qp, side, packet);
     struct qp_outgoing outgoing =
         side == QP_REQUESTER ? requester_pull(qp, packet) : responder_pull(qp, packet);
     packet->payload_bytes = (uint16_t)outgoing.source.bytes;
@@ -124,10 +152,21 @@ void qp_packet_left(struct qp *qp, const struct wire_packet *packet, uint64_t no
 {
     if (!qp_is_receiving(qp))
         return;
-    if (wire_traits(packet->opcode) & WIRE_IS_RESPONSE)
+    if (wire_traits(packet->opcode) & WIRE_IS_RESPONSE) {
         responder_response_left(qp, packet);
+        return;
+    }
+    if (qp->attributes.is_selective)
+        selective_request_left(qp, packet, now_ps);
+    completer_request_left(qp, packet, now_ps);
+}
+
+void qp_expire(struct qp *qp, uint64_t now_ps)
+{
+    if (qp->attributes.is_selective)
+        selective_expire(qp, now_ps);
     else
-        completer_request_left(qp, packet, now_ps);
+        completer_expire(qp, now_ps);
 }
 
 enum qp_event qp_take_event(struct qp *qp)
@@ -146,5 +185,6 @@ enum qp_wait qp_wait(const struct qp *qp)
         return QP_WAITS_FOR_NOTHING;
     if (!qp_is_sending(qp) || !qp->requester.unanswered)
         return QP_WAITS_FOR_COMMIT;
-    return requester_wait(qp);
+    return qp->attributes.is_selective && selective_has_repeat(qp) ? QP_WAITS_FOR_PORT
+                                                                   : requester_wait(qp);
 }

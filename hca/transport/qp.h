@@ -63,6 +63,7 @@ struct qp_attributes {
     bool ignores_credits; /* it sends without regard to the peer's receives */
     bool out_of_order; /* for the adapter: it may hold early packets, and routes its own adaptively
                         */
+    bool is_selective; /* RC: selective repeat. The first qp_modify() settles it */
     bool tells_of_drain; /* SQD raises SQ_DRAINED */
 };
 
@@ -83,6 +84,7 @@ struct qp_device {
     uint32_t advertise_credits_every; /* so many new receives draw an unsolicited ACK; 0 never */
     uint8_t min_timeout;              /* R10 */
     uint8_t timeout_factor;           /* R9 */
+    uint32_t reorder_window; /* by how many PSNs a packet of an out_of_order QP may be overtaken */
 
     /* Whether the keys allow it (M1). Never asked of an empty span, which needs none (R18). */
     bool (*permits)(struct qp *qp, const struct qp_span *span, enum qp_access access);
@@ -105,6 +107,9 @@ struct qp_device {
      * allowed. */
     bool (*execute_local)(struct qp *qp, const struct send_request *request);
     bool (*invalidate)(struct qp *qp, uint32_t rkey);
+    /* For selective repeat: a lasting copy of the packet in hand, or NULL when memory is out. */
+    struct wire_packet *(*keep)(struct qp *qp, const struct wire_packet *packet);
+    void (*discard)(struct qp *qp, struct wire_packet *kept);
 };
 
 /* Placements are counted, so that whatever must follow one can hold its number as a ticket. */
@@ -147,7 +152,9 @@ enum responder_fault {
 struct responder {
     struct response_sequence sequence;
     /* The message that is coming in. */
-    uint32_t open_traits; /* WIRE_IS_SEND, WIRE_IS_WRITE, or 0 between messages */
+    uint16_t open_traits; /* WIRE_IS_SEND, WIRE_IS_WRITE, or 0 between messages */
+    bool skips_placing;
+    bool has_heard; /* of the peer */
     uint32_t message_bytes;
     struct {
         uint64_t address;
@@ -160,12 +167,10 @@ struct responder {
     uint64_t first_read;     /* the oldest that is remembered */
     uint64_t serving;        /* the oldest with responses left to send, or read_count */
     uint64_t read_count;
-    uint32_t slot_capacity;
     uint32_t unadvertised_receives;
+    uint16_t slot_capacity;
     uint8_t fault;      /* the fatal one. Its NAK waits its turn, and then the QP enters ERR */
     uint8_t drop_cause; /* of an unreliable service's latest drop */
-    bool skips_placing;
-    bool has_heard; /* of the peer */
 };
 
 /* Only the core changes the members. A QP must not move. */
@@ -176,6 +181,10 @@ struct qp {
     uint8_t service; /* an enum wire_service */
     uint8_t state;   /* an enum qp_state */
     uint8_t events;  /* a bit for each enum qp_event that has not been taken */
+    union {
+        void *extension; /* NULL in a plain QP */
+        struct selective *selective;
+    };
     struct commit_count commits[QP_SIDE_COUNT];
     struct requester requester;
     struct responder responder;
@@ -187,9 +196,10 @@ void qp_init(struct qp *qp, const struct qp_device *device, enum wire_service se
 
 /*
  * To any state but RESET. The caller has checked the transition and the values (Q1-Q3), but may go
- * straight to RTS. The PSNs take effect as the QP reaches or passes RTR and RTS.
+ * straight to RTS. The PSNs take effect as the QP reaches or passes RTR and RTS. Returns false,
+ * with nothing changed, when memory is out.
  */
-void qp_modify(struct qp *qp, const struct qp_attributes *attributes, enum qp_state state);
+bool qp_modify(struct qp *qp, const struct qp_attributes *attributes, enum qp_state state);
 
 /* Requests that a QP gave up without completing them, linked by `next`. */
 struct qp_leftovers {
@@ -209,6 +219,12 @@ void qp_receives_posted(struct qp *qp, uint32_t count);
 /* Any packet is safe to give. Returns false if it had to be dropped for want of memory. */
 bool qp_receive(struct qp *qp, const struct wire_packet *packet, uint64_t now_ps);
 
+/*
+ * With selective repeat, call this after qp_receive() until it gives NULL. It hands back a kept
+ * packet whose turn has come: give that to qp_receive() at once, and then free it.
+ */
+struct wire_packet *qp_take_kept(struct qp *qp);
+
 /* How many PSNs too early a packet is to be taken without a NAK or a retry; 0 if it is not. */
 uint32_t qp_early_by(const struct qp *qp, const struct wire_packet *packet);
 /*
@@ -224,9 +240,11 @@ bool qp_receive_placed(struct qp *qp, const struct wire_packet *packet, uint64_t
 void qp_committed(struct qp *qp, enum qp_side side, uint64_t original);
 
 /* When to call qp_expire(), or TRANSPORT_NEVER. */
+uint64_t qp_selective_deadline_ps(const struct qp *qp);
 static inline uint64_t qp_deadline_ps(const struct qp *qp)
 {
-    return qp->requester.sequence.deadline_ps;
+    return qp->attributes.is_selective ? qp_selective_deadline_ps(qp)
+                                       : qp->requester.sequence.deadline_ps;
 }
 void qp_expire(struct qp *qp, uint64_t now_ps);
 
@@ -247,7 +265,8 @@ struct qp_outgoing {
 
 /*
  * Takes the packet that the side offers. All of it is filled in but the LRH and the payload. A
- * side's packets must leave in the order in which they were pulled.
+ * side's packets must leave in the order in which they were pulled. An ACK may come with a payload
+ * of the core's own, which lasts until the next call.
  */
 struct qp_outgoing qp_pull(struct qp *qp, enum qp_side side, struct wire_packet *packet);
 

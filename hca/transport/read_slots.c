@@ -19,7 +19,7 @@ struct read_slot {
 
 static struct read_slot *slot_at(const struct responder *responder, uint64_t number)
 {
-    return &responder->slots[number & (responder->slot_capacity - 1)];
+    return &responder->slots[number & (responder->slot_capacity - 1U)];
 }
 
 /* The oldest request that would still be remembered beside a new one. */
@@ -45,7 +45,7 @@ bool read_slots_has_room(const struct qp *qp)
 /* The depth is a limit, not an allocation. */
 static bool grow(struct responder *responder)
 {
-    uint32_t capacity = responder->slot_capacity ? 2 * responder->slot_capacity : 1;
+    uint32_t capacity = responder->slot_capacity ? 2U * responder->slot_capacity : 1;
     struct read_slot *slots = calloc(capacity, sizeof *slots);
     if (!slots)
         return false;
@@ -53,7 +53,7 @@ static bool grow(struct responder *responder)
         slots[number & (capacity - 1)] = *slot_at(responder, number);
     free(responder->slots);
     responder->slots = slots;
-    responder->slot_capacity = capacity;
+    responder->slot_capacity = (uint16_t)capacity;
     return true;
 }
 
@@ -112,12 +112,29 @@ void read_slots_note_commit(struct qp *qp, uint64_t original)
 static bool is_repeated_by(const struct qp *qp, const struct read_slot *slot,
                            const struct wire_packet *request, uint64_t seq)
 {
+    uint64_t end = seq + request_psn_count(qp, request);
     return slot->is_atomic == !!(wire_traits(request->opcode) & WIRE_IS_ATOMIC) &&
-           seq >= slot->first_seq && seq + request_psn_count(qp, request) == slot->end_seq;
+           seq >= slot->first_seq &&
+           (end == slot->end_seq || (end < slot->end_seq && is_selective_request(qp, request)));
+}
+
+/* The first answer goes on meanwhile, and will bring whatever it has not reached yet. */
+static bool repeat_part(struct qp *qp, const struct read_slot *slot,
+                        const struct wire_packet *request, uint64_t seq)
+{
+    uint64_t end = seq_min(seq + request_psn_count(qp, request), slot->high_end);
+    return end <= seq ||
+           selective_queue_answer(qp, (struct repeated_answer){.source = remote_span(request),
+                                                               .start_seq = seq,
+                                                               .next_seq = seq,
+                                                               .end_seq = end,
+                                                               .original = slot->original,
+                                                               .msn = slot->msn,
+                                                               .is_atomic = slot->is_atomic});
 }
 
 /* A duplicate never draws a NAK: one that is unknown, or whose key has died, is dropped. */
-void read_slots_repeat(struct qp *qp, const struct wire_packet *request, uint64_t seq)
+bool read_slots_repeat(struct qp *qp, const struct wire_packet *request, uint64_t seq)
 {
     struct responder *responder = &qp->responder;
     uint64_t number = responder->first_read;
@@ -125,18 +142,21 @@ void read_slots_repeat(struct qp *qp, const struct wire_packet *request, uint64_
            !is_repeated_by(qp, slot_at(responder, number), request, seq))
         number++;
     if (number == responder->read_count)
-        return;
+        return true;
     struct read_slot *slot = slot_at(responder, number);
+    if (is_selective_request(qp, request))
+        return repeat_part(qp, slot, request, seq);
     if (!slot->is_atomic) {
         struct qp_span source = remote_span(request);
         if (source.bytes > WIRE_MAX_MESSAGE_BYTES || !qp_permits(qp, &source, QP_REMOTE_READ))
-            return;
+            return true;
         slot->source = source;
         slot->commit_ticket = qp->commits[QP_RESPONDER].issued;
     }
     slot->start_seq = slot->next_seq = seq;
     if (number < responder->serving)
         responder->serving = number;
+    return true;
 }
 
 bool read_slots_can_respond(const struct qp *qp)
@@ -165,9 +185,6 @@ static struct qp_outgoing break_off(struct responder *responder, struct read_slo
 
 struct qp_outgoing read_slots_pull(struct qp *qp, struct wire_packet *packet)
 {
-    static const struct segment_operations operations = {
-        WIRE_RDMA_READ_RESPONSE_FIRST, WIRE_RDMA_READ_RESPONSE_MIDDLE, WIRE_RDMA_READ_RESPONSE_LAST,
-        WIRE_RDMA_READ_RESPONSE_ONLY};
     struct responder *responder = &qp->responder;
     struct read_slot *slot = slot_at(responder, responder->serving);
     uint64_t seq = slot->next_seq++;
@@ -180,8 +197,7 @@ struct qp_outgoing read_slots_pull(struct qp *qp, struct wire_packet *packet)
         outgoing.source = packet_part(slot->source, seq - slot->start_seq, qp->attributes.path_mtu);
         if (!qp_permits(qp, &outgoing.source, QP_REMOTE_READ))
             return break_off(responder, slot, packet);
-        packet->opcode =
-            segment_operation(operations, seq == slot->start_seq, seq + 1 == slot->end_seq);
+        packet->opcode = read_response_operation(seq == slot->start_seq, seq + 1 == slot->end_seq);
     }
     if (wire_traits(packet->opcode) & WIRE_HAS_AETH)
         packet->msn = slot->msn;

@@ -42,6 +42,12 @@ static enum wc_status check_form(const struct qp *qp, const struct send_request 
     return request->bytes <= most_bytes ? WC_SUCCESS : WC_LOC_LEN_ERR;
 }
 
+/* Beyond half the PSN space, new packets could not be told from duplicates (R1). */
+static uint32_t window_psns(const struct qp *qp)
+{
+    return qp->attributes.is_selective ? (uint32_t)WIRE_SELECTIVE_WINDOW : (uint32_t)PSN_HALF_RANGE;
+}
+
 /* O3. */
 static bool fence_holds(const struct qp *qp, const struct send_request *request)
 {
@@ -75,8 +81,7 @@ enum qp_wait requester_wait(const struct qp *qp)
     const struct send_request *request = requester->sending;
     if (sequence->rnr_waiting)
         return QP_WAITS_FOR_RNR_TIMER;
-    /* Beyond half the PSN space, new packets could not be told from duplicates (R1). */
-    if (!request || request->local_error || sequence->next - sequence->oldest >= PSN_HALF_RANGE)
+    if (!request || request->local_error || sequence->next - sequence->oldest >= window_psns(qp))
         return QP_WAITS_FOR_RESPONSE;
     if (sequence->next == requester->credits.probe_end && sequence->oldest < sequence->next &&
         !qp->attributes.ignores_credits &&
@@ -104,11 +109,10 @@ static enum wc_status start(struct qp *qp, struct send_request *request)
 }
 
 /* A Read takes a PSN for each response (R2). A repeat asks only for what is missing (R17). */
-static void build_question(struct qp *qp, const struct send_request *request,
-                           struct wire_packet *packet)
+static inline void build_question(const struct qp *qp, const struct send_request *request,
+                                  uint64_t seq, struct wire_packet *packet)
 {
-    struct request_sequence *sequence = &qp->requester.sequence;
-    uint32_t offset = (uint32_t)(sequence->next - request->first_seq) * qp->attributes.path_mtu;
+    uint32_t offset = (uint32_t)(seq - request->first_seq) * qp->attributes.path_mtu;
     packet->opcode = wr_opcodes[request->opcode].operations.only;
     packet->ack_request = true;
     packet->virtual_address = request->remote_address + offset;
@@ -119,7 +123,6 @@ static void build_question(struct qp *qp, const struct send_request *request,
         packet->swap_add = request->swap_add;
         packet->compare = request->compare;
     }
-    sequence->next = request->end_seq;
 }
 
 /* Without a credit, a request goes only as far as the packet that needs the receive (K4). */
@@ -135,12 +138,12 @@ static bool probes_for_receive(struct qp *qp, const struct send_request *request
     return true;
 }
 
-static void build_segment(struct qp *qp, const struct send_request *request,
-                          struct wire_packet *packet)
+/* Returns the packet's traits. */
+static inline uint32_t describe_segment(const struct qp *qp, const struct send_request *request,
+                                        uint64_t seq, struct wire_packet *packet)
 {
-    struct request_sequence *sequence = &qp->requester.sequence;
-    bool starts = sequence->next++ == request->first_seq;
-    bool ends = sequence->next == request->end_seq;
+    bool starts = seq == request->first_seq;
+    bool ends = seq + 1 == request->end_seq;
     packet->opcode =
         qp->service | segment_operation(wr_opcodes[request->opcode].operations, starts, ends);
     uint32_t traits = wire_traits(packet->opcode);
@@ -152,17 +155,30 @@ static void build_segment(struct qp *qp, const struct send_request *request,
     if (traits & (WIRE_HAS_IMMEDIATE | WIRE_HAS_IETH))
         packet->immediate = request->immediate;
     packet->solicited = ends && request->solicited && wr_traits(request) & WR_USES_RECEIVE;
-    if (qp->service == WIRE_UD) {
-        packet->dest_qp = request->remote_qp;
-        packet->source_qp = qp->number;
-        packet->qkey =
-            request->remote_qkey & QKEY_OF_THE_QP ? qp->attributes.qkey : request->remote_qkey;
-    }
+    return traits;
+}
+
+void requester_address(const struct qp *qp, const struct send_request *request,
+                       struct wire_packet *packet)
+{
+    packet->dest_qp = request->remote_qp;
+    packet->source_qp = qp->number;
+    packet->qkey =
+        request->remote_qkey & QKEY_OF_THE_QP ? qp->attributes.qkey : request->remote_qkey;
+}
+
+static void build_segment(struct qp *qp, const struct send_request *request,
+                          struct wire_packet *packet)
+{
+    struct request_sequence *sequence = &qp->requester.sequence;
+    uint32_t traits = describe_segment(qp, request, sequence->next++, packet);
+    if (qp->service == WIRE_UD)
+        requester_address(qp, request, packet);
     /* R5. A packet that fills the PSN window must ask too, or nothing would ever open it. */
     packet->ack_request =
-        qp->service == WIRE_RC && (probes_for_receive(qp, request, traits) || ends ||
+        qp->service == WIRE_RC && (probes_for_receive(qp, request, traits) || traits & WIRE_ENDS ||
                                    sequence->unasked_packets + 1 >= qp->device->ack_every ||
-                                   sequence->next - sequence->oldest == PSN_HALF_RANGE);
+                                   sequence->next - sequence->oldest == window_psns(qp));
 }
 
 /* Binds and invalidates that were done before going back are not done again. */
@@ -199,14 +215,38 @@ struct qp_outgoing requester_pull(struct qp *qp, struct wire_packet *packet)
         return (struct qp_outgoing){.is_void = true};
     }
     packet->psn = seq_psn(sequence->next);
-    if (traits & WR_IS_ANSWERED)
-        build_question(qp, request, packet);
-    else
+    if (traits & WR_IS_ANSWERED) {
+        build_question(qp, request, sequence->next, packet);
+        sequence->next = request->end_seq;
+    } else {
         build_segment(qp, request, packet);
+    }
     sequence->unasked_packets = packet->ack_request ? 0 : sequence->unasked_packets + 1;
     if (sequence->next > sequence->high_end)
         sequence->high_end = sequence->next;
     if (sequence->next == request->end_seq)
         move_past(requester, request);
     return outgoing;
+}
+
+struct qp_outgoing requester_repeat(struct qp *qp, struct send_request *request, uint64_t seq,
+                                    uint64_t end, struct wire_packet *packet)
+{
+    struct qp_outgoing outgoing = {.source.send = request, .resent = true};
+    uint32_t mtu_bytes = qp->attributes.path_mtu;
+    packet->psn = seq_psn(seq);
+    packet->ack_request = true;
+    if (wr_traits(request) & WR_IS_ANSWERED) {
+        build_question(qp, request, seq, packet);
+        if (end < request->end_seq)
+            packet->dma_bytes = (uint32_t)(end - seq) * mtu_bytes;
+        return outgoing;
+    }
+    describe_segment(qp, request, seq, packet);
+    outgoing.source = packet_part(whole_buffer(request), seq - request->first_seq, mtu_bytes);
+    if (qp_permits(qp, &outgoing.source, QP_LOCAL_READ))
+        return outgoing;
+    request->local_error = WC_LOC_PROT_ERR;
+    completer_finish_local(qp);
+    return (struct qp_outgoing){.is_void = true};
 }

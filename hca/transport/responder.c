@@ -91,15 +91,15 @@ static bool take_expected(struct qp *qp, const struct wire_packet *packet)
 }
 
 /* R16. */
-static void take_duplicate(struct qp *qp, const struct wire_packet *packet, uint32_t traits)
+static bool take_duplicate(struct qp *qp, const struct wire_packet *packet, uint32_t traits)
 {
     struct response_sequence *sequence = &qp->responder.sequence;
     if (traits & (WIRE_IS_READ | WIRE_IS_ATOMIC))
-        read_slots_repeat(qp, packet,
-                          sequence->expected -
-                              psn_distance(packet->psn, seq_psn(sequence->expected)));
-    else if (traits)
-        sequence->ack_owed |= packet->ack_request;
+        return read_slots_repeat(qp, packet,
+                                 sequence->expected -
+                                     psn_distance(packet->psn, seq_psn(sequence->expected)));
+    sequence->ack_owed |= traits && packet->ack_request;
+    return true;
 }
 
 bool responder_receive(struct qp *qp, const struct wire_packet *packet)
@@ -113,8 +113,8 @@ bool responder_receive(struct qp *qp, const struct wire_packet *packet)
     if (psn_class == PSN_EXPECTED)
         return take_expected(qp, packet);
     if (psn_class == PSN_DUPLICATE)
-        take_duplicate(qp, packet, traits);
-    else if (!responder->sequence.silent)
+        return take_duplicate(qp, packet, traits);
+    if (!responder->sequence.silent)
         refuse(&responder->sequence, WIRE_NAK_SEQUENCE);
     return true;
 }
@@ -133,6 +133,8 @@ void qp_receives_posted(struct qp *qp, uint32_t count)
 enum qp_offer responder_offer(const struct qp *qp)
 {
     const struct responder *responder = &qp->responder;
+    if (selective_has_answer(qp))
+        return QP_OFFERS_MESSAGE;
     if (responder->serving != responder->read_count)
         return read_slots_can_respond(qp) ? QP_OFFERS_MESSAGE : QP_OFFERS_NOTHING;
     return responder->sequence.ack_owed || responder->sequence.nak_owed ? QP_OFFERS_ACKNOWLEDGE
@@ -160,10 +162,15 @@ static uint8_t advertise_credits(struct qp *qp)
 struct qp_outgoing responder_pull(struct qp *qp, struct wire_packet *packet)
 {
     struct qp_outgoing outgoing = {0};
-    if (qp->responder.serving != qp->responder.read_count)
+    if (selective_has_answer(qp)) {
+        outgoing = selective_pull_answer(qp, packet);
+    } else if (qp->responder.serving != qp->responder.read_count) {
         outgoing = read_slots_pull(qp, packet);
-    else
+    } else {
         build_acknowledge(&qp->responder.sequence, packet);
+        if (qp->attributes.is_selective)
+            selective_report(qp, packet);
+    }
     if (wire_traits(packet->opcode) & WIRE_HAS_AETH && packet->syndrome == WIRE_ACK)
         packet->syndrome = advertise_credits(qp);
     return outgoing;

@@ -22,6 +22,16 @@ static inline uint32_t seq_psn(uint64_t seq)
     return (uint32_t)seq & PSN_MASK;
 }
 
+static inline uint64_t seq_min(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline uint64_t seq_max(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
 struct request_sequence {
     uint64_t oldest;          /* the first that has not been acknowledged or answered */
     uint64_t next;            /* the next to send: going back moves it to `oldest` */

@@ -1,6 +1,7 @@
 #include "hca/transport_api/device.h"
 
 #include <assert.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "model/wire/bytes.h"
@@ -94,6 +95,26 @@ static bool execute_local(struct qp *core, const struct send_request *request)
     return invalidate(core, request->immediate);
 }
 
+/* The copy has its payload behind it. An RC QP has no use for a GRH. */
+static struct wire_packet *keep(struct qp *core, const struct wire_packet *packet)
+{
+    (void)core;
+    struct wire_packet *copy = malloc(sizeof *copy + packet->payload_bytes);
+    if (!copy)
+        return NULL;
+    *copy = *packet;
+    copy->grh = NULL;
+    if (packet->payload_bytes)
+        copy->payload = memcpy(copy + 1, packet->payload, packet->payload_bytes);
+    return copy;
+}
+
+static void discard(struct qp *core, struct wire_packet *kept)
+{
+    (void)core;
+    free(kept);
+}
+
 struct qp_device user_device(const struct ibtwin_transport_init_attr *init)
 {
     return (struct qp_device){.ack_every = init->ack_every,
@@ -105,5 +126,7 @@ struct qp_device user_device(const struct ibtwin_transport_init_attr *init)
                               .take_receive = take_receive,
                               .count_receives = count_receives,
                               .execute_local = execute_local,
-                              .invalidate = invalidate};
+                              .invalidate = invalidate,
+                              .keep = keep,
+                              .discard = discard};
 }

@@ -19,7 +19,8 @@ enum ibtwin_status ibtwin_transport_create_qp(const struct ibtwin_transport_init
         [IBTWIN_QPT_RC] = WIRE_RC, [IBTWIN_QPT_UC] = WIRE_UC, [IBTWIN_QPT_UD] = WIRE_UD};
     *qp = NULL;
     if (init->qp_type < IBTWIN_QPT_RC || init->qp_type > IBTWIN_QPT_UD ||
-        init->qp_num >= WIRE_MULTICAST_QP)
+        init->qp_num >= WIRE_MULTICAST_QP ||
+        (init->selective_repeat && init->qp_type != IBTWIN_QPT_RC))
         return IBTWIN_EINVAL;
     *qp = malloc(sizeof **qp);
     if (!*qp)
@@ -116,9 +117,9 @@ enum ibtwin_status ibtwin_transport_modify_qp(struct ibtwin_transport_qp *qp,
                                        .max_rd_atomic = attr->max_rd_atomic,
                                        .max_dest_rd_atomic = attr->max_dest_rd_atomic,
                                        .ignores_credits = attr->no_end_to_end_credits,
+                                       .is_selective = qp->init.selective_repeat,
                                        .tells_of_drain = attr->en_sqd_async_notify};
-    qp_modify(&qp->core, &attributes, (enum qp_state)state);
-    return IBTWIN_OK;
+    return qp_modify(&qp->core, &attributes, (enum qp_state)state) ? IBTWIN_OK : IBTWIN_EMACHINE;
 }
 
 enum ibtwin_qp_state ibtwin_transport_qp_state(const struct ibtwin_transport_qp *qp)
@@ -197,7 +198,7 @@ bool ibtwin_transport_transmit(struct ibtwin_transport_qp *qp, uint64_t now_ps,
         struct qp_outgoing outgoing = qp_pull(&qp->core, side, &wire);
         if (outgoing.is_void)
             continue;
-        if (wire.payload_bytes)
+        if (outgoing.source.bytes)
             wire.payload = user_memory(qp, &outgoing.source, QP_REMOTE_READ);
         qp_packet_left(&qp->core, &wire, now_ps);
         if (qp->core.service != WIRE_RC)
@@ -218,7 +219,10 @@ enum ibtwin_status ibtwin_transport_receive(struct ibtwin_transport_qp *qp, uint
         return IBTWIN_EINVAL;
     struct wire_grh grh;
     struct wire_packet wire = packet_from_public(packet, &grh);
-    return qp_receive(&qp->core, &wire, now_ps) ? IBTWIN_OK : IBTWIN_EMACHINE;
+    bool has_memory = qp_receive(&qp->core, &wire, now_ps);
+    for (struct wire_packet *kept; (kept = qp_take_kept(&qp->core)); free(kept))
+        has_memory &= qp_receive(&qp->core, kept, now_ps);
+    return has_memory ? IBTWIN_OK : IBTWIN_EMACHINE;
 }
 
 uint64_t ibtwin_transport_deadline_ps(const struct ibtwin_transport_qp *qp)

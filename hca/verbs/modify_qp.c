@@ -205,6 +205,7 @@ static struct qp_attributes core_attributes(const struct ibtwin_qp *qp)
         .max_rd_atomic = attr->max_rd_atomic,
         .max_dest_rd_atomic = attr->max_dest_rd_atomic,
         .out_of_order = qp->init.out_of_order_placement && qp->init.qp_type == IBTWIN_QPT_RC,
+        .is_selective = qp->init.selective_repeat,
         .ignores_credits = qp->init.no_end_to_end_credits,
         .tells_of_drain = attr->en_sqd_async_notify,
     };

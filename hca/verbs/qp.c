@@ -87,6 +87,8 @@ static enum ibtwin_status check_init(struct verbs_call *call,
 {
     const struct hca_profile *profile = call->device->hca->profile;
     TRY(check_limit(call, "qp_type", init->qp_type, IBTWIN_QPT_RC, IBTWIN_QPT_UD));
+    if (init->selective_repeat && init->qp_type != IBTWIN_QPT_RC)
+        return verbs_refuse(call, IBTWIN_EINVAL, "only an RC QP can have selective_repeat");
     TRY(object_check(call, init->send_cq, "send CQ"));
     TRY(object_check(call, init->recv_cq, "receive CQ"));
     if (init->srq)

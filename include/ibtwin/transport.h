@@ -47,6 +47,8 @@ struct ibtwin_transport_packet {
     uint16_t payload_bytes;
     uint8_t
         *payload; /* never copied: it points into a buffer, or into the bytes that were decoded */
+
+    bool is_selective, is_repeat; /* selective repeat's two bits in the BTH */
 };
 
 /* "SEND_ONLY" and so on, without the service. NULL for a number that is no opcode. */
@@ -98,6 +100,8 @@ struct ibtwin_transport_init_attr {
                          uint32_t right);
     /* For a Send with invalidate and a local invalidate. False if that is not allowed. */
     bool (*invalidate)(void *context, uint32_t rkey);
+
+    bool selective_repeat; /* RC: a vendor extension, which takes effect if the peer has it too */
 };
 
 /* It starts in RESET. Destroying it gives up its requests without completions. */

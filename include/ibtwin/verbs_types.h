@@ -195,6 +195,7 @@ struct ibtwin_qp_init_attr {
     bool no_end_to_end_credits;
     bool out_of_order_placement; /* RC: Writes may land in any order, and packets take any path */
     const char *name; /* the connection that results list it under; NULL for "qp" and its number */
+    bool selective_repeat; /* RC: a vendor extension, which takes effect if the peer has it too */
 };
 
 /* In the order of the wire: the subnet's prefix, and then a port's GUID. */

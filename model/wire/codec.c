@@ -142,7 +142,9 @@ static void put_transport_headers(uint8_t **cursor, const struct wire_packet *pa
     put_big_endian(cursor, 2, packet->pkey);
     put_big_endian(cursor, 1, flag(packet->fecn, 7) | flag(packet->becn, 6));
     put_big_endian(cursor, 3, packet->dest_qp);
-    put_big_endian(cursor, 1, flag(packet->ack_request, 7));
+    put_big_endian(cursor, 1,
+                   flag(packet->ack_request, 7) | flag(packet->is_selective, 6) |
+                       flag(packet->is_repeat, 5));
     put_big_endian(cursor, 3, packet->psn);
     for (const struct field *field = fields; field < fields_end; field++) {
         if (!has_field(packet->opcode, field))
@@ -235,7 +237,10 @@ static enum wire_flaw take_bth(const uint8_t **cursor, size_t size, uint8_t opco
     packet->fecn = congestion >> 7 & 1;
     packet->becn = congestion >> 6 & 1;
     packet->dest_qp = (uint32_t)take_big_endian(cursor, 3);
-    packet->ack_request = take_big_endian(cursor, 1) >> 7;
+    uint64_t recovery = take_big_endian(cursor, 1);
+    packet->ack_request = recovery >> 7 & 1;
+    packet->is_selective = recovery >> 6 & 1;
+    packet->is_repeat = recovery >> 5 & 1;
     packet->psn = (uint32_t)take_big_endian(cursor, 3);
     if (flags & 0xF)
         return WIRE_BAD_HEADER;

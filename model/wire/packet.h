@@ -55,6 +55,7 @@ struct wire_packet {
     uint16_t pkey;
     bool solicited : 1;
     bool migrated : 1; /* MigReq, which is set while no alternate path is armed */
+    bool is_selective : 1, is_repeat : 1; /* selective repeat's, in the bits after AckReq */
     bool fecn, becn;
     uint8_t syndrome; /* AETH */
 

@@ -27,6 +27,7 @@ static void connect_end(struct hca_qp *qp, const struct connection_end *own,
         .max_rd_atomic = (uint8_t)own->max_rd_atomic,
         .max_dest_rd_atomic = (uint8_t)own->max_dest_rd_atomic,
         .out_of_order = own->out_of_order_placement && own->type == IBTWIN_QPT_RC,
+        .is_selective = connection_end_is_selective(own),
         .ignores_credits = !own->end_to_end_credits,
     };
     const struct host *host = host_of_qp(qp);

@@ -21,6 +21,8 @@ static const struct finding_kind qkey_mismatch = {
     "Give both ends the same qkey, or give each send the receiver's."};
 static const struct finding_kind placement_mismatch = {
     "placement_mismatch", SEVERITY_WARNING, "Give both ends the same out_of_order_placement."};
+static const struct finding_kind retransmission_mismatch = {
+    "retransmission_mismatch", SEVERITY_WARNING, "Give both ends the same retransmission."};
 static const struct finding_kind pkey_mismatch = {
     "pkey_mismatch", SEVERITY_WARNING,
     "Give both ends the same pkey, and make one of their hosts a full member of that partition."};
@@ -57,6 +59,11 @@ void warn_of_disagreement(struct findings *findings, const struct judged_directi
                      "%s: only %s has out_of_order_placement, so its packets may be routed "
                      "adaptively, and %s takes an early one for a loss.",
                      name, own->out_of_order ? from : to, own->out_of_order ? to : from);
+    if (own->is_selective != other->is_selective &&
+        (own->is_selective || !direction->is_judged_both_ways))
+        findings_add(findings, &retransmission_mismatch,
+                     "%s: only %s has selective retransmission, so both ends go back N.", name,
+                     own->is_selective ? from : to);
     if (!direction->is_reliable)
         return;
     if (own->sq_psn != other->rq_psn)

@@ -94,6 +94,7 @@ static enum ibtwin_status make_qp(struct builder *builder, uint32_t i, uint32_t 
         .qp_type = (enum ibtwin_qp_type)attributes->type,
         .sq_sig_all = attributes->sq_sig_all,
         .out_of_order_placement = attributes->out_of_order_placement,
+        .selective_repeat = connection_end_is_selective(attributes),
         .no_end_to_end_credits = !attributes->end_to_end_credits,
         .name = connection->name,
     };

@@ -216,6 +216,9 @@ static void add_retry(struct words *words, const struct happening *happening)
 {
     if (happening->has_given_up)
         words_add(words, "no retries left");
+    else if (happening->kind == HAPPENED_TIMEOUT && happening->detail)
+        words_add(words, "%s, %u %s left", happening->detail, happening->retries_left,
+                  happening->retries_left == 1 ? "retry" : "retries");
     else
         words_add(words, "back to PSN %u, %u %s left", happening->oldest_psn,
                   happening->retries_left, happening->retries_left == 1 ? "retry" : "retries");
@@ -250,6 +253,12 @@ static void tell_of_arrival(struct words *words, const struct happening *arrival
         break;
     case RECEPTION_HELD:
         words_add(words, "early: held");
+        break;
+    case RECEPTION_KEPT:
+        words_add(words, "early: kept");
+        break;
+    case RECEPTION_GAP_REPORT:
+        words_add(words, "learns what is missing");
         break;
     case RECEPTION_OUT_OF_TURN:
     case RECEPTION_EARLY:
@@ -339,11 +348,17 @@ struct words words_of_happening(const struct happening *happening, const struct 
         tell_of_request(&words, happening);
         break;
     case HAPPENED_TIMEOUT:
-        words_add(&words, "timeout after %s: ", time_text(happening->duration_ps).text);
+        if (happening->duration_ps)
+            words_add(&words, "timeout after %s: ", time_text(happening->duration_ps).text);
+        else
+            words_add(&words, "silence while a gap is open: ");
         add_retry(&words, happening);
         break;
     case HAPPENED_RNR_EXPIRY:
-        words_add(&words, "RNR timer ends: back to PSN %u", happening->oldest_psn);
+        if (happening->detail)
+            words_add(&words, "RNR timer ends: %s", happening->detail);
+        else
+            words_add(&words, "RNR timer ends: back to PSN %u", happening->oldest_psn);
         break;
     case HAPPENED_WAIT:
         words_add(&words, "waits for %s", happening->detail ? happening->detail : "nothing");

@@ -227,7 +227,8 @@ static void list_steps(struct ladder *ladder, uint32_t *latest_end)
         if (entry->send != NO_ENTRY) {
             uint32_t earlier = latest_end[entry->send];
             bool was_held = earlier != NO_ENTRY && entry->happening.kind == HAPPENED_ARRIVAL &&
-                            ladder_at(ladder, earlier)->packet.reception == RECEPTION_HELD;
+                            (ladder_at(ladder, earlier)->packet.reception == RECEPTION_HELD ||
+                             ladder_at(ladder, earlier)->packet.reception == RECEPTION_KEPT);
             add_step(ladder, was_held ? (struct ladder_item){i, NO_ENTRY}
                                       : (struct ladder_item){entry->send, i});
             ladder->steps[ladder->step_count - 1].is_copy = earlier != NO_ENTRY && !was_held;

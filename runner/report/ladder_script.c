@@ -23,6 +23,8 @@ static enum ladder_tone tone_of_reception(enum reception reception)
     case RECEPTION_ACCEPTED:
         return TONE_PLAIN;
     case RECEPTION_HELD:
+    case RECEPTION_KEPT:
+    case RECEPTION_GAP_REPORT:
     case RECEPTION_DUPLICATE:
     case RECEPTION_GO_BACK:
     case RECEPTION_RNR_WAIT:

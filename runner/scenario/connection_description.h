@@ -34,6 +34,11 @@ struct group_list {
     uint32_t count;
 };
 
+enum retransmission {
+    RETRANSMISSION_GO_BACK_N,
+    RETRANSMISSION_SELECTIVE,
+};
+
 /* The attributes of one end of a connection, under their verbs names. */
 struct connection_end {
     uint32_t path_mtu;
@@ -45,6 +50,7 @@ struct connection_end {
     uint32_t max_send_wr, max_recv_wr;
     uint32_t type; /* an enum ibtwin_qp_type */
     uint32_t rnr_retry, min_rnr_timer;
+    uint32_t retransmission; /* an enum retransmission */
     bool end_to_end_credits;
     bool out_of_order_placement;
     uint32_t path_bits;
@@ -61,6 +67,11 @@ struct connection_end {
     struct given_gid dgid;
     struct group_list groups;
 };
+
+static inline bool connection_end_is_selective(const struct connection_end *end)
+{
+    return end->retransmission == RETRANSMISSION_SELECTIVE;
+}
 
 /* A bit for the SL that the end names, if it names one. */
 static inline uint32_t connection_end_sl_bit(const struct connection_end *end)

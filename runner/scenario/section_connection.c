@@ -30,6 +30,10 @@ static const char *const service_types[] = {
     [IBTWIN_QPT_RC] = "rc", [IBTWIN_QPT_UC] = "uc", [IBTWIN_QPT_UD] = "ud"};
 DEFINE_CHOICES(service_type_name, service_types)
 
+static const char *const retransmissions[] = {
+    [RETRANSMISSION_GO_BACK_N] = "go_back_n", [RETRANSMISSION_SELECTIVE] = "selective"};
+DEFINE_CHOICES(retransmission_name, retransmissions)
+
 static cJSON *read_path_bits(struct reader *reader, const struct key *key, const struct item *item,
                              void *target)
 {
@@ -75,6 +79,8 @@ static const struct key end_keys[] = {
      .fallback = "12", .max = 31, END(min_rnr_timer)},
     {"end_to_end_credits", VALUE_BOOLEAN, .help = "whether it advertises its receives",
      .fallback = "true", END(end_to_end_credits)},
+    {"retransmission", VALUE_CHOICE, .help = "what it sends again after a loss",
+     .fallback = "go_back_n", .choice = retransmission_name, END(retransmission)},
     {"out_of_order_placement", VALUE_BOOLEAN, KEY_PRESET,
      .help = "whether it takes packets in any order, and so may be routed adaptively",
      END(out_of_order_placement)},
@@ -189,6 +195,10 @@ bool check_end(struct reader *reader, const struct item *item, const struct conn
     if (!is_rc && cJSON_IsTrue(placement.json))
         return REFUSE(reader, &placement,
                       "only rc can take packets in any order; use rc, or false");
+    struct item retransmission = item_member(item, "retransmission");
+    if (end->type != IBTWIN_QPT_RC && connection_end_is_selective(end))
+        return REFUSE(reader, &retransmission,
+                      "only rc has selective repeat; use rc, or leave this out");
     struct scenario_document *document = reader->scenario->document;
     document->largest_mtu_bytes = (uint32_t)max_u64(document->largest_mtu_bytes, end->path_mtu);
     document->has_global_routes |= end->is_global || end->dgid.is_given;

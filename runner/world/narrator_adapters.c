@@ -2,6 +2,7 @@
 #include "hca/general_agent.h"
 #include "hca/services.h"
 #include "hca/verbs/objects.h"
+#include "model/wire/gap_report.h"
 #include "model/wire/global.h"
 #include "runner/world/narrator.h"
 
@@ -196,6 +197,8 @@ static enum reception judge_request(struct happening *arrival, const struct qp *
         response_sequence_classify(sequence, wire->psn, wire_traits(wire->opcode) & WIRE_IS_READ);
     if (class == PSN_DUPLICATE)
         return RECEPTION_DUPLICATE;
+    if (class == PSN_AHEAD && after->attributes.is_selective && wire->is_selective)
+        return RECEPTION_KEPT;
     if (class == PSN_AHEAD)
         return sequence->silent ? RECEPTION_EARLY : RECEPTION_OUT_OF_TURN;
     if (after->responder.fault)
@@ -213,6 +216,11 @@ static enum reception judge_response(struct happening *arrival, const struct qp 
     if (!(wire_traits(wire->opcode) & WIRE_HAS_AETH))
         arrival->credits = HAPPENING_NONE;
     uint64_t seq = request_sequence_find(old, wire->psn);
+    bool is_selective = after->attributes.is_selective && wire->is_selective;
+    struct gap_report report;
+    if (is_selective && after->state != QP_ERR && gap_report_decode(wire, &report) &&
+        report.first_gap_end)
+        return RECEPTION_GAP_REPORT;
     if (!seq)
         return RECEPTION_DUPLICATE;
     if (after->state == QP_ERR && new->oldest <= seq)
@@ -224,6 +232,8 @@ static enum reception judge_response(struct happening *arrival, const struct qp 
         arrival->duration_ps = new->deadline_ps - arrival->time_ps;
         return RECEPTION_RNR_WAIT;
     }
+    if (is_selective && !new->rnr_waiting)
+        return RECEPTION_KEPT;
     if (new->retries_left < (has_advanced ? after->attributes.retry_cnt : old->retries_left))
         return RECEPTION_GO_BACK;
     return new->rnr_waiting ? because(arrival, RECEPTION_DROPPED, "it is in an RNR wait")
@@ -286,7 +296,13 @@ static void expired(const struct hca_qp *qp)
     describe_requester(&expiry, &qp->core, false);
     expiry.duration_ps =
         old->rnr_waiting ? expiry.time_ps - old->refused_ps : qp_timeout_ps(&qp->core);
-    leave_core(narrator, expiry.time_ps >= old->deadline_ps ? &expiry : NULL);
+    bool is_due = expiry.time_ps >= old->deadline_ps;
+    bool has_hurried = !is_due && qp->core.requester.sequence.retries_left < old->retries_left;
+    if (has_hurried)
+        expiry.duration_ps = 0;
+    if (qp->core.attributes.is_selective && qp->core.requester.sequence.next >= old->next)
+        expiry.detail = old->rnr_waiting ? "repeats the refused packet" : "repeats one request";
+    leave_core(narrator, is_due || has_hurried ? &expiry : NULL);
 }
 
 static void held(const struct hca_qp *qp, const struct packet *packet)

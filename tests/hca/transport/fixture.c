@@ -145,6 +145,22 @@ static bool invalidate(struct qp *qp, uint32_t rkey)
     return rkey != BAD_KEY;
 }
 
+static struct wire_packet *keep(struct qp *qp, const struct wire_packet *packet)
+{
+    (void)qp;
+    struct packet *copy = malloc(sizeof *copy);
+    REQUIRE(copy);
+    *copy = *CONST_CONTAINER_OF(packet, struct packet, head);
+    copy->head.payload = copy->payload;
+    return &copy->head;
+}
+
+static void discard(struct qp *qp, struct wire_packet *kept)
+{
+    (void)qp;
+    free(CONTAINER_OF(kept, struct packet, head));
+}
+
 /* Every test thereby checks that requests complete once, in posting order (O1). */
 static void collect(struct end *end)
 {
@@ -192,6 +208,8 @@ static void open_end(struct pair *pair, uint32_t index)
                                .access = QP_REMOTE_READ | QP_REMOTE_WRITE | QP_REMOTE_ATOMIC,
                                .ignores_credits = !settings->uses_credits,
                                .tells_of_drain = true,
+                               .is_selective = settings->is_selective[index],
+                               .out_of_order = settings->reorder_window > 0,
                                .sq_psn = settings->psn[index],
                                .rq_psn = settings->psn[1 - index],
                                .path_mtu = settings->mtu_bytes,
@@ -220,6 +238,9 @@ struct pair *pair_open(struct settings settings)
                                       .execute_local = execute_local,
                                       .invalidate = invalidate,
                                       .place = place,
+                                      .keep = keep,
+                                      .discard = discard,
+                                      .reorder_window = settings.reorder_window,
                                       .take_receive = take_receive};
     pair->a = &pair->ends[0];
     pair->b = &pair->ends[1];
@@ -347,7 +368,10 @@ struct packet pull(struct end *end, enum qp_side side)
     REQUIRE(offers(end, side));
     struct packet packet = {0};
     struct qp_outgoing outgoing = qp_pull(&end->qp, side, &packet.head);
-    REQUIRE(outgoing.source.bytes == packet.head.payload_bytes);
+    if (packet.head.payload)
+        memcpy(packet.payload, packet.head.payload, packet.head.payload_bytes);
+    else
+        REQUIRE(outgoing.source.bytes == packet.head.payload_bytes);
     REQUIRE(outgoing.source.bytes <= end->pair->settings.mtu_bytes);
     packet.resent = outgoing.resent;
     packet.is_void = outgoing.is_void;
@@ -374,6 +398,8 @@ void deliver(struct end *end, struct packet packet)
         return;
     packet.head.payload = packet.payload;
     REQUIRE(qp_receive(&end->qp, &packet.head, end->pair->now_ps));
+    for (struct wire_packet *kept; (kept = qp_take_kept(&end->qp)); discard(&end->qp, kept))
+        REQUIRE(qp_receive(&end->qp, kept, end->pair->now_ps));
     collect(end);
 }
 

@@ -35,6 +35,8 @@ struct settings {
     uint8_t max_rd_atomic, max_dest_rd_atomic;
     bool defer_commits;
     bool uses_credits;
+    bool is_selective[2];
+    uint32_t reorder_window; /* other than 0, it makes selective QPs out_of_order */
 };
 
 struct packet {

@@ -1,5 +1,7 @@
 #include "tests/hca/transport/garbage.h"
 
+#include "model/wire/gap_report.h"
+
 static uint32_t random_length(struct dice *dice)
 {
     static const uint32_t edges[] = {
@@ -15,6 +17,8 @@ static struct wire_packet garbage(struct dice *dice, const struct settings *sett
                                                 : dice->roll(dice, 0x100));
     head.psn =
         psn_add(settings->psn[0], (uint32_t)dice->roll(dice, dice->roll(dice, 8) ? 12 : 1U << 24));
+    head.is_selective = dice->roll(dice, 8);
+    head.is_repeat = dice->roll(dice, 2);
     head.ack_request = dice->roll(dice, 2);
     head.syndrome = (uint8_t)dice->roll(dice, 0x100);
     head.payload_bytes = (uint16_t)random_length(dice);
@@ -54,12 +58,25 @@ static void post_anything(struct end *end, struct dice *dice)
     post_request(end, request);
 }
 
+static void forge_gap_report(struct end *end, struct dice *dice)
+{
+    struct packet packet = {.head = garbage(dice, &end->pair->settings)};
+    packet.head.opcode = WIRE_ACKNOWLEDGE;
+    packet.head.syndrome = dice->roll(dice, 2) ? WIRE_ACK : WIRE_NAK_SEQUENCE;
+    packet.head.payload_bytes = WIRE_GAP_REPORT_BYTES;
+    for (uint32_t i = 0; i < WIRE_GAP_REPORT_BYTES; i++)
+        packet.payload[i] = (uint8_t)dice->roll(dice, i % 2 ? 8 : dice->roll(dice, 8) ? 2 : 0x100);
+    deliver(end, packet);
+}
+
 static void take_random_step(struct pair *pair, struct dice *dice)
 {
     struct end *end = &pair->ends[dice->roll(dice, 2)];
     enum qp_side side = dice->roll(dice, 2) ? QP_REQUESTER : QP_RESPONDER;
     uint64_t action = dice->roll(dice, 14);
-    if (action < 4)
+    if (action == 0 && end->attributes.is_selective)
+        forge_gap_report(end, dice);
+    else if (action < 4)
         forge(end, garbage(dice, &pair->settings));
     else if (action == 6 && (end->qp.state != QP_RTS || dice->roll(dice, 3) == 0))
         change_state(end, dice);
@@ -87,6 +104,9 @@ void endure_garbage(struct dice *dice, uint32_t step_count)
     settings.service = services[dice->roll(dice, COUNT_OF(services))];
     settings.uses_credits = dice->roll(dice, 2);
     settings.advertise_credits_every = (uint32_t)dice->roll(dice, 3);
+    settings.is_selective[0] = dice->roll(dice, 2);
+    settings.is_selective[1] = settings.is_selective[0] != !dice->roll(dice, 8);
+    settings.reorder_window = dice->roll(dice, 4) ? 0 : 3;
     struct pair *pair = pair_open(settings);
     for (uint32_t i = 0; i < 12; i++)
         post_anything(&pair->ends[i % 2], dice);

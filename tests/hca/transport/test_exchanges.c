@@ -7,6 +7,7 @@
 #include "tests/hca/transport/fixture.h"
 
 enum {
+    MAX_PSNS = 4, /* of one request */
     MAX_STAGED = 6,
     MAX_FLIGHTS = 512,
     MAX_STEPS = 200000,
@@ -39,6 +40,10 @@ struct plan {
     uint32_t retry_causes; /* since the last progress */
     uint32_t requests_checked, receives_checked;
     bool failed;
+    /* Selective repeat: the responses that have come out of turn, and how far they vouch. */
+    bool is_answered[MAX_REQUESTS * MAX_PSNS];
+    uint32_t vouched_offset;
+    uint64_t resent_psns, lost_psns;
     struct packet staged[QP_SIDE_COUNT][MAX_STAGED];
     uint32_t staged_count[QP_SIDE_COUNT];
 };
@@ -160,8 +165,10 @@ static bool post_some(struct exchange *run, uint32_t who)
 static void launch(struct exchange *run, uint32_t to, const struct packet *packet)
 {
     const struct weather *weather = &run->weather;
-    if (++run->packet_count == weather->dropped_packet || chance(run, weather->loss_percent))
+    if (++run->packet_count == weather->dropped_packet || chance(run, weather->loss_percent)) {
+        run->plans[to].lost_psns++;
         return;
+    }
     for (uint32_t copies = chance(run, weather->duplicate_percent) ? 2 : 1; copies; copies--) {
         uint64_t steps = 3;
         if (chance(run, weather->delay_percent))
@@ -207,6 +214,7 @@ static bool drive_side(struct exchange *run, uint32_t who, enum qp_side side)
         staged[*count] = pull(end, side);
         if (staged[*count].is_void)
             continue;
+        plan->resent_psns += staged[*count].resent && staged[*count].head.payload_bytes;
         if (side == QP_REQUESTER && !staged[*count].resent)
             check_start(run, who, offset_of(run, who, staged[*count].head.psn));
         const struct wire_packet *head = &staged[(*count)++].head;
@@ -248,6 +256,26 @@ static void model_response(struct plan *plan, const struct wire_packet *head, ui
     plan->retry_causes += skips_read || (!is_data && head->syndrome == WIRE_NAK_SEQUENCE);
 }
 
+/* A PSN is settled once all before it are, and it has been answered or needs no answer. */
+static void model_selective_response(struct plan *plan, const struct wire_packet *head,
+                                     uint32_t offset)
+{
+    bool is_data = head->opcode != WIRE_ACKNOWLEDGE;
+    uint32_t before = plan->settled_offset;
+    if (offset < plan->sent_offset) {
+        plan->is_answered[offset] |= is_data;
+        plan->vouched_offset = (uint32_t)max_u64(
+            plan->vouched_offset, offset + (is_data || head->syndrome < WIRE_RNR_NAK));
+    }
+    while (plan->settled_offset < plan->vouched_offset &&
+           (plan->is_answered[plan->settled_offset] || !awaits_read(plan)))
+        plan->settled_offset++;
+    if (plan->settled_offset > before)
+        plan->retry_causes = 0;
+    plan->retry_causes +=
+        plan->settled_offset < plan->vouched_offset || (!is_data && head->payload_bytes);
+}
+
 static void land_flights(struct exchange *run)
 {
     uint32_t kept = 0;
@@ -260,7 +288,9 @@ static void land_flights(struct exchange *run)
         struct end *end = &run->pair->ends[flight.to];
         const struct wire_packet *head = &flight.packet->head;
         if (wire_traits(head->opcode) & WIRE_IS_RESPONSE && !has_failed(end))
-            model_response(&run->plans[flight.to], head, offset_of(run, flight.to, head->psn));
+            (head->is_selective && end->attributes.is_selective ? model_selective_response
+                                                                : model_response)(
+                &run->plans[flight.to], head, offset_of(run, flight.to, head->psn));
         deliver(end, *flight.packet);
         free(flight.packet);
     }
@@ -421,10 +451,9 @@ static uint64_t often_zero(uint64_t *random, uint64_t limit)
     return test_random(random, 3) ? test_random(random, limit) : 0;
 }
 
-static struct exchange *random_exchange(uint64_t random)
+static struct exchange *random_exchange(struct settings settings, uint64_t random)
 {
     static const enum wr_opcode plain[] = {WR_SEND, WR_RDMA_WRITE, WR_RDMA_READ};
-    struct settings settings = random_settings(&random);
     struct weather weather = {0};
     weather.loss_percent = often_zero(&random, 25);
     weather.duplicate_percent = often_zero(&random, 25);
@@ -437,7 +466,7 @@ static struct exchange *random_exchange(uint64_t random)
     struct exchange *run = exchange_open(settings, weather, random);
     for (uint32_t who = 0; who < 2; who++) {
         for (uint64_t left = test_random(&run->random, MAX_REQUESTS + 1); left; left--) {
-            uint64_t bytes = test_random(&run->random, 5) * settings.mtu_bytes;
+            uint64_t bytes = test_random(&run->random, MAX_PSNS + 1) * settings.mtu_bytes;
             if (bytes)
                 bytes -= often_zero(&run->random, settings.mtu_bytes);
             enum wr_opcode opcode =
@@ -449,11 +478,11 @@ static struct exchange *random_exchange(uint64_t random)
     return run;
 }
 
-static void random_exchanges_match_the_model(void)
+static void play_seeds(struct exchange *(*open)(uint64_t seed))
 {
     uint64_t seed_count = test_seed_count(300), successes = 0;
     for (uint64_t seed = 1; seed <= seed_count; seed++) {
-        struct exchange *run = random_exchange(seed);
+        struct exchange *run = open(seed);
         successes += play(run);
         bool sound = run->sound;
         exchange_close(run);
@@ -465,8 +494,57 @@ static void random_exchanges_match_the_model(void)
     CHECK(successes >= seed_count / 2);
 }
 
+static struct exchange *open_plain(uint64_t random)
+{
+    struct settings settings = random_settings(&random);
+    return random_exchange(settings, random);
+}
+
+/* One in eight has ends that disagree, and one in four places Writes as they come. */
+static struct exchange *open_selective(uint64_t random)
+{
+    struct settings settings = random_settings(&random);
+    settings.is_selective[0] = true;
+    settings.is_selective[1] = test_random(&random, 8);
+    settings.reorder_window = test_random(&random, 4) ? 0 : 1 + (uint32_t)test_random(&random, 20);
+    return random_exchange(settings, random);
+}
+
+static void random_exchanges_match_the_model(void)
+{
+    play_seeds(open_plain);
+}
+
+static void selective_exchanges_match_the_model(void)
+{
+    play_seeds(open_selective);
+}
+
+/* Where packets are only lost, each loss costs at most one payload: its own, or a probe's. */
+static void selective_repeat_resends_no_more_than_was_lost(void)
+{
+    uint64_t seed_count = test_seed_count(300), resent = 0, lost = 0;
+    for (uint64_t seed = 1; seed <= seed_count; seed++) {
+        uint64_t random = seed;
+        struct settings settings = random_settings(&random);
+        settings.is_selective[0] = settings.is_selective[1] = true;
+        settings.retry_cnt = 7;
+        struct exchange *run = random_exchange(settings, random);
+        run->weather = (struct weather){.loss_percent = 5, .stage_depth = 1};
+        REQUIRE(play(run) && run->sound);
+        for (uint32_t who = 0; who < 2; who++) {
+            resent += run->plans[who].resent_psns;
+            lost += run->plans[who].lost_psns;
+        }
+        exchange_close(run);
+    }
+    CHECK(resent > 0 && resent <= lost);
+}
+
 int main(void)
 {
     return RUN_TESTS(TEST(r4_any_one_packet_may_be_lost_wherever_the_psn_wraps),
-                     TEST(random_exchanges_match_the_model));
+                     TEST(random_exchanges_match_the_model),
+                     TEST(selective_exchanges_match_the_model),
+                     TEST(selective_repeat_resends_no_more_than_was_lost));
 }
