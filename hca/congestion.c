@@ -38,8 +38,13 @@ static void slow_down(struct hca_qp *qp)
         return;
     struct qp_pacing *pacing = &qp->extras->pacing;
     if (!pacing->qp) {
-        *pacing = (struct qp_pacing){.qp = qp, .index_ps = qp->hca->kernel->now_ps};
+        pacing->qp = qp;
+        pacing->index_ps = qp->hca->kernel->now_ps;
         alarm_init(&pacing->alarm, qp->hca->kernel, PHASE_TIMER, &type);
+    }
+    if (qp->hca->port->is_ethernet) {
+        dcqcn_slow_down(qp);
+        return;
     }
     pacing->index =
         (uint32_t)min_u64(present_index(pacing) + settings->ccti_increase, settings->ccti_limit);
@@ -57,7 +62,14 @@ static void notify_source(struct hca_qp *qp, const struct wire_packet *marked)
         .becn = true,
         .payload_bytes = CNP_PAYLOAD_BYTES,
     };
-    transmit_notice(qp, &cnp);
+    if (!qp->hca->port->is_ethernet || (hca_qp_extras(qp) && dcqcn_claim_cnp(qp, &cnp)))
+        transmit_notice(qp, &cnp);
+}
+
+void congestion_notice_left(const struct packet *packet)
+{
+    if (packet->wire.opcode == WIRE_CNP && packet->sender->hca->port->is_ethernet)
+        dcqcn_cnp_left(packet);
 }
 
 bool congestion_receive(struct hca_qp *qp, const struct packet *packet)
@@ -72,6 +84,8 @@ bool congestion_receive(struct hca_qp *qp, const struct packet *packet)
 bool congestion_must_wait(struct hca_qp *qp)
 {
     struct qp_pacing *pacing = &qp->extras->pacing;
+    if (pacing->limiter)
+        pacing->next_packet_ps = dcqcn_wait_until_ps(pacing->limiter, qp);
     bool must_wait = pacing->next_packet_ps > qp->hca->kernel->now_ps;
     if (must_wait)
         alarm_set(&pacing->alarm, qp->hca->kernel, pacing->next_packet_ps);
@@ -81,7 +95,11 @@ bool congestion_must_wait(struct hca_qp *qp)
 void congestion_note_packet(struct hca_qp *qp, const struct packet *packet)
 {
     struct qp_pacing *pacing = &qp->extras->pacing;
-    uint64_t multiplier = pacing->qp ? cct_multiplier(present_index(pacing)) : 0;
+    if (pacing->limiter)
+        dcqcn_note_packet(pacing->limiter, packet);
+    if (!pacing->qp || qp->hca->port->is_ethernet)
+        return;
+    uint64_t multiplier = cct_multiplier(present_index(pacing));
     uint64_t packet_ps = pace_duration_ps(qp->hca->port->pace, packet->length_bytes);
     if (multiplier)
         pacing->next_packet_ps =

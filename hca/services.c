@@ -24,7 +24,8 @@ const struct wire_grh *hca_keep_grh(struct hca *hca, struct wire_grh grh)
         hca_services(hca) ? arena_alloc(&hca->kernel->arena, 1, sizeof *kept) : NULL;
     if (kept) {
         *kept = grh;
-        wire_make_gid(kept->source_gid, WIRE_SUBNET_PREFIX, hca->guid);
+        kept->is_ip = hca->port->is_ethernet;
+        hca_make_gid(hca, kept->source_gid);
     }
     return kept;
 }
@@ -164,8 +165,7 @@ static void deliver_to_group(const struct hca *hca, const struct packet *packet)
 
 static bool is_addressed_to(const struct hca *hca, const struct wire_packet *wire)
 {
-    return hca_has_lid(hca, wire->dlid) &&
-           (!wire->grh || wire_is_gid_of(wire->grh->dest_gid, hca->guid));
+    return hca_has_lid(hca, wire->dlid) && (!wire->grh || hca_has_gid(hca, wire->grh->dest_gid));
 }
 
 void services_receive_general(struct hca *hca, const struct wire_packet *wire)

@@ -6,7 +6,7 @@
 #define IBTWIN_HCA_SERVICES_H
 
 #include "hca/hca.h"
-#include "model/wire/global.h"
+#include "model/wire/ip_address.h"
 
 struct qp_path {
     uint16_t pkey_index;
@@ -29,6 +29,29 @@ struct hca_services {
     uint64_t pkey_violations;
 };
 
+/* What software sees: RoCE has no LIDs. */
+static inline uint16_t hca_visible_lid(const struct hca *hca, uint16_t lid)
+{
+    return hca->port->is_ethernet ? 0 : lid;
+}
+
+/* The low half of the port's one GID: its GUID (S1), or its IP address (W9). */
+static inline uint64_t hca_gid_id(const struct hca *hca)
+{
+    return hca->port->is_ethernet ? IP_GID_MARK | ip_of_key(hca->port->lid) : hca->guid;
+}
+
+static inline void hca_make_gid(const struct hca *hca, uint8_t gid[WIRE_GID_BYTES])
+{
+    wire_make_gid(gid, wire_fabric_prefix(hca->port->is_ethernet), hca_gid_id(hca));
+}
+
+static inline bool hca_has_gid(const struct hca *hca, const uint8_t gid[WIRE_GID_BYTES])
+{
+    return wire_gid_id(gid) == hca_gid_id(hca) &&
+           wire_gid_prefix(gid) == wire_fabric_prefix(hca->port->is_ethernet);
+}
+
 /* These three give NULL or false when memory is out. */
 struct hca_services *hca_services(struct hca *hca);
 /* A lasting copy, with this port's GID as its source. */
@@ -38,6 +61,12 @@ bool hca_set_path(struct hca_qp *qp, struct qp_path path);
 struct qp_path hca_path(const struct hca_qp *qp);
 struct pkey_table hca_pkeys(const struct hca *hca);
 uint16_t hca_pkey_of(const struct hca_qp *qp);
+
+/* What the fabric knows a group by. RoCE passes over the LID that software gives. */
+static inline uint16_t hca_group_lid(const struct hca *hca, const uint8_t *mgid, uint16_t mlid)
+{
+    return hca->port->is_ethernet ? ip_key_of_gid(mgid) : mlid;
+}
 
 /* Attaching twice is attaching once. False when memory is out. */
 bool hca_attach(struct hca_qp *qp, const uint8_t mgid[WIRE_GID_BYTES], uint16_t mlid);

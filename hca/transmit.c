@@ -329,6 +329,13 @@ static void tell_sender(struct hca *hca, const struct packet *packet)
     }
 }
 
+RARE_PATH static struct packet *pull_notice(struct transmit_lane *lane)
+{
+    struct packet *packet = packet_queue_pop(&lane->notices);
+    congestion_notice_left(packet);
+    return packet;
+}
+
 HOT_PATH static struct packet *pull(void *adapter, uint32_t lane_index, uint32_t credit_blocks,
                                     uint32_t *wanted_blocks)
 {
@@ -336,7 +343,7 @@ HOT_PATH static struct packet *pull(void *adapter, uint32_t lane_index, uint32_t
     struct transmit_lane *lane = &hca->transmitter.lanes[lane_index];
     if (lane->notices.last) {
         *wanted_blocks = !credit_blocks;
-        return credit_blocks ? packet_queue_pop(&lane->notices) : NULL;
+        return credit_blocks ? pull_notice(lane) : NULL;
     }
     struct packet *packet = pull_acknowledge(lane, credit_blocks, wanted_blocks);
     if (!packet && !*wanted_blocks)

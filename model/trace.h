@@ -31,6 +31,7 @@ struct packet_record {
     const struct wire_packet *wire;
     bool resent;
     enum packet_fate fate;
+    uint16_t source_port; /* UDP's, on RoCE */
 };
 
 /* As it is added to a CQ, whether or not it is ever polled. */

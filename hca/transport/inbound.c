@@ -1,5 +1,5 @@
 #include "hca/transport/internal.h"
-#include "model/wire/global.h"
+#include "model/wire/ethernet.h"
 
 void inbound_close_receive(struct qp *qp, enum wc_status status)
 {
@@ -124,7 +124,7 @@ static enum responder_fault place_grh(struct qp *qp, const struct wire_packet *p
     if (!qp_permits(qp, &head, QP_LOCAL_WRITE))
         return FAULT_RECEIVE_KEY;
     uint8_t bytes[WIRE_GRH_BYTES];
-    wire_encode_grh(packet, bytes);
+    (packet->grh->is_ip ? ethernet_encode_grh : wire_encode_grh)(packet, bytes);
     qp_place(qp, QP_RESPONDER, &head, bytes);
     return FAULT_NONE;
 }

@@ -162,7 +162,7 @@ enum ibtwin_status verbs_create_ah(struct verbs_call *call, struct ibtwin_pd *pd
         return verbs_out_of_memory(call);
     (*ah)->pd = pd;
     (*ah)->grh = grh;
-    (*ah)->address = (struct hca_address){attr->dlid, attr->sl};
+    (*ah)->address = route_address(call->device->hca, attr);
     pd->object.users++;
     return IBTWIN_OK;
 }

@@ -27,6 +27,8 @@ enum ibtwin_status check_address(struct verbs_call *call, const struct ibtwin_ah
 /* addresses.c. The GRH that packets to the address carry, which may be NULL. */
 enum ibtwin_status route_keep(struct verbs_call *call, const struct ibtwin_ah_attr *attr,
                               const struct wire_grh **grh);
+/* By its LID, or on RoCE by its GID. */
+struct hca_address route_address(const struct hca *hca, const struct ibtwin_ah_attr *attr);
 
 /* keys.c */
 enum ibtwin_status key_create(struct verbs_call *call, struct ibtwin_pd *pd,

@@ -237,7 +237,7 @@ enum ibtwin_status verbs_modify_qp(struct verbs_call *call, struct ibtwin_qp *qp
     if (to == IBTWIN_QPS_RTR)
         qp->ready_ps = hca_qp->hca->kernel->now_ps;
     qp->attr = merged;
-    hca_qp->address = (struct hca_address){merged.ah_attr.dlid, merged.ah_attr.sl};
+    hca_qp->address = route_address(hca_qp->hca, &merged.ah_attr);
     struct qp_attributes wanted = core_attributes(qp);
     hca_modify_qp(hca_qp, &wanted, (enum qp_state)to);
     return IBTWIN_OK;

@@ -1,6 +1,7 @@
 /* Receive queues: a QP's own, and shared ones (T5). */
 #include <stdlib.h>
 
+#include "hca/services.h"
 #include "hca/verbs/internal.h"
 
 static const struct finding_kind receive_queue_full = {
@@ -125,7 +126,7 @@ void receive_queue_complete(struct hca_qp *hca_qp, struct receive_request *reque
                .wc_flags = (posted->has_grh ? IBTWIN_WC_GRH : 0U) |
                            (has_immediate ? IBTWIN_WC_WITH_IMM : 0U) |
                            (has_invalidated ? IBTWIN_WC_WITH_INV : 0U),
-               .slid = posted->source.dlid,
+               .slid = hca_visible_lid(hca_qp->hca, posted->source.dlid),
                .sl = posted->source.sl},
         .origin = posted->origin,
         .posted_ps = posted->posted_ps,

@@ -110,6 +110,9 @@ enum ibtwin_status verbs_create_ah(struct verbs_call *call, struct ibtwin_pd *pd
 enum ibtwin_status verbs_destroy_ah(struct verbs_call *call, struct ibtwin_ah *ah);
 
 /* addresses.c */
+/* Of a call that gives RoCE an address without a GID. */
+extern const struct finding_kind lid_on_roce;
+
 enum ibtwin_status verbs_query_gid(struct verbs_call *call, uint32_t index, union ibtwin_gid *gid);
 enum ibtwin_status verbs_query_pkey(struct verbs_call *call, uint32_t index, uint16_t *pkey);
 enum ibtwin_status verbs_attach_mcast(struct verbs_call *call, struct ibtwin_qp *qp,

@@ -81,6 +81,30 @@ enum ibtwin_transport_flaw ibtwin_transport_decode(const struct ibtwin_transport
                                                    uint8_t *bytes, size_t size,
                                                    struct ibtwin_transport_packet *packet);
 
+/* What RoCEv2 has in place of the LRH and the GRH: untagged Ethernet, IPv4 and UDP to port 4791. */
+struct ibtwin_transport_roce_headers {
+    uint8_t dest_mac[6], source_mac[6];
+    uint8_t tos, ttl;
+    uint16_t ip_id;
+    uint32_t source_ip, dest_ip; /* 10.0.0.1 is 0x0A000001 */
+    uint16_t source_port;
+    uint8_t bth_reserved; /* the six bits beside BECN, which some adapters use */
+};
+
+/*
+ * The same two for a frame, from the MACs through the ICRC and any pad. Decoding passes over an
+ * FCS. A CNP has opcode 0x80 in a packet, as on InfiniBand, and 0x81 in a frame.
+ */
+enum ibtwin_status ibtwin_transport_encode_roce(const struct ibtwin_transport_codec *codec,
+                                                const struct ibtwin_transport_packet *packet,
+                                                const struct ibtwin_transport_roce_headers *headers,
+                                                uint8_t bytes[IBTWIN_TRANSPORT_MAX_PACKET_BYTES],
+                                                size_t *size);
+enum ibtwin_transport_flaw
+ibtwin_transport_decode_roce(const struct ibtwin_transport_codec *codec, uint8_t *bytes,
+                             size_t size, struct ibtwin_transport_packet *packet,
+                             struct ibtwin_transport_roce_headers *headers);
+
 struct ibtwin_transport_qp;
 
 struct ibtwin_transport_init_attr {

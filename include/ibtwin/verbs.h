@@ -105,13 +105,16 @@ enum ibtwin_status ibtwin_create_ah(struct ibtwin_program *self, struct ibtwin_p
                                     const struct ibtwin_ah_attr *attr, struct ibtwin_ah **ah);
 enum ibtwin_status ibtwin_destroy_ah(struct ibtwin_program *self, struct ibtwin_ah *ah);
 
-/* The port's one GID, and the 128 entries of its P_Key table, in which an unused one is 0. */
+/* The port's one GID, and its P_Key table: 128 entries, with 0 for an unused one; one on RoCE. */
 
 enum ibtwin_status ibtwin_query_gid(struct ibtwin_program *self, uint32_t index,
                                     union ibtwin_gid *gid);
 enum ibtwin_status ibtwin_query_pkey(struct ibtwin_program *self, uint32_t index, uint16_t *pkey);
 
-/* Multicast, for UD. Attaching also joins the group. An attached QP cannot be destroyed. */
+/*
+ * Multicast, for UD. Attaching also joins the group. An attached QP cannot be destroyed. RoCE goes
+ * by the GID alone.
+ */
 
 enum ibtwin_status ibtwin_attach_mcast(struct ibtwin_program *self, struct ibtwin_qp *qp,
                                        const union ibtwin_gid *gid, uint16_t lid);
@@ -135,8 +138,10 @@ enum ibtwin_status ibtwin_find_region(struct ibtwin_program *self, const char *r
                                       struct ibtwin_mr *mr);
 /* The protection domain of this host's regions and connections that name no other. */
 enum ibtwin_status ibtwin_default_pd(struct ibtwin_program *self, struct ibtwin_pd **pd);
-/* A host's LID; this host's for NULL. */
+/* A host's LID, which is 0 on RoCE, and its GID; this host's for NULL. */
 enum ibtwin_status ibtwin_find_lid(struct ibtwin_program *self, const char *host, uint16_t *lid);
+enum ibtwin_status ibtwin_find_gid(struct ibtwin_program *self, const char *host,
+                                   union ibtwin_gid *gid);
 
 #ifdef __cplusplus
 }

@@ -142,7 +142,8 @@ enum ibtwin_wc_opcode {
 };
 
 enum ibtwin_wc_flags {
-    IBTWIN_WC_GRH = 1 << 0, /* the first 40 bytes of the UD receive hold one */
+    IBTWIN_WC_GRH =
+        1 << 0, /* the first 40 bytes of the UD receive hold one, or end in RoCE's IPv4 header */
     IBTWIN_WC_WITH_IMM = 1 << 1,
     IBTWIN_WC_WITH_INV = 1 << 3,
 };
@@ -198,7 +199,7 @@ struct ibtwin_qp_init_attr {
     bool selective_repeat; /* RC: a vendor extension, which takes effect if the peer has it too */
 };
 
-/* In the order of the wire: the subnet's prefix, and then a port's GUID. */
+/* In the order of the wire: the subnet's prefix and a port's GUID, or on RoCE ::ffff:a.b.c.d. */
 union ibtwin_gid {
     uint8_t raw[16];
 };
@@ -217,7 +218,7 @@ struct ibtwin_global_route {
 struct ibtwin_ah_attr {
     uint16_t dlid;
     uint8_t sl;
-    uint8_t is_global; /* packets carry a GRH, as those to a group must */
+    uint8_t is_global; /* packets carry a GRH, as those to a group and all on RoCE must */
     struct ibtwin_global_route grh;
 };
 

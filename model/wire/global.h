@@ -22,6 +22,7 @@ enum {
 
 struct wire_grh {
     uint8_t traffic_class, hop_limit;
+    bool is_ip; /* on RoCE it is not sent, and an IPv4 header says what it does */
     uint32_t flow_label;
     uint8_t source_gid[WIRE_GID_BYTES], dest_gid[WIRE_GID_BYTES];
 };
@@ -33,6 +34,23 @@ static inline void wire_make_gid(uint8_t gid[WIRE_GID_BYTES], uint64_t prefix, u
 {
     put_big_endian(&gid, 8, prefix);
     put_big_endian(&gid, 8, guid);
+}
+
+static inline uint64_t wire_gid_prefix(const uint8_t *gid)
+{
+    return take_big_endian(&gid, 8);
+}
+
+/* Its low 64 bits, which tell one port of a fabric from another. */
+static inline uint64_t wire_gid_id(const uint8_t *gid)
+{
+    return wire_gid_prefix(gid + 8);
+}
+
+/* That of every port in a fabric. */
+static inline uint64_t wire_fabric_prefix(bool is_ethernet)
+{
+    return is_ethernet ? 0 : WIRE_SUBNET_PREFIX;
 }
 
 /* S1 */

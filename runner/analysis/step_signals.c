@@ -64,7 +64,8 @@ void expression_needs(const struct machine *machine, const struct expression *ex
     enum expression_kind kind = expression->kind;
     if (kind == EXPRESSION_VARIABLE)
         sink->take(sink, SIGNAL_VARIABLE, machine->frame.variables[expression->number]);
-    else if (kind == EXPRESSION_U64 || kind == EXPRESSION_U8 || kind == EXPRESSION_ALL)
+    else if (kind == EXPRESSION_U64 || kind == EXPRESSION_U8 || kind == EXPRESSION_SGID ||
+             kind == EXPRESSION_ALL)
         signal_need_memory(sink, host, region_of(machine, expression->operands[0]));
     else if (kind == EXPRESSION_LKEY || kind == EXPRESSION_RKEY || kind == EXPRESSION_WINDOW_RKEY)
         sink->take(sink, SIGNAL_KEYS, NULL);
@@ -207,7 +208,8 @@ static void walk_post(struct walk *walk, const struct post *post, struct ibtwin_
         qp->init.qp_type == IBTWIN_QPT_UD ? NULL : peer_of_qp(qp->hca_qp);
     struct request_effects request = {
         .qp = qp,
-        .peer = post->dlid || post->group || post->remote_qpn ? NULL : other_end->hca_qp,
+        .peer =
+            post->dlid || post->dgid || post->group || post->remote_qpn ? NULL : other_end->hca_qp,
         .traits = wr_opcodes[post->op].traits,
         .remote_region = region_of(walk->machine, expression_of(post->remote)),
         .is_signaled = qp->init.sq_sig_all || !is_surely(walk, post->signaled, false, true),

@@ -38,13 +38,18 @@ static const struct view {
     port_view *print_ports; /* in place of `print` */
     enum port_subject subject;
     bool has_routes;
+    const char *instead_on_roce; /* NULL if it works there */
 } views[] = {
-    {"ibnetdiscover", .print = show_topology},
-    {"dump_fts", .print = show_tables, .has_routes = true},
+    {"ibnetdiscover", .print = show_topology,
+     .instead_on_roce = "report.html has a map, and a run's ports.csv lists the cables"},
+    {"dump_fts", .print = show_tables, .has_routes = true,
+     .instead_on_roce = "ibtwin check tells of the routes"},
     {"ibstat", .print_ports = view_ibstat, .subject = SUBJECT_ADAPTERS},
     {"ibv_devinfo", .print_ports = view_ibv_devinfo, .subject = SUBJECT_ADAPTERS},
-    {"perfquery", .print_ports = view_perfquery, .subject = SUBJECT_COUNTERS},
-    {"ibqueryerrors", .print_ports = view_ibqueryerrors, .subject = SUBJECT_COUNTERS},
+    {"perfquery", .print_ports = view_perfquery, .subject = SUBJECT_COUNTERS,
+     .instead_on_roce = "a run's ports.csv has the counters"},
+    {"ibqueryerrors", .print_ports = view_ibqueryerrors, .subject = SUBJECT_COUNTERS,
+     .instead_on_roce = "a run's ports.csv has the counters"},
     {"adapter", .print = show_adapters},
 };
 
@@ -92,15 +97,26 @@ static struct scenario *load_subject(const struct view *view, const struct argum
     return load_fabric(arguments, arena, error);
 }
 
+static bool check_fabric(const struct view *view, const struct scenario *scenario,
+                         struct error *error)
+{
+    return !scenario->is_roce || !view->instead_on_roce ||
+           error_input(error,
+                       "%s: %s asks InfiniBand's management agents, and this fabric is RoCE, which "
+                       "has none; %s",
+                       scenario->file_name, view->name, view->instead_on_roce);
+}
+
 static enum exit_status show(const struct arguments *arguments, struct arena *arena,
                              struct error *error)
 {
     const struct view *view = find_view(arguments, error);
     struct scenario *scenario = view ? load_subject(view, arguments, arena, error) : NULL;
     enum exit_status status = EXIT_BAD_INPUT;
-    if (scenario && (view->print ? view->print(scenario, error)
-                                 : show_ports(view->print_ports, view->subject, scenario, arguments,
-                                              arena, error))) {
+    if (scenario && check_fabric(view, scenario, error) &&
+        (view->print
+             ? view->print(scenario, error)
+             : show_ports(view->print_ports, view->subject, scenario, arguments, arena, error))) {
         diagnosis_print_all(stderr, &scenario->findings,
                             option_given(arguments, OPTION_QUIET) ? SEVERITY_ERROR : SEVERITY_NOTE);
         status = diagnosis_of(&scenario->findings).error_count ? EXIT_NOT_PASSED : EXIT_PASSED;
@@ -126,6 +142,7 @@ const struct command show_command = {
         "  perfquery      each port's counters at the end; a scenario is run to get them\n"
         "  ibqueryerrors  those of them that tell of errors or congestion\n"
         "  adapter        each figure with its source; FILE may be a profile's name\n"
+        "A RoCE fabric has only ibstat, ibv_devinfo and adapter.\n"
         "\n"
         "Examples:\n"
         "  ibtwin show ibnetdiscover scenarios/sizing/incast.json >fabric.net\n"

@@ -64,7 +64,8 @@ uint8_t cluster_path_sl(const struct cluster *cluster, const struct connection_e
                         uint32_t from_host, uint32_t to_host)
 {
     const struct topology *topology = &cluster->scenario->topology;
-    uint32_t dlid = end->dlid == UNSET ? topology->nodes[to_host].lid : end->dlid;
+    uint32_t dlid =
+        end->dlid == UNSET || cluster->scenario->is_roce ? topology->nodes[to_host].lid : end->dlid;
     return end->sl == UNSET ? routing_sl(cluster->routing, topology, from_host,
                                          (uint16_t)(dlid + end->path_bits))
                             : (uint8_t)end->sl;

@@ -102,7 +102,8 @@ static void move_traffic_qp(struct cm_end *end, enum ibtwin_qp_state to)
     attributes.rnr_retry = agreed->rnr_retry;
     attributes.max_rd_atomic = agreed->max_rd_atomic;
     attributes.max_dest_rd_atomic = agreed->max_dest_rd_atomic;
-    end->qp->address = (struct hca_address){agreed->ah_attr.dlid, agreed->ah_attr.sl};
+    end->qp->address =
+        (struct hca_address){(uint16_t)(end->peer.dlid + end->wanted->path_bits), end->peer.sl};
     hca_modify_qp(end->qp, &attributes, (enum qp_state)to);
 }
 
@@ -179,10 +180,11 @@ static uint32_t service_type(const struct cm_end *end)
 static void write_request(struct cm_end *end, uint64_t own_lid)
 {
     const struct ibtwin_qp_attr *attr = &end->attr;
-    uint64_t guid = end->host->hca.guid;
+    const struct hca *hca = &end->host->hca;
+    bool is_roce = hca->port->is_ethernet;
     const uint64_t fields[][2] = {
         {REQ_SERVICE_ID, end->other->id},
-        {REQ_GUID, guid},
+        {REQ_GUID, hca->guid},
         {REQ_QPN, end->qp->core.number},
         {REQ_RESPONDER_RESOURCES, attr->max_dest_rd_atomic},
         {REQ_INITIATOR_DEPTH, attr->max_rd_atomic},
@@ -198,13 +200,13 @@ static void write_request(struct cm_end *end, uint64_t own_lid)
         {REQ_MAX_CM_RETRIES, end->max_retries},
         {REQ_HAS_SRQ, end->verbs_qp && end->verbs_qp->init.srq},
         {REQ_LOCAL_LID, own_lid},
-        {REQ_REMOTE_LID, attr->ah_attr.dlid},
-        {REQ_LOCAL_GID_PREFIX, WIRE_SUBNET_PREFIX},
-        {REQ_LOCAL_GID_GUID, guid},
-        {REQ_REMOTE_GID_PREFIX, WIRE_SUBNET_PREFIX},
-        {REQ_REMOTE_GID_GUID, end->other->host->hca.guid},
+        {REQ_REMOTE_LID, is_roce ? WIRE_PERMISSIVE_LID : attr->ah_attr.dlid},
+        {REQ_LOCAL_GID_PREFIX, wire_fabric_prefix(is_roce)},
+        {REQ_LOCAL_GID_GUID, hca_gid_id(hca)},
+        {REQ_REMOTE_GID_PREFIX, wire_fabric_prefix(is_roce)},
+        {REQ_REMOTE_GID_GUID, hca_gid_id(&end->other->host->hca)},
         {REQ_SL, attr->ah_attr.sl},
-        {REQ_IS_SUBNET_LOCAL, !attr->ah_attr.is_global},
+        {REQ_IS_SUBNET_LOCAL, !attr->ah_attr.is_global && !is_roce},
         {REQ_ACK_TIMEOUT, attr->timeout},
     };
     begin_message(end->mad, end, CM_REQ);
@@ -228,9 +230,21 @@ static void write_reply(struct cm_end *end)
 static void take_path(struct cm_end *end, uint64_t base_lid, uint64_t sl, uint64_t mtu_code)
 {
     end->peer = (struct hca_address){.dlid = (uint16_t)base_lid, .sl = (uint8_t)sl};
-    end->attr.ah_attr.dlid = (uint16_t)(base_lid + end->wanted->path_bits);
+    end->attr.ah_attr.dlid =
+        hca_visible_lid(&end->host->hca, (uint16_t)(base_lid + end->wanted->path_bits));
     end->attr.ah_attr.sl = end->peer.sl;
     end->attr.path_mtu = mad_mtu_bytes(mtu_code);
+}
+
+/* RoCE has no administrator to ask: a host makes the path from the peer's IP address. */
+static void make_own_path(struct cm_end *end)
+{
+    const struct host *peer = end->other->host;
+    take_path(end, peer->hca.port->lid,
+              cluster_path_sl(peer->cluster, end->wanted, end->host->index, peer->index),
+              mad_mtu_code(end->wanted->path_mtu));
+    write_request(end, WIRE_PERMISSIVE_LID);
+    enter(end, CM_SENT_REQ);
 }
 
 static void take_record(struct cm_end *end, const uint8_t *mad)
@@ -285,7 +299,8 @@ static void take_request(struct cm_end *end, struct hca_address from, const uint
     }
     if (reason || end->state != CM_IDLE)
         return;
-    take_path(end, mad_get(mad, REQ_LOCAL_LID), mad_get(mad, REQ_SL), mad_get(mad, REQ_MTU));
+    take_path(end, end->host->hca.port->is_ethernet ? from.dlid : mad_get(mad, REQ_LOCAL_LID),
+              mad_get(mad, REQ_SL), mad_get(mad, REQ_MTU));
     agree_depths(end, mad_get(mad, REQ_RESPONDER_RESOURCES), mad_get(mad, REQ_INITIATOR_DEPTH));
     end->attr.dest_qp_num = (uint32_t)mad_get(mad, REQ_QPN);
     end->attr.sq_psn = (uint32_t)mad_get(mad, REQ_PSN);
@@ -372,6 +387,8 @@ static void ring(struct action *action)
     struct cm_end *end = CONTAINER_OF(action, struct cm_end, alarm.action);
     if (end->host->is_dead) {
         fail(end, "it was killed");
+    } else if (end->state == CM_IDLE && end->host->hca.port->is_ethernet) {
+        make_own_path(end);
     } else if (end->state == CM_IDLE) {
         path_write_query(end->mad, end->id, end->host, end->other->host, end->wanted);
         enter(end, CM_ASKING_FOR_PATH);

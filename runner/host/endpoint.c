@@ -45,12 +45,14 @@ static bool choose_path(struct hca_qp *qp, const struct connection_end *own,
                         const struct hca_qp *peer)
 {
     struct qp_path path = {.pkey_index = (uint16_t)pkey_table_find(hca_pkeys(qp->hca), own->pkey)};
-    if (own->is_global) {
+    /* A RoCE frame has its addresses anyway. Only a datagram's receive is given them (T2). */
+    bool has_grh = qp->hca->port->is_ethernet ? qp->core.service == WIRE_UD : own->is_global;
+    if (has_grh) {
         struct wire_grh grh = {0};
-        wire_make_gid(grh.dest_gid, WIRE_SUBNET_PREFIX, peer->hca->guid);
+        hca_make_gid(peer->hca, grh.dest_gid);
         path.grh = hca_keep_grh(qp->hca, grh);
     }
-    return (path.grh || !own->is_global) && hca_set_path(qp, path);
+    return (path.grh || !has_grh) && hca_set_path(qp, path);
 }
 
 static void note_way(struct flow_result *flow, const struct traffic_description *description,

@@ -4,8 +4,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "hca/services.h"
 #include "ibtwin/verbs.h"
 #include "model/time.h"
+#include "model/wire/ethernet.h"
 
 __extension__ typedef __int128 wide_int;
 
@@ -139,12 +141,28 @@ static bool is_readable(const struct ibtwin_program *program, uint64_t address, 
            bytes <= region->address + region->size_bytes - address;
 }
 
+/* What ibv_init_ah_from_wc() takes from the start of a datagram's receive (T2). */
+static uint64_t load_source_gid(struct ibtwin_program *program, uint64_t address)
+{
+    enum {
+        SOURCE_GID_OFFSET = 8
+    };
+    uint8_t grh[WIRE_GRH_BYTES];
+    if (ibtwin_load(program, address, grh, sizeof grh))
+        return 0;
+    const uint8_t *ip = grh + ROCE_GRH_SOURCE_IP_OFFSET;
+    return program->cluster->scenario->is_roce ? IP_GID_MARK | take_big_endian(&ip, IP_BYTES)
+                                               : wire_gid_id(grh + SOURCE_GID_OFFSET);
+}
+
 static struct value evaluate_load(struct evaluation *evaluation, const struct expression *node)
 {
     struct ibtwin_program *program = evaluation->frame->program;
     uint64_t address = (uint64_t)evaluate(evaluation, node->operands[0]).number;
     uint64_t bytes = node->kind == EXPRESSION_U64 ? sizeof(uint64_t) : 1;
     uint8_t byte = 0;
+    if (node->kind == EXPRESSION_SGID)
+        bytes = WIRE_GRH_BYTES;
     if (node->kind == EXPRESSION_ALL) {
         bytes = (uint64_t)evaluate(evaluation, node->operands[1]).number;
         byte = (uint8_t)evaluate(evaluation, node->operands[2]).number;
@@ -164,6 +182,8 @@ static struct value evaluate_load(struct evaluation *evaluation, const struct ex
     /* With the range checked, these fail only once the run is over. */
     if (node->kind == EXPRESSION_U64)
         return plain(ibtwin_load_u64(program, address, &word) ? 0 : (int64_t)word);
+    if (node->kind == EXPRESSION_SGID)
+        return plain((int64_t)load_source_gid(program, address));
     if (node->kind == EXPRESSION_U8)
         return plain(ibtwin_load(program, address, &byte, 1) ? 0 : byte);
     return plain(ibtwin_all_bytes(program, address, bytes, byte, &all) == IBTWIN_OK && all);
@@ -176,6 +196,12 @@ static struct value evaluate_random(struct evaluation *evaluation, const struct 
         return fail(evaluation, "%.*s has the limit %" PRId64 ", with nothing below it to draw",
                     (int)node->text_bytes, node->text, limit);
     return plain((int64_t)ibtwin_random(evaluation->frame->program, (uint64_t)limit));
+}
+
+static struct value address_of_host(const struct hca *hca, enum expression_kind kind)
+{
+    return plain(kind == EXPRESSION_GID ? (int64_t)hca_gid_id(hca)
+                                        : hca_visible_lid(hca, hca->port->lid));
 }
 
 static bool changes_apart_from_memory(enum expression_kind kind)
@@ -213,7 +239,9 @@ struct value evaluate(struct evaluation *evaluation, const struct expression *ex
     case EXPRESSION_QP_NUM:
         return evaluate_resource(evaluation, expression);
     case EXPRESSION_LID:
-        return plain(frame->program->cluster->hosts[number].hca.port->lid);
+    case EXPRESSION_GID:
+        return address_of_host(&frame->program->cluster->hosts[number].hca, expression->kind);
+    case EXPRESSION_SGID:
     case EXPRESSION_U64:
     case EXPRESSION_U8:
     case EXPRESSION_ALL:

@@ -1,5 +1,6 @@
 #include "runner/host/failures.h"
 
+#include <arpa/inet.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -153,7 +154,7 @@ static struct cause cause_of_no_route(const struct host *from, const struct host
 static bool has_wrong_dgid(const struct hca_qp *from, const struct hca_qp *to)
 {
     const struct wire_grh *grh = hca_path(from).grh;
-    return grh && !wire_is_gid_of(grh->dest_gid, to->hca->guid);
+    return grh && !hca_has_gid(to->hca, grh->dest_gid);
 }
 
 static struct cause cause_in_peer(const struct hca_qp *qp, const struct hca_qp *peer)
@@ -180,6 +181,9 @@ static struct cause cause_in_peer(const struct hca_qp *qp, const struct hca_qp *
     if (has_wrong_dgid(qp, peer) || has_wrong_dgid(peer, qp))
         return because(&wrong_peer, "the dgid at %s is not its peer's GID",
                        has_wrong_dgid(qp, peer) ? host_name(host_of_qp(qp)) : host);
+    if (peer_of_qp(peer) != qp && qp->hca->port->is_ethernet)
+        return because(&wrong_peer, "%s sends its answers to QP %u, and not to QP %u", host,
+                       peer->core.attributes.dest_qp_num, qp->core.number);
     if (peer_of_qp(peer) != qp)
         return because(&wrong_peer,
                        "%s sends its answers to LID %u, QP %u, and not to LID %u, QP %u", host,
@@ -208,10 +212,25 @@ static const struct host *host_that_left_lid(const struct cluster *cluster, uint
     return has_left ? &cluster->hosts[node] : NULL;
 }
 
+static struct cause cause_of_unknown_gid(const struct hca_qp *qp)
+{
+    static const struct finding_kind unknown_gid = {
+        "unknown_gid", SEVERITY_ERROR,
+        "Leave dgid out, or make it the peer's: gid(HOST) in a step, ibtwin_find_gid() in C. "
+        "ibtwin show ibv_devinfo lists them."};
+    char text[INET6_ADDRSTRLEN] = "::";
+    const struct wire_grh *grh = hca_path(qp).grh;
+    if (grh)
+        inet_ntop(AF_INET6, grh->dest_gid, text, sizeof text);
+    return because(&unknown_gid, "no host has its dgid, %s", text);
+}
+
 struct cause cause_of_silence(const struct hca_qp *qp)
 {
     const struct host *host = host_of_qp(qp);
     const struct host *peer_host = cluster_host_at_lid(host->cluster, qp->address.dlid);
+    if (!peer_host && qp->hca->port->is_ethernet)
+        return cause_of_unknown_gid(qp);
     const struct host *moved = host_that_left_lid(host->cluster, qp->address.dlid);
     if (moved && !moved->hca.port->lid)
         return because(&no_route, "no subnet manager has given %s a LID", host_name(moved));

@@ -118,13 +118,19 @@ void warn_of_wrong_peer(const struct ibtwin_qp *qp, const struct ibtwin_qp *inte
     const char *name = qp->hca_qp->name;
     uint32_t lid = peer_host->hca.port->lid;
     uint32_t number = intended->hca_qp->core.number;
-    if (cluster_host_at_lid(host->cluster, attr->ah_attr.dlid) != peer_host ||
-        attr->dest_qp_num != number)
+    if (host->hca.port->is_ethernet) {
+        if (attr->dest_qp_num != number)
+            findings_add(findings, &address_mismatch,
+                         "%s: %s sends to QP %u, but its peer on %s is QP %u.", name,
+                         host_name(host), attr->dest_qp_num, host_name(peer_host), number);
+    } else if (cluster_host_at_lid(host->cluster, attr->ah_attr.dlid) != peer_host ||
+               attr->dest_qp_num != number) {
         findings_add(findings, &address_mismatch,
                      "%s: %s sends to LID %u, QP %u, but its peer on %s is LID %u, QP %u.", name,
                      host_name(host), attr->ah_attr.dlid, attr->dest_qp_num, host_name(peer_host),
                      lid, number);
-    if (attr->ah_attr.is_global && !wire_is_gid_of(attr->ah_attr.grh.dgid.raw, peer_host->hca.guid))
+    }
+    if (attr->ah_attr.is_global && !hca_has_gid(&peer_host->hca, attr->ah_attr.grh.dgid.raw))
         findings_add(findings, &address_mismatch,
                      "%s: the dgid at %s is not the GID of its peer on %s.", name, host_name(host),
                      host_name(peer_host));

@@ -137,11 +137,27 @@ static enum ibtwin_status bring_up(struct builder *builder, uint32_t i, uint32_t
     return status;
 }
 
+/* On hardware only the running program learns of this, so it is no bad input. The QP stays put. */
+static enum ibtwin_status try_to_bring_up(struct builder *builder, uint32_t i, uint32_t end)
+{
+    builder->call.finding = NULL;
+    enum ibtwin_status status = bring_up(builder, i, end);
+    if (builder->call.finding != &lid_on_roce)
+        return status;
+    const struct ibtwin_qp *qp = builder->resources->connections[i].qps[end];
+    builder->cluster->has_failure = true;
+    findings_add(builder->cluster->findings, &lid_on_roce, "%s: at %s, %s failed with EINVAL: %s.",
+                 builder->name, host_name(host_of_qp(qp->hca_qp)),
+                 qp->init.qp_type == IBTWIN_QPT_UD ? "create_ah" : "modify_qp to RTR",
+                 builder->call.message);
+    return IBTWIN_OK;
+}
+
 static enum ibtwin_status make_connection(struct builder *builder, uint32_t i)
 {
     enum ibtwin_status status = IBTWIN_OK;
     for (uint32_t step = 0; status == IBTWIN_OK && step < 4; step++)
-        status = (step < 2 ? make_qp : bring_up)(builder, i, step % 2);
+        status = (step < 2 ? make_qp : try_to_bring_up)(builder, i, step % 2);
     if (status == IBTWIN_OK && builder->scenario->connections[i].setup == SETUP_CM)
         return cm_add(builder->cluster, i) ? IBTWIN_OK : IBTWIN_EMACHINE;
     struct ibtwin_qp **qps = builder->resources->connections[i].qps;
@@ -193,7 +209,8 @@ struct ibtwin_qp_attr resources_qp_attr(const struct cluster *cluster, uint32_t 
                                         uint32_t end, const struct connection_end *attributes)
 {
     const struct connection_side *peer = &cluster->scenario->connections[connection].sides[!end];
-    uint32_t peer_lid = cluster->scenario->topology.nodes[peer->host].lid;
+    bool is_roce = cluster->scenario->is_roce;
+    uint32_t peer_lid = is_roce ? 0 : cluster->scenario->topology.nodes[peer->host].lid;
     uint32_t dlid = attributes->dlid == UNSET ? peer_lid : attributes->dlid;
     uint32_t host = cluster->scenario->connections[connection].sides[end].host;
     uint32_t peer_number = ibtwin_qp_num(cluster->resources.connections[connection].qps[!end]);
@@ -218,11 +235,11 @@ struct ibtwin_qp_attr resources_qp_attr(const struct cluster *cluster, uint32_t 
         .retry_cnt = (uint8_t)attributes->retry_cnt,
         .rnr_retry = (uint8_t)attributes->rnr_retry,
     };
-    attr.ah_attr.is_global = attributes->is_global || attributes->dgid.is_given;
+    attr.ah_attr.is_global = attributes->is_global || attributes->dgid.is_given ||
+                             (is_roce && attributes->dlid == UNSET);
     attr.ah_attr.grh.dgid = attributes->dgid.gid;
     if (!attributes->dgid.is_given)
-        wire_make_gid(attr.ah_attr.grh.dgid.raw, WIRE_SUBNET_PREFIX,
-                      cluster->hosts[peer->host].hca.guid);
+        hca_make_gid(&cluster->hosts[peer->host].hca, attr.ah_attr.grh.dgid.raw);
     return attr;
 }
 

@@ -46,7 +46,8 @@ enum ibtwin_status host_set_attached(struct verbs_call *call, struct ibtwin_qp *
         (is_attached ? verbs_attach_mcast : verbs_detach_mcast)(call, qp, gid, lid);
     if (status != IBTWIN_OK)
         return status;
-    return host_update_membership(CONTAINER_OF(call->device, struct host, verbs), lid)
+    struct host *host = CONTAINER_OF(call->device, struct host, verbs);
+    return host_update_membership(host, hca_group_lid(&host->hca, gid->raw, lid))
                ? IBTWIN_OK
                : verbs_out_of_memory(call);
 }

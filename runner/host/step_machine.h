@@ -80,4 +80,8 @@ typedef void step_function(struct machine *machine, const struct step *step);
 step_function step_post, step_poll, step_arm, step_wait_cq_event, step_wait_event, step_modify_qp,
     step_multicast, step_modify_srq, step_register, step_deregister, step_wait;
 
+/* Gives the address a GRH, to the GID that a step names. */
+void machine_route_by_gid(struct machine *machine, const struct operand *dgid,
+                          struct ibtwin_ah_attr *attr);
+
 #endif

@@ -1,4 +1,5 @@
 /* The steps `post` and `chain`. */
+#include "hca/services.h"
 #include "runner/host/step_machine.h"
 
 /* An address handle that a post asked for. */
@@ -68,8 +69,11 @@ static void address_datagram(struct machine *machine, const struct post *post,
                              const struct own_end *own, struct ibtwin_send_wr *wr)
 {
     const struct cluster *cluster = cluster_of(machine);
-    struct ibtwin_qp_attr attr =
-        resources_qp_attr(cluster, own->connection, own->end, &own->side->attributes);
+    struct connection_end wanted = own->side->attributes;
+    /* On RoCE, to name a LID is to give up the peer's GID. */
+    if (post->dlid && cluster->scenario->is_roce)
+        wanted.dlid = 0;
+    struct ibtwin_qp_attr attr = resources_qp_attr(cluster, own->connection, own->end, &wanted);
     if (post->group) {
         attr.dest_qp_num = IBTWIN_MULTICAST_QPN;
         attr.ah_attr.dlid = (uint16_t)post->group->mlid;
@@ -79,11 +83,14 @@ static void address_datagram(struct machine *machine, const struct post *post,
     wr->ud.remote_qpn = (uint32_t)machine_number(machine, post->remote_qpn, attr.dest_qp_num);
     wr->ud.remote_qkey = (uint32_t)machine_number(machine, post->qkey, own->peer->attributes.qkey);
     attr.ah_attr.dlid = (uint16_t)machine_number(machine, post->dlid, attr.ah_attr.dlid);
-    const struct host *addressee =
-        post->dlid ? cluster_host_at_lid(cluster, attr.ah_attr.dlid) : NULL;
+    const struct host *addressee = post->dlid && !cluster->scenario->is_roce
+                                       ? cluster_host_at_lid(cluster, attr.ah_attr.dlid)
+                                       : NULL;
     if (addressee && !own->side->attributes.dgid.is_given)
-        wire_make_gid(attr.ah_attr.grh.dgid.raw, WIRE_SUBNET_PREFIX, addressee->hca.guid);
-    wr->ud.ah = post->dlid || post->group
+        hca_make_gid(&addressee->hca, attr.ah_attr.grh.dgid.raw);
+    if (post->dgid)
+        machine_route_by_gid(machine, post->dgid, &attr.ah_attr);
+    wr->ud.ah = post->dlid || post->dgid || post->group
                     ? find_route(machine, own->side->pd, attr.ah_attr)
                     : cluster->resources.connections[own->connection].peers[own->end];
 }
@@ -147,8 +154,9 @@ static void describe_send(struct machine *machine, const struct post *post,
     wr->send_flags |= flag_if(machine, post->solicited, IBTWIN_SEND_SOLICITED);
     if (own->side->attributes.type == IBTWIN_QPT_UD)
         address_datagram(machine, post, own, wr);
-    else if (post->qkey || post->remote_qpn || post->dlid || post->group)
-        machine_fail(machine, "qkey, remote_qpn and dlid are only for a connection of type ud");
+    else if (post->qkey || post->remote_qpn || post->dlid || post->dgid || post->group)
+        machine_fail(machine,
+                     "qkey, remote_qpn, dlid and dgid are only for a connection of type ud");
 }
 
 /* The functions below take the posts from `step` up to `end`. */

@@ -116,6 +116,15 @@ void step_wait_event(struct machine *machine, const struct step *step)
     }
 }
 
+void machine_route_by_gid(struct machine *machine, const struct operand *dgid,
+                          struct ibtwin_ah_attr *attr)
+{
+    bool is_roce = machine->frame.program->cluster->scenario->is_roce;
+    attr->is_global = true;
+    wire_make_gid(attr->grh.dgid.raw, wire_fabric_prefix(is_roce),
+                  machine_number(machine, dgid, 0));
+}
+
 void step_modify_qp(struct machine *machine, const struct step *step)
 {
     struct ibtwin_program *program = machine->frame.program;
@@ -132,6 +141,10 @@ void step_modify_qp(struct machine *machine, const struct step *step)
     }
     struct ibtwin_qp_attr attr =
         resources_qp_attr(program->cluster, own.connection, own.end, &wanted);
+    if (step->dgid)
+        machine_route_by_gid(machine, step->dgid, &attr.ah_attr);
+    attr.ah_attr.is_global = machine_number(machine, step->is_global, attr.ah_attr.is_global) != 0;
+    mask |= step->dgid || step->is_global ? IBTWIN_QP_AV : 0;
     attr.en_sqd_async_notify = machine_number(machine, step->value, 0) != 0;
     if (machine->has_ended ||
         !machine_called(machine, ibtwin_query_qp(program, own.qp, &current, NULL)))

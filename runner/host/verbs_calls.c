@@ -1,4 +1,5 @@
 /* The calls of ibtwin/verbs.h: those of the adapter, made by a program, and the ones that block. */
+#include "hca/services.h"
 #include "ibtwin/verbs.h"
 
 #include <string.h>
@@ -350,19 +351,32 @@ enum ibtwin_status ibtwin_default_pd(struct ibtwin_program *self, struct ibtwin_
     return PROGRAM_CALL(self, "default_pd", default_pd(self, pd));
 }
 
-static enum ibtwin_status find_lid(struct ibtwin_program *self, const char *host, uint16_t *lid)
+/* Gives whichever of the two is asked for. */
+static enum ibtwin_status find_address(struct ibtwin_program *self, const char *host, uint16_t *lid,
+                                       union ibtwin_gid *gid)
 {
     const struct topology *topology = &self->cluster->scenario->topology;
     uint32_t node = host ? topology_find(topology, host) : self->host->index;
     if (!topology_is_host(topology, node))
         return verbs_refuse(&self->call, IBTWIN_ENOENT, "the fabric has no host \"%s\"",
                             host ? host : "");
-    *lid = self->cluster->hosts[node].hca.port->lid;
+    const struct hca *hca = &self->cluster->hosts[node].hca;
+    if (lid)
+        *lid = hca_visible_lid(hca, hca->port->lid);
+    if (gid)
+        hca_make_gid(hca, gid->raw);
     return IBTWIN_OK;
 }
 
 enum ibtwin_status ibtwin_find_lid(struct ibtwin_program *self, const char *host, uint16_t *lid)
 {
     PROGRAM_NEEDS(self, lid);
-    return PROGRAM_CALL(self, "find_lid", find_lid(self, host, lid));
+    return PROGRAM_CALL(self, "find_lid", find_address(self, host, lid, NULL));
+}
+
+enum ibtwin_status ibtwin_find_gid(struct ibtwin_program *self, const char *host,
+                                   union ibtwin_gid *gid)
+{
+    PROGRAM_NEEDS(self, gid);
+    return PROGRAM_CALL(self, "find_gid", find_address(self, host, NULL, gid));
 }

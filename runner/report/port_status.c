@@ -21,13 +21,18 @@ const char *port_state_name(enum port_state state)
 struct port_status port_status_after_run(const struct world *world, struct cable_end end)
 {
     const struct network *network = world_network(world);
+    const struct topology *topology = network->topology;
+    if (topology->cables[topology->nodes[end.node].ports[end.port].cable]
+            .settings.speed.is_ethernet)
+        return (struct port_status){.end = end,
+                                    .state = network_port_state(network, end),
+                                    .counters = world_port_counters(world, end.node, end.port)};
     return (struct port_status){
         .end = end,
         .state = network_port_state(network, end),
         .lid = network_lid(network, end.node),
         .sm_lid = world_sm_lid(world, end.node),
-        .lmc =
-            topology_is_host(network->topology, end.node) ? network->hosts[end.node].port.lmc : 0,
+        .lmc = topology_is_host(topology, end.node) ? network->hosts[end.node].port.lmc : 0,
         .runs_manager = world_runs_manager(world, end.node),
         .counters = world_port_counters(world, end.node, end.port),
     };
@@ -36,6 +41,8 @@ struct port_status port_status_after_run(const struct world *world, struct cable
 static struct port_status status_at_start(const struct scenario *scenario, struct cable_end end)
 {
     const struct topology *topology = &scenario->topology;
+    if (scenario->is_roce)
+        return (struct port_status){.end = end, .state = PORT_ACTIVE};
     struct port_status status = {
         .end = end, .state = PORT_INIT, .runs_manager = sm_runs_on(&scenario->sm, end.node)};
     if (scenario->sm.is_cold)

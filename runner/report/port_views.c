@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "model/wire/ip_address.h"
 #include "model/wire/smp.h"
 #include "runner/report/plain_text.h"
 #include "runner/report/tool_views.h"
@@ -10,6 +11,8 @@
 enum {
     PORT_IS_MANAGER = 1 << 1, /* in PortInfo's CapabilityMask */
     PORT_HAS_EXTENDED_SPEEDS = 1 << 14,
+    PORT_HAS_CM = 1 << 16,
+    PORT_HAS_IP_GIDS = 1 << 26, /* only verbs tell of this one */
     COUNTS_XMIT_WAIT = 1 << 12, /* in that of the performance agent */
     VALUE_COLUMN = 33,          /* where perfquery's dots end */
 };
@@ -29,15 +32,28 @@ static struct link_speed speed_at(const struct topology *topology, struct cable_
     return topology->cables[topology->nodes[end.node].ports[end.port].cable].settings.speed;
 }
 
-static uint32_t capabilities(const struct port_status *port)
+static uint32_t capabilities(const struct scenario *scenario, const struct port_status *port)
 {
+    if (scenario->is_roce)
+        return PORT_HAS_CM;
     return PORT_HAS_EXTENDED_SPEEDS | (port->runs_manager ? PORT_IS_MANAGER : 0U);
+}
+
+static const char *link_layer(const struct scenario *scenario)
+{
+    return scenario->is_roce ? "Ethernet" : "InfiniBand";
+}
+
+static int pkey_table_length(const struct scenario *scenario)
+{
+    return scenario->is_roce ? 1 : PKEY_TABLE_LENGTH;
 }
 
 void view_ibstat(FILE *stream, const struct scenario *scenario,
                  const struct port_statuses *statuses)
 {
     const struct topology *topology = &scenario->topology;
+    const char *down = scenario->is_roce ? "Disabled" : "Polling";
     for (uint32_t i = 0; i < statuses->count; i++) {
         const struct port_status *port = &statuses->ports[i];
         const struct node *node = &topology->nodes[port->end.node];
@@ -50,14 +66,14 @@ void view_ibstat(FILE *stream, const struct scenario *scenario,
         fprintf(stream, "\tNode GUID: 0x%016" PRIx64 "\n", guid);
         fprintf(stream, "\tSystem image GUID: 0x%016" PRIx64 "\n", guid);
         fprintf(stream, "\tPort %u:\n\t\tState: %s\n\t\tPhysical state: %s\n", node->adapter_port,
-                port_state_name(port->state), port->state == PORT_DOWN ? "Polling" : "LinkUp");
+                port_state_name(port->state), port->state == PORT_DOWN ? down : "LinkUp");
         fprintf(stream, "\t\tRate: %g%s\n", speed.width * lane_speeds[speed.generation].gbps,
-                speed.generation == LINK_FDR10 ? " (FDR10)" : "");
+                speed.generation == LINK_FDR10 && !speed.is_ethernet ? " (FDR10)" : "");
         fprintf(stream, "\t\tBase lid: %u\n\t\tLMC: %u\n\t\tSM lid: %u\n", port->lid, port->lmc,
                 port->sm_lid);
-        fprintf(stream, "\t\tCapability mask: 0x%08" PRIx32 "\n", capabilities(port));
-        fprintf(stream, "\t\tPort GUID: 0x%016" PRIx64 "\n\t\tLink layer: InfiniBand\n",
-                node->guid);
+        fprintf(stream, "\t\tCapability mask: 0x%08" PRIx32 "\n", capabilities(scenario, port));
+        fprintf(stream, "\t\tPort GUID: 0x%016" PRIx64 "\n\t\tLink layer: %s\n", node->guid,
+                link_layer(scenario));
     }
 }
 
@@ -85,10 +101,23 @@ static void print_device(FILE *stream, const struct scenario *scenario, uint32_t
     fputs("\tatomic_cap:\t\t\tATOMIC_HCA (1)\n", stream);
     fprintf(stream, "\tmax_srq_wr:\t\t\t%" PRIu32 "\n", hca->max_qp_wr);
     fprintf(stream, "\tmax_srq_sge:\t\t\t%" PRIu32 "\n", hca->max_sge);
-    fprintf(stream, "\tmax_pkeys:\t\t\t%d\n", PKEY_TABLE_LENGTH);
+    fprintf(stream, "\tmax_pkeys:\t\t\t%d\n", pkey_table_length(scenario));
 }
 
-static void print_device_port(FILE *stream, const struct topology *topology,
+static void print_gid(FILE *stream, const struct scenario *scenario, const struct node *node)
+{
+    fputs("\t\t\tGID[  0]:\t\t", stream);
+    if (scenario->is_roce) {
+        uint32_t ip = ip_of_key(node->lid);
+        fprintf(stream, "::ffff:%u.%u.%u.%u, RoCE v2\n\n", (uint8_t)(ip >> 24), (uint8_t)(ip >> 16),
+                (uint8_t)(ip >> 8), (uint8_t)ip);
+        return;
+    }
+    print_in_groups(stream, "", SMP_DEFAULT_GID_PREFIX, "");
+    print_in_groups(stream, ":", node->guid, "\n\n");
+}
+
+static void print_device_port(FILE *stream, const struct scenario *scenario,
                               const struct port_status *port)
 {
     static const char *const states[] = {[PORT_DOWN] = "DOWN",
@@ -96,6 +125,8 @@ static void print_device_port(FILE *stream, const struct topology *topology,
                                          [PORT_ARMED] = "ARMED",
                                          [PORT_ACTIVE] = "ACTIVE"};
     static const uint8_t width_codes[] = {[1] = 1, [4] = 2, [8] = 4, [12] = 8, [2] = 16};
+    const struct topology *topology = &scenario->topology;
+    const char *down = scenario->is_roce ? "DISABLED (3)" : "POLLING (2)";
     const struct node *node = &topology->nodes[port->end.node];
     struct link_speed speed = speed_at(topology, port->end);
     fprintf(stream, "\t\tport:\t%u\n", node->adapter_port);
@@ -103,18 +134,18 @@ static void print_device_port(FILE *stream, const struct topology *topology,
     fputs("\t\t\tmax_mtu:\t\t4096 (5)\n\t\t\tactive_mtu:\t\t4096 (5)\n", stream);
     fprintf(stream, "\t\t\tsm_lid:\t\t\t%u\n\t\t\tport_lid:\t\t%u\n\t\t\tport_lmc:\t\t0x%02x\n",
             port->sm_lid, port->lid, port->lmc);
-    fputs("\t\t\tlink_layer:\t\tInfiniBand\n", stream);
+    fprintf(stream, "\t\t\tlink_layer:\t\t%s\n", link_layer(scenario));
     fprintf(stream, "\t\t\tmax_msg_sz:\t\t0x%" PRIx32 "\n", WIRE_MAX_MESSAGE_BYTES);
-    fprintf(stream, "\t\t\tport_cap_flags:\t\t0x%08" PRIx32 "\n", capabilities(port));
+    fprintf(stream, "\t\t\tport_cap_flags:\t\t0x%08" PRIx32 "\n",
+            capabilities(scenario, port) | (scenario->is_roce ? PORT_HAS_IP_GIDS : 0U));
     fprintf(stream, "\t\t\tbad_pkey_cntr:\t\t0x%" PRIx64 "\n", port->counters.pkey_violations);
-    fprintf(stream, "\t\t\tpkey_tbl_len:\t\t%d\n\t\t\tgid_tbl_len:\t\t1\n", PKEY_TABLE_LENGTH);
+    fprintf(stream, "\t\t\tpkey_tbl_len:\t\t%d\n\t\t\tgid_tbl_len:\t\t1\n",
+            pkey_table_length(scenario));
     fprintf(stream, "\t\t\tactive_width:\t\t%uX (%u)\n", speed.width, width_codes[speed.width]);
     fprintf(stream, "\t\t\tactive_speed:\t\t%.1f Gbps (%" PRIu32 ")\n",
             lane_speeds[speed.generation].gbps, lane_speeds[speed.generation].code);
-    fprintf(stream, "\t\t\tphys_state:\t\t%s\n",
-            port->state == PORT_DOWN ? "POLLING (2)" : "LINK_UP (5)");
-    print_in_groups(stream, "\t\t\tGID[  0]:\t\t", SMP_DEFAULT_GID_PREFIX, "");
-    print_in_groups(stream, ":", node->guid, "\n\n");
+    fprintf(stream, "\t\t\tphys_state:\t\t%s\n", port->state == PORT_DOWN ? down : "LINK_UP (5)");
+    print_gid(stream, scenario, node);
 }
 
 void view_ibv_devinfo(FILE *stream, const struct scenario *scenario,
@@ -122,7 +153,7 @@ void view_ibv_devinfo(FILE *stream, const struct scenario *scenario,
 {
     for (uint32_t i = 0; i < statuses->count; i++) {
         print_device(stream, scenario, statuses->ports[i].end.node);
-        print_device_port(stream, &scenario->topology, &statuses->ports[i]);
+        print_device_port(stream, scenario, &statuses->ports[i]);
     }
 }
 

@@ -103,7 +103,7 @@ static bool open_traces(struct report *report, struct error *error)
     if (wants(report, TRACE_PACKETS))
         begin_packet_table(&report->packets, &files[TRACE_PACKETS]);
     if (wants(report, TRACE_PCAP))
-        pcap_begin(&report->pcap, &files[TRACE_PCAP]);
+        pcap_begin(&report->pcap, &files[TRACE_PCAP], report->scenario->is_roce);
     if (wants(report, TRACE_COMPLETIONS))
         begin_completion_table(&report->completions, &files[TRACE_COMPLETIONS]);
     return true;
@@ -172,7 +172,7 @@ static void on_packet(void *context, const struct packet_record *packet)
     if (wants(report, TRACE_PACKETS))
         write_packet_row(&report->packets, &report->scenario->topology, packet);
     if (wants(report, TRACE_PCAP))
-        pcap_write(&report->pcap, packet->time_ps, packet->wire);
+        pcap_write(&report->pcap, packet->time_ps, packet->wire, packet->source_port);
     if (report->other_hooks.packet_sent)
         report->other_hooks.packet_sent(report->other_hooks.context, packet);
 }

@@ -28,6 +28,8 @@ enum expression_kind {
     EXPRESSION_QP_NUM, /* `number` is a host */
 
     EXPRESSION_LID, /* likewise */
+    EXPRESSION_GID, /* likewise. A GID's value is its low 64 bits */
+    EXPRESSION_SGID,
     EXPRESSION_U64,
     EXPRESSION_U8,
     EXPRESSION_ALL,

@@ -53,6 +53,7 @@ static const struct function {
     {"all", EXPRESSION_ALL, 3},   {"random", EXPRESSION_RANDOM, 1},
     {"lid", EXPRESSION_LID, 0},   {"rkey", EXPRESSION_RKEY, 0},
     {"lkey", EXPRESSION_LKEY, 0}, {"qp_num", EXPRESSION_QP_NUM, 0},
+    {"gid", EXPRESSION_GID, 0},   {"sgid", EXPRESSION_SGID, 1},
 };
 
 static const struct family *find_symbol(const struct reader *reader, enum symbol_kind kind,
@@ -194,7 +195,7 @@ static bool parse_host(struct parser *parser, int64_t *host)
 
 static bool parse_named_arguments(struct parser *parser, struct expression *call)
 {
-    if (call->kind == EXPRESSION_LID)
+    if (call->kind == EXPRESSION_LID || call->kind == EXPRESSION_GID)
         return parse_host(parser, &call->number);
     parser_skip_spaces(parser);
     const char *start = parser->at;

@@ -101,7 +101,8 @@ static bool read_key(struct reader *reader, struct object *object, const struct 
             return REFUSE(reader, &item, "missing; add a whole number: %s", key->help);
         if (key->flags & KEY_REQUIRED)
             return REFUSE(reader, &item, "missing; add %s", scalar_remedy(key).text);
-        if (rival || object->section->overrides || key->flags & KEY_NO_DEFAULT)
+        if (rival || object->section->overrides || key->flags & KEY_NO_DEFAULT ||
+            (key->flags & KEY_OPEN_ON_ROCE && reader->scenario->is_roce))
             return true;
         if (key->flags & KEY_PRESET)
             return json_append(object->resolved, key->name,

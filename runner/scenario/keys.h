@@ -28,6 +28,7 @@ enum key_flag {
     KEY_POWER_OF_TWO = 1 << 3, /* within the range */
     KEY_ABOVE_MIN = 1 << 4,    /* `real_min` itself is refused */
     KEY_NO_DEFAULT = 1 << 5,   /* an absent object, map or list is left out, not read as empty */
+    KEY_OPEN_ON_ROCE = 1 << 6, /* there it has no default, so that `read` sees only what is given */
 };
 
 enum {

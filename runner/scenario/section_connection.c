@@ -40,10 +40,25 @@ static cJSON *read_path_bits(struct reader *reader, const struct key *key, const
     cJSON *resolved = read_by_type(reader, key, item, target);
     uint32_t bits = ((const struct connection_end *)target)->path_bits;
     uint8_t lmc = reader->scenario->topology.lmc;
+    if (resolved && bits && reader->scenario->is_roce)
+        return REFUSE(reader, item,
+                      "RoCE has no LIDs to choose from, and each QP's UDP port picks its path; "
+                      "remove it");
     if (resolved && bits >> lmc)
         return REFUSE(reader, item,
                       "got %" PRIu32 ", but fabric.sm.lmc is %u; use at most %u, or raise that",
                       bits, lmc, (1U << lmc) - 1);
+    return resolved;
+}
+
+static cJSON *read_is_global(struct reader *reader, const struct key *key, const struct item *item,
+                             void *target)
+{
+    cJSON *resolved = read_by_type(reader, key, item, target);
+    if (resolved && reader->scenario->is_roce && !((struct connection_end *)target)->is_global)
+        return REFUSE(reader, item,
+                      "got false, but RoCE sends only to GIDs, and modify_qp would fail with "
+                      "EINVAL; remove it, or use true");
     return resolved;
 }
 
@@ -86,8 +101,8 @@ static const struct key end_keys[] = {
      END(out_of_order_placement)},
     {"pkey", VALUE_INTEGER, .help = "the P_Key of its partition", .fallback = "0xffff", .min = 1,
      .max = UINT16_MAX, END(pkey)},
-    {"is_global", VALUE_BOOLEAN, .help = "whether its packets carry a GRH", .fallback = "false",
-     END(is_global)},
+    {"is_global", VALUE_BOOLEAN, KEY_OPEN_ON_ROCE, .help = "whether its packets carry a GRH",
+     .fallback = "false", END(is_global), .read = read_is_global},
 };
 const struct section end_section = {KEYS(end_keys), .overrides = true};
 

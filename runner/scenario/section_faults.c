@@ -204,6 +204,14 @@ static cJSON *read_fault(struct reader *reader, const struct key *key, const str
     struct fault_description *fault = &scenario->faults[scenario->fault_count++];
     fault->filter =
         (struct packet_filter){.from = UNSET, .traffic = UNSET, .operation = UNSET, .psn = UNSET};
+    for (uint32_t kind = FAULT_STOP_SM; cJSON_IsObject(item->json) && kind <= FAULT_SET_LID;
+         kind++) {
+        struct item member = item_member(item, fault_keys[kind].name);
+        if (member.json && scenario->is_roce)
+            return REFUSE(reader, &member,
+                          "RoCE has no subnet manager and no LIDs; remove this fault, or use kind "
+                          "infiniband");
+    }
     if (cJSON_IsObject(item->json) && json_member(item->json, "set_lid"))
         fault->kind = FAULT_SET_LID;
     cJSON *resolved = read_section(reader, key->section, item, fault);

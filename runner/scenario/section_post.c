@@ -127,6 +127,8 @@ static const struct key post_keys[] = {
      .max = PSN_MASK, VALUE(post.remote_qpn)},
     {"dlid", VALUE_EXPRESSION, .help = "the LID that a datagram is for", .only_for = DATAGRAMS,
      .max = WIRE_MAX_UNICAST_LID, VALUE(post.dlid)},
+    {"dgid", VALUE_EXPRESSION, .help = "the GID that a datagram is for", .only_for = DATAGRAMS,
+     .excludes = "group", FIELD(struct step_draft, post.dgid), .read = read_gid_operand},
     {"group", VALUE_TEXT, KEY_NO_DEFAULT, .help = "the multicast group that a datagram is for",
      .only_for = DATAGRAMS, .excludes = "dlid", FIELD(struct step_draft, post.group),
      .read = read_group_name},
@@ -181,6 +183,7 @@ static bool check_service(struct reader *reader, const struct item *item,
     const struct post *post = &draft->post;
     const struct operand *given = post->qkey   ? post->qkey
                                   : post->dlid ? post->dlid
+                                  : post->dgid ? post->dgid
                                                : post->remote_qpn;
     int64_t position = 0;
     if (!given || reader->scope->is_unreachable ||

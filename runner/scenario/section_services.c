@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 
+#include "model/wire/ip_address.h"
 #include "runner/scenario/host_set.h"
 #include "runner/scenario/scalar.h"
 #include "runner/scenario/sections.h"
@@ -81,6 +82,10 @@ cJSON *read_partitions(struct reader *reader, const struct key *key, const struc
 {
     (void)target;
     struct scenario *scenario = reader->scenario;
+    if (scenario->is_roce)
+        return REFUSE(reader, item,
+                      "a subnet manager sets partitions up, and RoCE has none: each port has only "
+                      "the default P_Key; remove them, or use kind infiniband");
     size_t host_count = scenario->topology.host_count;
     struct partitions_draft draft = {
         .room = (uint32_t)min_u64(json_count(item->json) + 1, PKEY_TABLE_LENGTH),
@@ -106,10 +111,18 @@ cJSON *read_gid(struct reader *reader, const struct key *key, const struct item 
     return json_copy(reader->arena, item->json);
 }
 
+static cJSON *read_mlid(struct reader *reader, const struct key *key, const struct item *item,
+                        void *target)
+{
+    return reader->scenario->is_roce
+               ? REFUSE(reader, item, "RoCE has no LIDs, and knows a group by its mgid; remove it")
+               : read_by_type(reader, key, item, target);
+}
+
 static const struct key group_keys[] = {
-    {"mlid", VALUE_INTEGER, KEY_PRESET, .help = "its multicast LID",
+    {"mlid", VALUE_INTEGER, KEY_PRESET | KEY_OPEN_ON_ROCE, .help = "its multicast LID",
      .min = WIRE_FIRST_MULTICAST_LID, .max = WIRE_PERMISSIVE_LID - 1,
-     FIELD(struct group_description, mlid)},
+     FIELD(struct group_description, mlid), .read = read_mlid},
     {"mgid", VALUE_TEXT, .help = "its multicast GID", .fallback = "auto",
      FIELD(struct group_description, mgid), .read = read_gid},
 };
@@ -125,11 +138,17 @@ static cJSON *read_group(struct reader *reader, const struct key *key, const str
     *group = (struct group_description){.name = item->name,
                                         .mlid = WIRE_FIRST_MULTICAST_LID + scenario->group_count};
     wire_make_gid(group->mgid.gid.raw, USUAL_GROUP_PREFIX, ++scenario->group_count);
+    if (scenario->is_roce) {
+        group->mlid = 0;
+        ip_make_gid(group->mgid.gid.raw, IP_FIRST_GROUP + scenario->group_count);
+    }
     cJSON *resolved = read_section(reader, key->section, item, group);
     if (!resolved)
         return NULL;
     struct item mgid = item_member(item, "mgid");
-    if (group->mgid.gid.raw[0] != WIRE_MULTICAST_GID_MARK)
+    if (scenario->is_roce && !ip_is_group_gid(group->mgid.gid.raw))
+        return REFUSE_VALUE(reader, &mgid, "a multicast GID, such as ::ffff:239.0.0.1");
+    if (!scenario->is_roce && group->mgid.gid.raw[0] != WIRE_MULTICAST_GID_MARK)
         return REFUSE_VALUE(reader, &mgid,
                             "a multicast GID, which starts with ff, as ff12::1 does");
     for (const struct group_description *other = scenario->groups; other < group; other++)
@@ -195,8 +214,11 @@ bool check_memberships(struct reader *reader, const struct item *item,
     const struct pkey_table *tables = reader->scenario->pkey_tables;
     struct item pkey = item_member(item, "pkey");
     struct item groups = item_member(item, "groups");
-    if ((end->pkey & WIRE_PKEY_BASE_MASK) != WIRE_PKEY_BASE_MASK &&
-        (!tables || pkey_table_find(tables[host], end->pkey) == tables[host].count))
+    bool is_default = (end->pkey & WIRE_PKEY_BASE_MASK) == WIRE_PKEY_BASE_MASK;
+    if (!is_default && reader->scenario->is_roce)
+        return REFUSE(reader, &pkey, "got 0x%04x, but a RoCE port has only 0xffff; remove it",
+                      end->pkey);
+    if (!is_default && (!tables || pkey_table_find(tables[host], end->pkey) == tables[host].count))
         return REFUSE(reader, &pkey,
                       "got 0x%04x, which is not in the P_Key table of %s; make that host a member "
                       "in fabric.partitions",

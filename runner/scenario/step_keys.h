@@ -38,5 +38,7 @@ bool operand_constant(const struct reader *reader, const struct operand *operand
 key_reader read_operand, read_time, read_member, read_srq;
 /* This stores a step's `cq`, or the `connection` whose CQ it means. */
 key_reader read_cq;
+/* For a key that may give packets a GRH. The second also takes a GID that is written out. */
+key_reader read_grh_operand, read_gid_operand;
 
 #endif

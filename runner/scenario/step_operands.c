@@ -1,4 +1,5 @@
 /* The values of a step's keys: expressions, times, and the names of what it acts on. */
+#include <arpa/inet.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -37,6 +38,30 @@ cJSON *read_operand(struct reader *reader, const struct key *key, const struct i
         (uint64_t)value > key->max)
         return REFUSE(reader, item, "got %" PRId64 "; use 0 to %" PRIu64, value, key->max);
     return store(reader, key, item, target, operand);
+}
+
+cJSON *read_grh_operand(struct reader *reader, const struct key *key, const struct item *item,
+                        void *target)
+{
+    reader->scenario->document->has_global_routes = true;
+    return read_operand(reader, key, item, target);
+}
+
+cJSON *read_gid_operand(struct reader *reader, const struct key *key, const struct item *item,
+                        void *target)
+{
+    uint8_t gid[WIRE_GID_BYTES];
+    if (!cJSON_IsString(item->json) || inet_pton(AF_INET6, item->json->valuestring, gid) != 1)
+        return read_grh_operand(reader, key, item, target);
+    bool is_roce = reader->scenario->is_roce;
+    if (wire_gid_prefix(gid) != wire_fabric_prefix(is_roce))
+        return REFUSE_VALUE(reader, item,
+                            is_roce
+                                ? "gid(HOST), or a GID of RoCE such as ::ffff:10.0.0.2"
+                                : "gid(HOST), or a GID of this subnet, which starts with fe80::");
+    reader->scenario->document->has_global_routes = true;
+    return store(reader, key, item, target,
+                 operand_new(reader, key, expression_number(reader, (int64_t)wire_gid_id(gid))));
 }
 
 cJSON *read_time(struct reader *reader, const struct key *key, const struct item *item,

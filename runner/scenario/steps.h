@@ -54,7 +54,7 @@ struct post {
     struct piece *pieces; /* the scatter-gather list, or the range of a bind */
     const struct operand *wr_id, *signaled, *fence, *is_inline, *solicited;
     const struct operand *remote, *rkey, *imm, *compare_add, *swap, *invalidate_rkey;
-    const struct operand *qkey, *remote_qpn, *dlid;
+    const struct operand *qkey, *remote_qpn, *dlid, *dgid;
     const struct group_description *group;
     const struct operand *window, *key;
     const struct operand *continue_if_refused;
@@ -83,6 +83,7 @@ struct step {
     uint32_t number;               /* a variable's slot, a loop's depth, or an event */
     struct post *post;
     struct qp_change *changes;
+    const struct operand *dgid, *is_global; /* of a modify_qp */
     const struct group_description *group;
 };
 

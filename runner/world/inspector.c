@@ -42,6 +42,7 @@ static enum packet_fate inspect(void *context, uint32_t host, const struct packe
         .wire = &packet->wire,
         .resent = packet->resent,
         .fate = fate,
+        .source_port = packet->source_port,
     };
     world->hooks.packet_sent(world->hooks.context, &record);
     return fate;

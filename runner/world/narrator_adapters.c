@@ -321,8 +321,8 @@ static const char *why_unwanted(const struct hca *hca, const struct wire_packet 
     if (wire_is_multicast_lid(wire->dlid))
         return "no QP is in the group";
     if (!hca_has_lid(hca, wire->dlid))
-        return "wrong LID";
-    if (wire->grh && !wire_is_gid_of(wire->grh->dest_gid, hca->guid))
+        return hca->port->is_ethernet ? "wrong IP address" : "wrong LID";
+    if (wire->grh && !hca_has_gid(hca, wire->grh->dest_gid))
         return "wrong GID";
     if (wire->dest_qp == GENERAL_QP_NUMBER && hca->services && hca->services->agent)
         return NULL;

@@ -32,6 +32,7 @@ add_fuzz_target(topology READS_TEXT)
 add_fuzz_target(tables READS_TEXT)
 add_fuzz_target(tool_output READS_TEXT)
 add_fuzz_target(wire USES ibtwin_wire)
+add_fuzz_target(ethernet USES ibtwin_wire)
 add_fuzz_target(qp_core USES ibtwin_transport SOURCES ../hca/transport/fixture.c
   ../hca/transport/garbage.c)
 add_fuzz_target(qp_library USES ibtwin_transport_api)

@@ -35,6 +35,7 @@ TARGETS = {
                           "runner/report/port_status.c", "tests/fabric/topology/test_opensm_conf.c "
                           "tests/runner/scenario/test_perftest_output.c"),
     "wire": Target(4300),
+    "ethernet": Target(4300),
     "qp_core": Target(1500),
     "qp_library": Target(1500),
 }

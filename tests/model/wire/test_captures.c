@@ -1,9 +1,9 @@
-/* Packets captured from hardware, which are kept outside the project (W1-W8). */
+/* Packets captured from hardware, which are kept outside the project (W1-W9). */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "model/wire/codec.h"
+#include "model/wire/ethernet.h"
 #include "tests/support/check.h"
 
 #define VECTORS_PATH "../shared/protocol/wire-vectors.json"
@@ -115,6 +115,66 @@ static void captured_packets_decode_and_encode_to_the_same_bytes(void)
     }
 }
 
+/* Each is built from what tshark reads in it, and so owes nothing to our decoder. */
+static void captured_roce_frames_are_made_from_their_fields(void)
+{
+    const struct ethernet_headers between_hosts = {{0x18, 0x3D, 0x5E, 0xBF, 0x43, 0x71},
+                                                   {0x18, 0x3D, 0x5E, 0xBF, 0x51, 0x92},
+                                                   .tos = 0x02,
+                                                   .ttl = 64,
+                                                   .source_ip = 0xC0A84606,
+                                                   .dest_ip = 0xC0A84604,
+                                                   .source_port = 72};
+    struct {
+        const char *name;
+        struct wire_packet fields;
+        struct ethernet_headers headers;
+    } frames[] = {
+        {"rocev2-cnp",
+         {.opcode = WIRE_CNP, .pkey = 0xFFFF, .becn = true, .dest_qp = 0x118, .payload_bytes = 16},
+         {{0xE4, 0x1D, 0x2D, 0xAB, 0x2B, 0xC2},
+          {0x7C, 0xFE, 0x90, 0x64, 0x3B, 0x32},
+          .tos = 0xC2,
+          .ttl = 64,
+          .ip_id = 0x718C,
+          .source_ip = 0x0A001101,
+          .dest_ip = 0x0A001201}},
+        {"rocev2-rc-ack",
+         {.opcode = 0x11,
+          .migrated = true,
+          .pkey = 0xFFFF,
+          .dest_qp = 0x45,
+          .syndrome = 6,
+          .msn = 1},
+         between_hosts},
+        {"rocev2-rc-send-imm-empty",
+         {.opcode = 0x05,
+          .migrated = true,
+          .pkey = 0xFFFF,
+          .dest_qp = 0x45,
+          .ack_request = true,
+          .psn = 0x42,
+          .payload_bytes = 4,
+          .payload = (uint8_t[]){0, 0, 0, 1}},
+         between_hosts},
+    };
+    frames[2].headers.bth_reserved = 0x10;
+    struct wire_codec codec;
+    wire_codec_init(&codec);
+    for (size_t i = 0; i < sizeof frames / sizeof *frames; i++) {
+        uint8_t captured[WIRE_MAX_PACKET_BYTES];
+        uint8_t made[WIRE_MAX_PACKET_BYTES];
+        size_t size = read_vector(frames[i].name, captured);
+        struct wire_packet packet;
+        struct ethernet_headers headers;
+        REQUIRE(ethernet_decode(&codec, captured, size, &packet, &headers) == WIRE_SOUND);
+        REQUIRE(ethernet_encode(&codec, &packet, &headers, made) == size);
+        CHECK(memcmp(made, captured, size) == 0);
+        REQUIRE(ethernet_encode(&codec, &frames[i].fields, &frames[i].headers, made) == size);
+        CHECK(memcmp(made, captured, size) == 0);
+    }
+}
+
 int main(void)
 {
     FILE *file = fopen(VECTORS_PATH, "r");
@@ -123,5 +183,6 @@ int main(void)
         return TEST_SKIPPED;
     }
     fclose(file);
-    return RUN_TESTS(TEST(captured_packets_decode_and_encode_to_the_same_bytes));
+    return RUN_TESTS(TEST(captured_packets_decode_and_encode_to_the_same_bytes),
+                     TEST(captured_roce_frames_are_made_from_their_fields));
 }

@@ -19,9 +19,9 @@ static void a_capture_has_the_headers_that_wireshark_reads(void)
     struct result_file file = {.stream = open_memstream(&bytes, &size)};
     REQUIRE(file.stream);
     struct pcap pcap;
-    pcap_begin(&pcap, &file);
+    pcap_begin(&pcap, &file, false);
     pcap_write(&pcap, 3 * PS_PER_S + 1999,
-               &(struct wire_packet){.opcode = WIRE_ACKNOWLEDGE, .psn = 7});
+               &(struct wire_packet){.opcode = WIRE_ACKNOWLEDGE, .psn = 7}, 0);
     fclose(file.stream);
 
     REQUIRE(size == 56 + 30);
