@@ -36,6 +36,9 @@ static const struct finding_kind endless_rnr = {
 static const struct finding_kind timer_disabled = {
     "timer_disabled", SEVERITY_ERROR,
     "Only the timer can recover a lost last packet, ACK or NAK: set timeout to 1 or more."};
+static const struct finding_kind tcp_timer_disabled = {
+    "timer_disabled", SEVERITY_ERROR,
+    "Only the timer can recover a lost last segment or ACK: give tcp_timeout a time."};
 static const struct finding_kind message_lost = {
     "message_lost", SEVERITY_ERROR,
     "Nothing resends on UC or UD, and perftest has no timeout. Use rc, or remove the cause of the "
@@ -55,6 +58,12 @@ PRINTF_LIKE(2, 3) static void say(struct words *words, const char *format, ...)
     va_start(args, format);
     vsnprintf(words->text + used, sizeof words->text - used, format, args);
     va_end(args);
+}
+
+/* For a QP of generated traffic. */
+static bool is_of_ipoib(const struct hca_qp *qp)
+{
+    return host_of_qp(qp)->cluster->scenario->traffic[qp->connection].pattern == PATTERN_IPOIB;
 }
 
 static const char *plural(uint64_t count)
@@ -283,7 +292,9 @@ static struct words waits_for(const struct standstill *standstill, const struct 
     if (party->program)
         say_program(&words, party);
     else if (party->qp && party->hold == HOLD_NONE)
-        say(&words, "the next message of its ping-pong, which was sent and lost");
+        say(&words, "%s",
+            is_of_ipoib(party->qp) ? "the ACK of a TCP segment, after one of the two was lost"
+                                   : "the next message of its ping-pong, which was sent and lost");
     else if (party->qp)
         say_qp(&words, party);
     else
@@ -308,6 +319,11 @@ static bool add_qp_cause(const struct standstill *standstill, const struct party
     struct findings *findings = standstill->cluster->findings;
     const struct hca_qp *peer = peer_of_qp(party->qp);
     struct words name = who(standstill, party);
+    if (party->hold == HOLD_NONE && is_of_ipoib(party->qp)) {
+        findings_add(findings, &tcp_timer_disabled,
+                     "%s lost a TCP segment or its ACK, and tcp_timeout is none.", name.text);
+        return true;
+    }
     if (party->hold == HOLD_NONE) {
         findings_add(findings, &message_lost,
                      "%s never got the next message of its ping-pong, so both sides wait for ever.",

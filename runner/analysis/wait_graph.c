@@ -2,6 +2,7 @@
 
 #include "runner/analysis/stall_words.h"
 #include "runner/host/latency_test.h"
+#include "runner/host/tcp_stream.h"
 
 enum {
     MOST_LISTED_WAITERS = 100
@@ -89,13 +90,15 @@ static void add_software(struct graph *graph)
 }
 
 /* Their QPs have no work, and so no hold. They take no part in any other wait. */
-static void add_ping_pongs(struct graph *graph)
+static void add_forsaken(struct graph *graph)
 {
     const struct cluster *cluster = graph->standstill->cluster;
     for (uint32_t i = 0; i < cluster->scenario->traffic_count; i++) {
         const struct traffic *traffic = &cluster->traffic[i];
         for (size_t k = 0; k < traffic->results.flow_count; k++) {
             const struct hca_qp *qp = latency_test_forsaken_qp(traffic, k);
+            if (!qp)
+                qp = tcp_stream_forsaken_qp(traffic, k);
             if (qp)
                 add_party(graph, (struct party){.qp = qp, .hold = HOLD_NONE});
         }
@@ -255,7 +258,7 @@ enum verdict wait_graph_explain(struct standstill *standstill, struct stall *sta
                           .lanes.arena = &standstill->arena};
     add_software(&graph);
     if (!standstill->is_at_time_limit)
-        add_ping_pongs(&graph);
+        add_forsaken(&graph);
     if (standstill->is_idle)
         add_lanes(&graph);
     const struct party *culprit = graph.first;

@@ -364,8 +364,14 @@ static void receive_completed(struct hca_qp *qp, struct receive_request *request
         ipoib_receive(arrival, interface->datagrams.end.worker, take_unclaimed);
 }
 
+static uint32_t *packet_tally(const struct hca_qp *qp)
+{
+    return qp->core.service == WIRE_UD ? &endpoint_of(qp)->traffic->awaited_packets : NULL;
+}
+
 static const struct qp_owner owner = {.take_receive = take_receive,
                                       .count_receives = count_receives,
+                                      .packet_tally = packet_tally,
                                       .delivered = delivered,
                                       .fill_packet = fill_packet,
                                       .send_completed = send_completed,

@@ -74,6 +74,7 @@ struct stream {
     struct traffic *traffic;
     struct ipoib_neighbour *neighbour;
     uint32_t number;
+    bool has_timers; /* which keep it going whatever becomes of its packets: it is a source */
     struct sender sender;
     struct receiver receiver;
 };
@@ -139,7 +140,9 @@ static void close_stream(struct stream *stream)
 {
     stream->socket.is_open = false;
     alarm_set(&stream->sender.timer, kernel_of(stream), TIME_NEVER);
-    traffic_end_source(stream->traffic);
+    if (stream->has_timers)
+        traffic_end_source(stream->traffic);
+    traffic_end_messages(stream->traffic, 1);
 }
 
 static void fail(struct ipoib_socket *socket)
@@ -153,6 +156,8 @@ static void fail(struct ipoib_socket *socket)
 static void restart_timer(struct stream *stream)
 {
     struct sender *sender = &stream->sender;
+    if (!stream->has_timers)
+        return;
     uint64_t wait_ps = settings_of(stream)->tcp_timeout_ps << sender->timeouts;
     alarm_set(&sender->timer, kernel_of(stream),
               sender->acknowledged < sender->next ? kernel_of(stream)->now_ps + wait_ps
@@ -358,6 +363,9 @@ static void start_writing(struct ipoib_socket *socket)
     stream->sender.writes_left = description->count ? description->count : UINT64_MAX;
     stream->sender.stop_ps =
         description->count ? TIME_NEVER : kernel_of(stream)->now_ps + description->duration_ps;
+    stream->has_timers = description->ipoib.tcp_timeout_ps != TIME_NEVER;
+    if (!stream->has_timers)
+        traffic_end_source(stream->traffic);
     pump(stream);
 }
 
@@ -460,8 +468,9 @@ static bool open_stream(void *context, struct host_pair hosts)
     stream->number = (uint32_t)traffic->results.flow_count;
     stream->socket.flow = &stream->result;
     alarm_init(&stream->sender.timer, kernel_of(stream), PHASE_SOFTWARE, &type);
-    /* Until it is closed, its timers keep it going whatever becomes of its packets. */
+    stream->has_timers = true; /* those of ARP and of the connection manager, at least */
     traffic->sources++;
+    traffic->unfinished_messages++;
     return traffic_add_flow(traffic, &stream->result, hosts) &&
            (stream->neighbour = ipoib_bind(streams_of(stream)->ipoib, &stream->socket)) &&
            (stream->sender.thread = traffic_thread(traffic, hosts.from)) &&
@@ -485,6 +494,16 @@ static void start_all(struct traffic *traffic)
 {
     for (size_t i = 0; i < traffic->results.flow_count; i++)
         ipoib_reach(CONTAINER_OF(traffic->results.flows[i], struct stream, result)->neighbour);
+}
+
+const struct hca_qp *tcp_stream_forsaken_qp(const struct traffic *traffic, size_t flow)
+{
+    if (traffic->runner != &tcp_stream_runner || traffic_moves_by_itself(traffic))
+        return NULL;
+    const struct stream *stream = CONTAINER_OF(traffic->results.flows[flow], struct stream, result);
+    const struct hca_qp *qp = stream->neighbour->interface->datagrams.end.qp;
+    bool is_unreliable = settings_of(stream)->mode == IPOIB_DATAGRAM;
+    return stream->socket.is_open && is_unreliable && !qp->core.requester.first ? qp : NULL;
 }
 
 const struct pattern_runner tcp_stream_runner = {

@@ -442,7 +442,8 @@ static const struct key traffic_keys[] = {
      .fallback = "1MiB", .only_for = IPOIB, .min = 1, .max = MAX_WINDOW_BYTES,
      TRAFFIC(ipoib.window_bytes), .read = read_ipoib_window},
     {"tcp_timeout", VALUE_TIME, .help = "how long a flow first waits before it resends",
-     .fallback = "200ms", TIMEOUT_KEY, TRAFFIC(ipoib.tcp_timeout_ps)},
+     .fallback = "200ms", .word = "none", .word_value = TIME_NEVER, TIMEOUT_KEY,
+     TRAFFIC(ipoib.tcp_timeout_ps)},
     {"arp_timeout", VALUE_TIME, .help = "how long a host waits for an ARP reply", .fallback = "1s",
      TIMEOUT_KEY, TRAFFIC(ipoib.arp_timeout_ps)},
 };
