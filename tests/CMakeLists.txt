@@ -148,7 +148,7 @@ endforeach()
 # The commands, quoted output, answers and pictures of the README and the course.
 find_package(Python3 3.10 QUIET COMPONENTS Interpreter)
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/lessons/*.md)
-list(APPEND pages ${PROJECT_SOURCE_DIR}/README.md)
+list(APPEND pages ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/ipoib.md)
 if(Python3_FOUND)
   set(read_pages ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/docs/pages.py
     $<TARGET_FILE:ibtwin>)

@@ -14,8 +14,9 @@ static char *read_page(struct arena *arena, const char *path)
 
 static char *read_reference(struct arena *arena)
 {
-    return arena_format(arena, "%s%s%s%s", read_page(arena, "docs/scenario.md"),
-                        read_page(arena, "docs/adapters.md"), read_page(arena, "docs/workloads.md"),
+    return arena_format(arena, "%s%s%s%s%s", read_page(arena, "docs/scenario.md"),
+                        read_page(arena, "docs/ipoib.md"), read_page(arena, "docs/adapters.md"),
+                        read_page(arena, "docs/workloads.md"),
                         read_page(arena, "docs/collectives.md"));
 }
 

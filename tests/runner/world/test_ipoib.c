@@ -70,9 +70,9 @@ static void headers_take_their_share_of_the_link(void)
     CHECK_EQUAL(results()->totals.packets, 2 + 2000 + 1000);
     CHECK_NEAR(entry()->gbps, 100.0 * 2004 / 2082, 1e-4);
 
-    /* 65,524 bytes are 16 packets of RC, with 26 bytes each. */
+    /* 65,524 bytes are 16 packets of RC, with 26 bytes each. RC acknowledges TCP's ACKs. */
     simulate(DIRECT STREAM(CONNECTED "'size':654800,'count':20"));
-    CHECK_NEAR(entry()->gbps, 100.0 * 65480 / (65524 + 16 * 26), 2e-4);
+    CHECK_NEAR(entry()->gbps, 100.0 * 65480 / (65524 + 16 * 26 + 30 / 2.0), 1e-4);
     check_limit(LIMIT_LINK, "h0[1] -> h1[1]");
     CHECK_NEAR(results()->answers->entries->bound_gbps, 100.0 * 65480 / (65524 + 16 * 26), 1e-9);
 }
@@ -207,10 +207,11 @@ static void without_a_timer_a_stall_is_explained(void)
 {
     simulate(DIRECT STREAM("'size':100,'tcp_timeout':'none'") FAULTS(DROP("h0", 1)));
     check_end(VERDICT_DEADLOCK, "timer_disabled");
-    simulate("'fabric':{'topology':{'kind':'ring','switches':5},'routing':'minhop',"
-             "'switch':{'hoq_life':'infinite'}}" STREAMS(
-                 "['h0','h2'],['h1','h3'],['h2','h4'],['h3','h0'],['h4','h1']",
-                 "'size':'4MiB','tcp_timeout':'none'"));
+    simulate(
+        "'fabric':{'topology':{'kind':'ring','switches':7},'routing':'minhop',"
+        "'switch':{'hoq_life':'infinite'}}" STREAMS(
+            "['h0','h3'],['h1','h4'],['h2','h5'],['h3','h6'],['h4','h0'],['h5','h1'],['h6','h2']",
+            "'size':'4MiB','tcp_timeout':'none'"));
     check_end(VERDICT_DEADLOCK, "credit_loop");
 }
 
