@@ -4,6 +4,7 @@
 
 #include "fabric/adaptive.h"
 #include "fabric/arbiter.h"
+#include "fabric/pfc.h"
 
 /* Each port's room for VL15, in packets. */
 enum {
@@ -20,6 +21,8 @@ static void change_state(struct network *network, struct cable_end end, enum por
     struct link_port *link = network_link_port(network, end);
     link->state = (uint8_t)state;
     network->epoch++;
+    if (link->pfc)
+        pfc_restart(link->pfc);
     while (state == PORT_DOWN && link->management.last)
         link_drop(link, link_take_management(link));
     if (topology_is_host(network->topology, end.node)) {

@@ -16,7 +16,14 @@ struct port_counters {
     uint64_t link_downed;     /* LinkDownedCounter */
     uint64_t pkey_violations; /* P_KeyViolations, which a host's adapter counts */
     uint64_t busy_ps;         /* time spent sending */
-    uint64_t credit_wait_ps;  /* time spent idle with a packet that lacked credits */
+    uint64_t credit_wait_ps;  /* time spent idle with a packet that lacked credits, or was paused */
+
+    /* Ethernet's. */
+    uint64_t xmit_pauses, rcv_pauses; /* PFC frames: those that pause, renew and resume */
+    uint64_t paused_ps;               /* time for which the peer had any priority paused */
+    uint64_t overflow_packets;        /* that came in and found no room */
+    uint64_t most_held_bytes;         /* in the buffer of any one priority */
+    uint64_t watchdog_trips;
 };
 
 #endif

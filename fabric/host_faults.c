@@ -1,6 +1,7 @@
 #include "fabric/host_faults.h"
 
 #include "fabric/host_port.h"
+#include "fabric/pfc.h"
 
 /* Packets that are late by the same time stay in order, so each length of delay is a queue. */
 struct delay_line {
@@ -54,7 +55,7 @@ static struct delay_line *delay_line_for(struct host_port *host, uint64_t delay_
 static void leave_buffer(struct host_port *host, struct packet *packet)
 {
     struct kernel *kernel = host->link.kernel;
-    link_release(packet, kernel, kernel->now_ps);
+    link_release_specially(packet, kernel, kernel->now_ps);
     if (!(packet->fate == FATE_DELAYED || packet->fate == FATE_DUPLICATED) || !packet->delay_ps) {
         deliver(host, packet);
         return;
@@ -107,12 +108,16 @@ void host_faults_init(struct host_port *host)
 
 static void discard(struct host_port *host, struct packet *packet)
 {
-    link_release(packet, host->link.kernel, host->link.kernel->now_ps);
+    link_release_specially(packet, host->link.kernel, host->link.kernel->now_ps);
     link_discard(packet, host->ledger, host->faults.is_dead ? DISCARD_DEAD : DISCARD_CORRUPT);
 }
 
 RARE_PATH void host_faults_receive(struct host_port *host, struct packet *packet)
 {
+    if (host->link.pfc && !pfc_admit(packet))
+        return;
+    if (host->ledger->fates && !host->faults.is_dead)
+        host->ledger->fates->settled(host->ledger->fates, packet, FATE_DELIVERED);
     if (host->faults.is_dead || packet->fate == FATE_CORRUPTED) {
         discard(host, packet);
     } else if (host->faults.undrained.last) {

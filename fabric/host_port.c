@@ -1,6 +1,7 @@
 #include "fabric/host_port.h"
 
 #include "fabric/arbiter.h"
+#include "fabric/pfc.h"
 
 static void inspect(struct host_port *host, struct packet *packet)
 {
@@ -62,6 +63,7 @@ static uint32_t swallow_lane(struct link_port *link, uint32_t lane)
     link->busy_until_ps = link->kernel->now_ps + pace_duration_ps(link->pace, bytes);
     link->busy_ps += link->busy_until_ps - link->kernel->now_ps;
     host->ledger->inside++;
+    packet->record = NULL;
     link_drop(link, packet);
     return bytes;
 }
@@ -69,6 +71,8 @@ static uint32_t swallow_lane(struct link_port *link, uint32_t lane)
 RARE_PATH static bool serve_specially(struct host_port *host)
 {
     struct link_port *link = &host->link;
+    if (link->pfc && pfc_takes_turn(link->pfc))
+        return true;
     if (!link->management.last)
         return link_serve_in_turn(link, swallow_lane) ||
                (link->state == PORT_ACTIVE && arbiter_serve(link, serve_lane));

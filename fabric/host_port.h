@@ -9,7 +9,7 @@
 /* Sees each packet as an adapter starts to send it, and says what becomes of it. */
 struct packet_inspector {
     void *context;
-    enum packet_fate (*inspect)(void *context, uint32_t host, const struct packet *packet);
+    enum packet_fate (*inspect)(void *context, uint32_t host, struct packet *packet);
     uint64_t delay_ps; /* how late a delayed or duplicated packet is; set it before answering */
 };
 
@@ -19,7 +19,7 @@ struct host_port {
     const struct packet_inspector *inspector; /* whose `inspect` may be NULL */
     const uint8_t *vl_of_lane;
     uint32_t host;
-    bool is_slow; /* dead, throttled, or with an adapter that takes its time */
+    bool is_slow; /* dead, throttled, on Ethernet, or with an adapter that takes its time */
     struct port port;
     struct link_port link;
     struct host_faults faults;

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "fabric/holdups.h"
+#include "fabric/pfc.h"
 #include "model/random.h"
 #include "model/trace.h"
 
@@ -44,7 +45,7 @@ bool link_connect(struct link_port *port, struct link_receiver *receiver, uint8_
             pace_duration_ps(port->pace, (uint32_t)min_u64(blocks, LINK_MAX_ADVERTISED_BLOCKS) *
                                              WIRE_CREDIT_BLOCK_BYTES);
         lane->backlog_cause = cause_at(cause_link(port->busy_cause), CAUSE_ROUND_TRIP);
-        if (blocks <= LINK_MAX_ADVERTISED_BLOCKS)
+        if (blocks <= LINK_MAX_ADVERTISED_BLOCKS || cable->speed.is_ethernet)
             continue;
         lane->advertised = arena_alloc(&port->kernel->arena, 1, sizeof *lane->advertised);
         if (!lane->advertised)
@@ -173,7 +174,9 @@ RARE_PATH void link_send_and_lose(struct link_port *port, struct packet *packet)
     link_tell_of_loss(port->ledger, port, packet, LOSS_ON_CABLE);
     port->lost_packets++;
     port->lost_words += packet->length_bytes / 4;
-    credits_return(&lane->buffer, port->kernel, counted_ps + lane->delay_ps, packet->credit_blocks);
+    if (!port->pfc)
+        credits_return(&lane->buffer, port->kernel, counted_ps + lane->delay_ps,
+                       packet->credit_blocks);
 }
 
 void link_return_credits(struct link_lane *lane, uint32_t blocks, struct kernel *kernel,
@@ -184,15 +187,31 @@ void link_return_credits(struct link_lane *lane, uint32_t blocks, struct kernel 
         wake_when_credited(lane->port, lane);
 }
 
-void link_release(const struct packet *packet, struct kernel *kernel, uint64_t time_ps)
+static inline void note_time_in_adapter(const struct packet *packet, uint64_t time_ps)
 {
     if (packet->receiver->acts_on_tail && time_ps > packet->tail_ps + packet->receiver->latency_ps)
         holdups_leave_adapter(packet, time_ps);
+}
+
+void link_release(const struct packet *packet, struct kernel *kernel, uint64_t time_ps)
+{
+    note_time_in_adapter(packet, time_ps);
     link_return_credits(packet->creditor, packet->credit_blocks, kernel, time_ps);
 }
 
-static void forget(struct packet_ledger *ledger, struct packet *packet)
+void link_release_specially(const struct packet *packet, struct kernel *kernel, uint64_t time_ps)
 {
+    note_time_in_adapter(packet, time_ps);
+    if (packet->creditor->port->pfc)
+        pfc_release(packet->creditor, packet->length_bytes, time_ps);
+    else
+        link_return_credits(packet->creditor, packet->credit_blocks, kernel, time_ps);
+}
+
+static void forget(struct packet_ledger *ledger, struct packet *packet, enum packet_fate fate)
+{
+    if (ledger->fates)
+        ledger->fates->settled(ledger->fates, packet, fate);
     if (ledger->lost)
         ledger->lost(packet);
     ledger->inside--;
@@ -203,14 +222,14 @@ void link_discard(struct packet *packet, struct packet_ledger *ledger, enum disc
 {
     packet->creditor->port->discarded_packets[reason]++;
     link_tell_of_loss(ledger, NULL, packet, (enum loss)reason);
-    forget(ledger, packet);
+    forget(ledger, packet, reason == DISCARD_UNROUTABLE ? FATE_UNROUTABLE : FATE_DROPPED);
 }
 
 void link_drop(struct link_port *port, struct packet *packet)
 {
     port->xmit_discards++;
     link_tell_of_loss(port->ledger, port, packet, LOSS_UNSENT);
-    forget(port->ledger, packet);
+    forget(port->ledger, packet, FATE_DROPPED);
 }
 
 struct bit_errors {
@@ -248,7 +267,7 @@ void link_forward_specially(struct link_port *port, struct packet *packet)
         return;
     }
     link_send_and_lose(port, packet);
-    forget(port->ledger, packet);
+    forget(port->ledger, packet, FATE_DROPPED);
 }
 
 RARE_PATH void link_send_specially(struct link_port *port, struct packet *packet)
@@ -269,7 +288,7 @@ void link_send_management(struct link_port *port, struct packet *packet)
         port->lost_packets++;
         port->lost_words += packet->length_bytes / 4;
         link_tell_of_loss(port->ledger, port, packet, LOSS_ON_CABLE);
-        forget(port->ledger, packet);
+        forget(port->ledger, packet, FATE_DROPPED);
         return;
     }
     packet->creditor = port->lanes;
@@ -308,7 +327,7 @@ struct port_counters link_counters(const struct link_port *port, const struct li
 {
     uint64_t now_ps = port->kernel->now_ps;
     uint64_t wait_ps = port->credit_wait_ps + (now_ps - min_u64(port->starved_since_ps, now_ps));
-    return (struct port_counters){
+    struct port_counters counters = {
         .xmit_words = port->sent_words,
         .rcv_words = peer->sent_words - peer->lost_words,
         .xmit_packets = port->sent_packets,
@@ -323,4 +342,7 @@ struct port_counters link_counters(const struct link_port *port, const struct li
         .busy_ps = port->busy_ps - (max_u64(port->busy_until_ps, now_ps) - now_ps),
         .credit_wait_ps = wait_ps,
     };
+    if (port->pfc)
+        pfc_add_counters(port->pfc, &counters);
+    return counters;
 }

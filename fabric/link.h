@@ -6,6 +6,7 @@
 #include "fabric/credits.h"
 #include "fabric/topology/topology.h"
 #include "model/packet.h"
+#include "model/trace.h"
 
 /* The 12-bit counters of L3 can tell at most this many blocks apart. */
 enum {
@@ -16,6 +17,7 @@ enum discard_reason {
     DISCARD_UNROUTABLE,
     DISCARD_CORRUPT,
     DISCARD_DEAD,
+    DISCARD_OVERFLOW, /* only on Ethernet */
     DISCARD_REASON_COUNT,
 };
 
@@ -31,6 +33,7 @@ enum loss {
     LOSS_NO_ROUTE = DISCARD_UNROUTABLE,
     LOSS_BAD_CRC = DISCARD_CORRUPT,
     LOSS_DEAD_END = DISCARD_DEAD,
+    LOSS_OVERFLOW = DISCARD_OVERFLOW,
     LOSS_ON_CABLE,
     LOSS_UNSENT, /* its port is down or not active, or it waited too long */
 };
@@ -46,6 +49,11 @@ struct link_watcher {
                  enum loss loss);
     /* A management packet has reached its agent. */
     void (*managed)(struct link_watcher *self, const struct packet *packet);
+};
+
+/* Hears when a packet has got into its adapter's buffer, or is lost; of some, both. */
+struct fate_listener {
+    void (*settled)(struct fate_listener *self, struct packet *packet, enum packet_fate fate);
 };
 
 enum prefetch_group {
@@ -68,7 +76,8 @@ struct packet_ledger {
     /* Optional, by the label that packets carry: see holdups.h, and `label_busy_ps` of a port. */
     struct wait_bands **wait_bands;
     uint32_t banded_labels;
-    uint32_t last_label; /* higher ones are counted with it */
+    uint32_t last_label;         /* higher ones are counted with it */
+    struct fate_listener *fates; /* optional, on Ethernet */
 };
 
 /* The sending side of one VL. Most packets need only its first cache line, and its ring. */
@@ -137,7 +146,8 @@ struct link_port {
     struct packet_queue management;
     uint32_t management_count;
     struct bit_errors *errors;
-    double symbol_ps; /* one byte on one physical lane */
+    double symbol_ps;     /* one byte on one physical lane */
+    struct pfc_port *pfc; /* on Ethernet, which has pauses in place of credits */
 };
 
 /* `lanes` is zeroed room for `lane_count` of them. `arbitration` runs when it may be able to send.
@@ -197,6 +207,9 @@ void link_return_credits(struct link_lane *lane, uint32_t blocks, struct kernel 
 
 /* The same for a packet's room. In an adapter, the time since the tail came counts as a wait. */
 void link_release(const struct packet *packet, struct kernel *kernel, uint64_t time_ps);
+
+/* As link_release(), on either link layer. */
+void link_release_specially(const struct packet *packet, struct kernel *kernel, uint64_t time_ps);
 
 static inline void link_tell_of_loss(const struct packet_ledger *ledger,
                                      const struct link_port *port, struct packet *packet,

@@ -149,7 +149,7 @@ static bool is_exit(const struct multicast *multicast, const uint32_t *members_b
 
 static void retire(struct network *network, struct packet *packet, uint64_t time_ps)
 {
-    link_release(packet, network->kernel, time_ps);
+    link_release_specially(packet, network->kernel, time_ps);
     network->ledger.inside--;
     packet_free(&network->packets, packet);
 }

@@ -2,6 +2,7 @@
 
 #include "fabric/control.h"
 #include "fabric/holdups.h"
+#include "fabric/pfc.h"
 
 /* A smaller fabric's hot state fits in a megabyte of cache. */
 enum {
@@ -25,7 +26,7 @@ void network_map_sls(const struct network *network, const struct qos *qos, uint8
 
 static void number_lanes(struct network *network, const struct network_settings *settings)
 {
-    struct qos qos = settings->qos ? *settings->qos : qos_usual();
+    struct qos qos = settings->qos ? *settings->qos : qos_usual_for(settings->is_ethernet);
     uint32_t vls_in_use = settings->sls_in_use ? 0 : 1;
     for (uint32_t sl = 0; sl < WIRE_SL_COUNT; sl++)
         vls_in_use |= (settings->sls_in_use >> sl & 1) << qos.vl_of_sl[sl];
@@ -150,6 +151,7 @@ struct network *network_create(struct kernel *kernel, const struct topology *top
     if (!network->hosts || !network->switches)
         return NULL;
     network->kernel = kernel;
+    network->ecmp = routing->ecmp;
     network->is_adaptive = settings->is_adaptive;
     network->ledger.management_arrival = &network_management_arrival;
     number_lanes(network, settings);
@@ -220,7 +222,8 @@ bool network_credits_are_whole(const struct network *network)
             network_link_port(network, topology_cabled_port(network->topology, i));
         for (const struct link_lane *lane = port->lanes; lane < port->lanes + port->lane_count;
              lane++) {
-            if (credits_total(&lane->buffer) != lane->capacity_blocks)
+            if (port->pfc ? pfc_held_bytes(port->pfc, (uint32_t)(lane - port->lanes)) > 0
+                          : credits_total(&lane->buffer) != lane->capacity_blocks)
                 return false;
             if (lane->advertised && credits_total(lane->advertised) != LINK_MAX_ADVERTISED_BLOCKS)
                 return false;

@@ -11,7 +11,7 @@ struct network_settings {
     struct switch_settings switches;
     const uint64_t *host_buffer_bytes; /* for each host */
     const struct qos *qos;             /* NULL for the usual */
-    bool is_adaptive;
+    bool is_adaptive, is_ethernet;
     uint64_t seed;       /* for bit errors */
     uint32_t sls_in_use; /* a bit for each; only their VLs get state */
 };
@@ -37,6 +37,7 @@ struct network {
     struct packet_pool packets;
     struct packet_ledger ledger;
     struct packet_inspector inspector;
+    const struct ecmp *ecmp; /* or NULL, where the tables alone decide */
     bool is_adaptive;
     uint64_t epoch;                          /* counts changes to tables, LIDs and port states */
     uint32_t *node_by_lid;                   /* NULL while they are the topology's */

@@ -1,11 +1,21 @@
 #include "fabric/qos.h"
 
+#include "model/wire/roce.h"
+
 struct qos qos_usual(void)
 {
     struct qos qos = {0};
     /* VL15 is for management, so SL15 has to share. */
     for (uint32_t sl = 0; sl < WIRE_SL_COUNT; sl++)
         qos.vl_of_sl[sl] = sl == VL_MANAGEMENT ? 7 : (uint8_t)sl;
+    return qos;
+}
+
+struct qos qos_usual_for(bool is_ethernet)
+{
+    struct qos qos = qos_usual();
+    for (uint32_t sl = 0; is_ethernet && sl < WIRE_SL_COUNT; sl++)
+        qos.vl_of_sl[sl] = sl % ROCE_PRIORITY_COUNT;
     return qos;
 }
 

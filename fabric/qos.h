@@ -28,6 +28,9 @@ struct qos {
 /* OpenSM's default map, and no tables. */
 struct qos qos_usual(void);
 
+/* Ethernet has eight priorities, which stand where the VLs do. An SL's low three bits name one. */
+struct qos qos_usual_for(bool is_ethernet);
+
 /* Whether a packet on this VL ever gets a turn. */
 bool qos_serves(const struct qos *qos, uint8_t vl);
 

@@ -2,9 +2,12 @@
 
 #include "fabric/adaptive.h"
 #include "fabric/arbiter.h"
+#include "fabric/ethernet.h"
 #include "fabric/holdups.h"
 #include "fabric/lifetime.h"
 #include "fabric/multicast.h"
+#include "fabric/pfc.h"
+#include "fabric/pfc_watchdog.h"
 #include "fabric/switch_internal.h"
 
 /* The input has had its turn, and gets its room back when the packet's tail has left. */
@@ -56,13 +59,35 @@ static bool should_mark(const struct switch_port *output, const struct packet *p
            gsl_rng_uniform_int(device->marking_random, settings->marking_rate + 1) == 0;
 }
 
+/* C4. ECN looks only at the queue, so it marks victims too. A CNP does not ask for marks. */
+static bool should_mark_ecn(const struct switch_port *output, const struct packet *packet)
+{
+    const struct ib_switch *device = switch_of(packet);
+    if (!device->congestion || packet->wire.becn)
+        return false;
+    double chance =
+        ecn_probability(&device->congestion->dcqcn,
+                        output->lanes[packet->lane].waiting_blocks * WIRE_CREDIT_BLOCK_BYTES);
+    return chance > 0 && gsl_rng_uniform(device->marking_random) < chance;
+}
+
 RARE_PATH static void forward_specially(struct switch_port *output, struct packet *packet)
 {
-    if (should_mark(output, packet)) {
+    struct link_port *link = &output->link;
+    if (link->pfc ? should_mark_ecn(output, packet) : should_mark(output, packet)) {
         packet->wire.fecn = true;
-        output->link.marked_packets++;
+        link->marked_packets++;
     }
-    forward_by(output, packet, link_forward_specially);
+    /* Even on Ethernet, the copies of a multicast packet give credits to their stand-in. */
+    const struct link_lane *creditor = packet->creditor;
+    if (!creditor->port->pfc) {
+        forward_by(output, packet, link_forward_specially);
+        return;
+    }
+    uint32_t bytes = packet->length_bytes;
+    link->lanes[packet->lane].last_input = packet->entry_port;
+    link_forward_specially(link, packet);
+    pfc_release(creditor, bytes, link->busy_until_ps);
 }
 
 static inline uint32_t serve_lane(struct link_port *link, uint32_t lane_index)
@@ -90,6 +115,11 @@ static inline uint32_t serve_lane(struct link_port *link, uint32_t lane_index)
 
 RARE_PATH static bool serve_specially(struct link_port *link)
 {
+    if (link->pfc) {
+        pfc_watchdog_arm(CONTAINER_OF(link, struct switch_port, link));
+        if (pfc_takes_turn(link->pfc))
+            return true;
+    }
     if (!link->management.last)
         return arbiter_serve(link, serve_lane);
     link_send_management(link, link_take_management(link));
@@ -148,8 +178,9 @@ static inline bool is_unopposed(struct switch_port *output, const struct packet 
 static void release_unsent(const struct packet *packet)
 {
     const struct ib_switch *device = switch_of(packet);
-    link_release(packet, device->kernel,
-                 max_u64(packet->tail_ps + device->receiver.latency_ps, device->kernel->now_ps));
+    link_release_specially(
+        packet, device->kernel,
+        max_u64(packet->tail_ps + device->receiver.latency_ps, device->kernel->now_ps));
 }
 
 /* For a packet that has no way out: `output` is port 0 if the table has none. */
@@ -192,13 +223,10 @@ RARE_PATH static void replicate_or_discard(struct switch_port *output, struct pa
         discard(output, packet);
 }
 
-/* Runs the switch's latency after the packet's head came in. */
-HOT_PATH static void arrive(struct action *action)
+static inline __attribute__((always_inline)) void pass_on(struct packet *packet, uint32_t exit)
 {
-    struct packet *packet = CONTAINER_OF(action, struct packet, arrival);
     struct ib_switch *device = switch_of(packet);
     struct kernel *kernel = device->kernel;
-    uint32_t exit = exit_for(device, packet);
     if (packet->is_adaptive && device->is_adaptive)
         exit = adaptive_exit(device, packet, exit);
     struct switch_port *output = &device->ports[exit];
@@ -210,11 +238,44 @@ HOT_PATH static void arrive(struct action *action)
     /* A faster output must hold back, or it would run out of bits before the tail is in. */
     uint64_t duration_ps = pace_duration_ps(output->link.pace, packet->length_bytes);
     if (kernel->now_ps + duration_ps < tail_ready_ps)
-        kernel_schedule(kernel, tail_ready_ps - duration_ps, link_arrival_rank(packet), action);
+        kernel_schedule(kernel, tail_ready_ps - duration_ps, link_arrival_rank(packet),
+                        &packet->arrival);
     else if (is_unopposed(output, packet))
         forward_by(output, packet, link_forward);
     else
         switch_offer(output, packet);
+}
+
+/* Runs the switch's latency after the packet's head came in. */
+HOT_PATH static void arrive(struct action *action)
+{
+    struct packet *packet = CONTAINER_OF(action, struct packet, arrival);
+    pass_on(packet, exit_for(switch_of(packet), packet));
+}
+
+static void pass_frame_on(struct action *action)
+{
+    struct packet *packet = CONTAINER_OF(action, struct packet, arrival);
+    const struct ib_switch *device = switch_of(packet);
+    uint32_t exit =
+        network_exit(CONTAINER_OF(device->ledger, struct network, ledger), device->receiver.node,
+                     (struct flow_key){packet->wire.slid, packet->wire.dlid, packet->source_port});
+    pass_on(packet, exit <= device->port_count ? exit : 0);
+}
+
+/* A frame that must be held back for a faster output comes again, but takes its room only once. */
+static void admit_frame(struct action *action)
+{
+    static const struct action_type admitted = {.run = pass_frame_on};
+    action->type = &admitted;
+    if (pfc_admit(CONTAINER_OF(action, struct packet, arrival)))
+        pass_frame_on(action);
+}
+
+void switch_use_ethernet(struct ib_switch *device)
+{
+    static const struct action_type arrival = {.run = admit_frame};
+    device->receiver.arrival = &arrival;
 }
 
 bool switch_init(struct ib_switch *device, const struct switch_settings *settings)

@@ -64,6 +64,9 @@ struct switch_settings {
 /* For a switch with its table, counts, kernel and ledger set. False when memory is out. */
 bool switch_init(struct ib_switch *device, const struct switch_settings *settings);
 
+/* Once its cabled ports are Ethernet ports. */
+void switch_use_ethernet(struct ib_switch *device);
+
 /* Queues a packet that is in the switch for an Active output, unless that lane is stalled. */
 void switch_offer(struct switch_port *output, struct packet *packet);
 

@@ -11,6 +11,7 @@
 struct link_lane;
 struct link_receiver;
 struct hca_qp;
+struct held_record;
 struct waits;
 
 /* The work request or processor store behind a packet or a change to memory. */
@@ -47,7 +48,10 @@ struct packet {
     /* The adapter's own until the packet leaves, as tail_ps is. */
     uint8_t awaited, queued_for; /* each an enum wait_reason */
     uint16_t source_port;        /* UDP's, on Ethernet */
-    uint64_t ready_ps;
+    union {
+        uint64_t ready_ps;
+        struct held_record *record; /* once it has left, if someone listens for its fate */
+    };
 
     uint64_t delay_ps;   /* the fabric's, for a packet that is delayed or duplicated */
     struct waits *waits; /* the account of its flow, or NULL */

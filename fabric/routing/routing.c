@@ -3,13 +3,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "fabric/routing/ecmp.h"
 #include "fabric/routing/engines.h"
 #include "fabric/routing/survey.h"
 #include "model/huge_pages.h"
 
-const char *const routing_engine_names[ROUTING_ENGINE_COUNT] = {
+const char *const routing_engine_names[ROUTING_ECMP + 1] = {
     [ROUTING_AUTO] = "auto",   [ROUTING_MINHOP] = "minhop", [ROUTING_UPDN] = "updn",
     [ROUTING_FTREE] = "ftree", [ROUTING_DOR] = "dor",       [ROUTING_DFSSSP] = "dfsssp",
+    [ROUTING_ECMP] = "ecmp",
 };
 
 static const struct engine {
@@ -121,8 +123,8 @@ static bool choose_and_run(struct routing *routing, const struct request *reques
 }
 
 /* Every engine routes all that is connected, so one switch's table tells what is not. */
-static void report_disconnection(const struct routing *routing, const struct topology *topology,
-                                 struct findings *findings)
+void routing_report_disconnection(const struct routing *routing, const struct topology *topology,
+                                  struct findings *findings)
 {
     uint32_t neighbour = topology->nodes[0].ports[1].peer.node;
     const uint8_t *table = topology_is_host(topology, neighbour)
@@ -158,7 +160,7 @@ bool routing_recompute(struct routing *routing, const struct topology *topology,
         routing_free(routing);
         return false;
     }
-    report_disconnection(routing, topology, findings);
+    routing_report_disconnection(routing, topology, findings);
     return true;
 }
 
@@ -186,6 +188,9 @@ void routing_free(struct routing *routing)
 {
     free(routing->tables);
     free(routing->sls);
+    if (routing->ecmp)
+        arena_free(&routing->ecmp->arena);
+    free(routing->ecmp);
     *routing = (struct routing){0};
 }
 

@@ -14,9 +14,10 @@ enum routing_engine {
     ROUTING_DOR,
     ROUTING_DFSSSP,
     ROUTING_ENGINE_COUNT,
+    ROUTING_ECMP = ROUTING_ENGINE_COUNT, /* Ethernet's own, which no manager runs: see ecmp.h */
 };
 
-extern const char *const routing_engine_names[ROUTING_ENGINE_COUNT];
+extern const char *const routing_engine_names[ROUTING_ECMP + 1];
 
 enum {
     NO_ROUTE = 255, /* in a forwarding table, where port 0 is the switch itself */
@@ -29,6 +30,7 @@ struct routing {
     uint8_t *tables; /* for each switch, the exit port for each LID below lid_limit */
     uint8_t *sls;    /* likewise, the SL for its hosts to use; NULL if that is always 0 */
     uint8_t highest_sl;
+    struct ecmp *ecmp; /* with ROUTING_ECMP; the tables then hold just one of the paths */
 };
 
 /* An engine that cannot route the fabric refuses, with the reason and the remedy. */
@@ -42,6 +44,9 @@ bool routing_recompute(struct routing *routing, const struct topology *topology,
                        enum routing_engine engine, const uint8_t *const *old_tables,
                        uint32_t old_lid_limit, struct findings *findings, struct error *error);
 void routing_free(struct routing *routing);
+
+void routing_report_disconnection(const struct routing *routing, const struct topology *topology,
+                                  struct findings *findings);
 
 /* `switch_index` counts switches only: it is the node less the topology's host_count. */
 static inline uint8_t *routing_table(const struct routing *routing, uint32_t switch_index)

@@ -1,5 +1,7 @@
 #include "fabric/routing/survey.h"
 
+#include <math.h>
+
 #include "fabric/routing/dependencies.h"
 #include "fabric/routing/route_tree.h"
 
@@ -91,6 +93,63 @@ static void note_turns(struct surveyor *surveyor, uint32_t lid)
     }
 }
 
+/* Working space for ECMP, where a pair of hosts is shared evenly wherever its paths part. */
+struct spread {
+    uint32_t *hops;
+    double *senders;      /* for each switch */
+    struct turns *onward; /* for each switch, its links towards the target */
+    double *link_pairs;
+};
+
+static void spread_towards(struct surveyor *surveyor, struct spread *spread, uint32_t target)
+{
+    struct graph *graph = &surveyor->graph;
+    uint32_t reached = graph_measure_hops(graph, target, spread->hops);
+    struct link_choices choices = {0};
+    for (uint32_t i = 0; i < reached; i++) {
+        uint32_t at = graph->queue[i];
+        spread->senders[at] = graph_host_count(graph, at);
+        spread->onward[at] = (struct turns){0};
+        if (at != target)
+            graph_closer_links(graph, at, spread->hops, &choices);
+        for (uint32_t k = 0; k < choices.count; k++)
+            turns_flip(&spread->onward[at], choices.links[k] - graph->first_link[at]);
+    }
+    struct turns *turns = surveyor->turns[lane_of(surveyor, 0)];
+    for (uint32_t i = reached; i-- > 1;) {
+        uint32_t at = graph->queue[i];
+        graph_closer_links(graph, at, spread->hops, &choices);
+        double share = spread->senders[at] / choices.count;
+        for (uint32_t k = 0; share > 0 && k < choices.count; k++) {
+            uint32_t link = choices.links[k];
+            uint32_t peer = graph->links[link].peer;
+            spread->senders[peer] += share;
+            spread->link_pairs[link] += share * graph_host_count(graph, target);
+            for (size_t word = 0; word < COUNT_OF(turns->bits); word++)
+                turns[link].bits[word] |= spread->onward[peer].bits[word];
+        }
+    }
+}
+
+/* Some source port takes any of the shortest paths, so the turns of all of them count. */
+static void survey_ecmp(struct surveyor *surveyor)
+{
+    struct graph *graph = &surveyor->graph;
+    struct spread spread = {
+        arena_alloc(&graph->arena, graph->switch_count, sizeof *spread.hops),
+        arena_alloc(&graph->arena, graph->switch_count, sizeof *spread.senders),
+        arena_alloc(&graph->arena, graph->switch_count, sizeof *spread.onward),
+        arena_alloc(&graph->arena, graph->link_count, sizeof *spread.link_pairs),
+    };
+    if (graph->arena.failed)
+        return;
+    for (uint32_t target = 0; target < graph->switch_count; target++)
+        if (graph_host_count(graph, target))
+            spread_towards(surveyor, &spread, target);
+    for (uint32_t link = 0; link < graph->link_count; link++)
+        surveyor->link_routes[link] = (uint64_t)llround(spread.link_pairs[link]);
+}
+
 static struct cable_end exit_of(const struct graph *graph, uint32_t link)
 {
     uint32_t at = graph->links[graph->links[link].reverse].peer;
@@ -162,6 +221,8 @@ bool survey_routes(struct survey *survey, const struct routing *routing,
                 note_turns(&surveyor, lid);
             }
         }
+        if (routing->ecmp)
+            survey_ecmp(&surveyor);
         sum_up(&surveyor);
         find_loop(&surveyor);
     }

@@ -10,7 +10,10 @@ struct survey {
     uint64_t reachable_pairs, unreachable_pairs;
     uint32_t unreachable_from, unreachable_to; /* one such pair, if there is any */
 
-    /* For each cable between switches, the reachable pairs that enter it at ends[0] and ends[1]. */
+    /*
+     * For each cable between switches, the reachable pairs that enter it at ends[0] and ends[1].
+     * Under ECMP, the mean over all source ports.
+     */
     uint64_t (*routes)[2];
     uint64_t max_routes_per_link;
 

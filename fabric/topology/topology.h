@@ -67,6 +67,12 @@ static inline bool topology_is_host(const struct topology *topology, uint32_t no
     return node < topology->host_count;
 }
 
+/* All cables are of one link layer. */
+static inline bool topology_is_ethernet(const struct topology *topology)
+{
+    return topology->cable_count && topology->cables->settings.speed.is_ethernet;
+}
+
 /* Cabled ports are numbered from 0 to twice the cables. */
 static inline struct cable_end topology_cabled_port(const struct topology *topology, uint32_t index)
 {

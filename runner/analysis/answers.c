@@ -1,5 +1,6 @@
 #include "runner/analysis/answers.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "fabric/holdups.h"
@@ -124,6 +125,27 @@ static void answer_flows(struct inquiry *inquiry, uint32_t entry)
     sums_clear(&inquiry->sums);
 }
 
+/* Pauses that an adapter sends, and that reach flows which do not go there, are a storm. */
+static void note_storm(const struct inquiry *inquiry, const struct victims *victims)
+{
+    static const struct finding_kind pause_storm = {
+        "pause_storm", SEVERITY_WARNING,
+        "Find why that host drains slowly. To shield the others, give them another sl, turn on "
+        "fabric.congestion_control, or set fabric.pfc.watchdog below the length of its pauses."};
+    const struct results *results = inquiry->results;
+    const struct topology *topology = &results->scenario->topology;
+    uint32_t host = link_target(topology, victims->root);
+    struct cable_end port = topology_cabled_port(topology, victims->root);
+    struct port_counters counters = network_port_counters(inquiry->paths.network, port);
+    if (topology_is_host(topology, host) && counters.paused_ps)
+        findings_add(inquiry->cluster->findings, &pause_storm,
+                     "%s kept %s[%u] paused for %.0f%% of the run. The pauses spread, and held up "
+                     "flows of %s that do not go there (%" PRIu64 " in all).",
+                     topology->nodes[host].name, topology->nodes[port.node].name, port.port,
+                     100 * (double)counters.paused_ps / (double)results->end_ps,
+                     results->traffic[victims->entry]->name, victims->flows_of_root);
+}
+
 static void find_victims(struct inquiry *inquiry, uint32_t entry)
 {
     struct answers *answers = inquiry->answers;
@@ -137,8 +159,10 @@ static void find_victims(struct inquiry *inquiry, uint32_t entry)
     }
     victims.root = sums_largest(&inquiry->sums, 0, inquiry->place_count);
     victims.flows_of_root = (uint64_t)inquiry->sums.by_key[victims.root];
-    if (victims.flows)
+    if (victims.flows) {
         answers->victims[answers->victim_count++] = victims;
+        note_storm(inquiry, &victims);
+    }
     sums_clear(&inquiry->sums);
 }
 

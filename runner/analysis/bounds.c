@@ -7,6 +7,7 @@
 #include <math.h>
 
 #include "hca/pcie.h"
+#include "model/wire/roce.h"
 #include "runner/analysis/sums.h"
 #include "runner/analysis/unloaded.h"
 #include "runner/host/demand.h"
@@ -60,7 +61,7 @@ static uint64_t segment_wire_bytes(const struct traffic_description *traffic, ui
 {
     const struct connection_end *end = &traffic->connection.usual;
     bytes += IPOIB_HEADER_BYTES + IP_HEADER_BYTES + TCP_HEADER_BYTES;
-    return message_wire_bytes(TRAFFIC_SEND, bytes, end->path_mtu) +
+    return message_wire_bytes(false, TRAFFIC_SEND, bytes, end->path_mtu) +
            (end->type == IBTWIN_QPT_UD ? WIRE_DETH_BYTES : 0);
 }
 
@@ -80,9 +81,10 @@ static double payload_share(const struct survey_of_demand *survey, const struct 
     if (traffic->pattern == PATTERN_IPOIB)
         return (double)traffic->size_bytes / (double)ipoib_write_wire_bytes(traffic);
     if (!survey->has_one_size)
-        return mtu_bytes / (double)(mtu_bytes + WIRE_BARE_BYTES);
-    return (double)traffic->size_bytes /
-           (double)message_wire_bytes(traffic->op, traffic->size_bytes, mtu_bytes);
+        return mtu_bytes / (double)(mtu_bytes + wire_bare_bytes(survey->scenario->is_roce));
+    return (double)traffic->size_bytes / (double)message_wire_bytes(survey->scenario->is_roce,
+                                                                    traffic->op,
+                                                                    traffic->size_bytes, mtu_bytes);
 }
 
 static void use_link(struct survey_of_demand *survey, uint32_t link, double share)
@@ -139,8 +141,8 @@ static bool visit_demand(void *context, const struct demand *demand)
     if (survey->has_fixed_routes) {
         uint32_t lid = topology->nodes[demand->sink].lid +
                        connection_end_at(&survey->traffic->connection, demand->source)->path_bits;
-        for (struct walk walk = {survey->paths->network, NULL, demand->source, (uint16_t)lid, 0, 0};
-             walk_on(&walk);)
+        struct way way = {.from = demand->source, .to_lid = (uint16_t)lid};
+        for (struct walk walk = walk_along(survey->paths->network, NULL, way); walk_on(&walk);)
             use_link(survey, walk.link, share);
     } else {
         use_any_route(survey, demand, share);
@@ -256,7 +258,9 @@ bool bounds_find(struct answers *answers, const struct flow_paths *paths, struct
         if (survey.traffic->connection.usual.type != IBTWIN_QPT_RC &&
             survey.traffic->pattern != PATTERN_IPOIB)
             continue;
-        survey.has_fixed_routes = !paths->results->sweeps && !entry_is_adaptive(scenario, entry);
+        /* ECMP's collisions are luck, so its bound is that of the best hash. */
+        survey.has_fixed_routes = !paths->results->sweeps && !paths->reroute &&
+                                  !paths->network->ecmp && !entry_is_adaptive(scenario, entry);
         survey.has_one_size = has_one_size(survey.traffic);
         survey.main_share = main_share(survey.traffic);
         struct entry_answer *answer = &answers->entries[entry];

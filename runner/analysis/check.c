@@ -8,6 +8,7 @@
 #include "runner/host/pattern.h"
 #include "runner/host/schedule.h"
 #include "runner/scenario/steps.h"
+#include "runner/world/pfc_findings.h"
 #include "runner/world/routes.h"
 #include "runner/world/world.h"
 
@@ -227,6 +228,7 @@ bool check_scenario(const struct scenario *scenario, struct check_results *resul
     /* A bare fabric may come to carry any SL. */
     uint32_t sls = routes_sls(cluster->routing, scenario);
     warn_of_starved_lanes(scenario->qos, sls ? sls : UINT32_MAX, cluster->findings);
+    warn_of_headroom(cluster->network, scenario, cluster->findings);
     struct checker checker = {scenario, cluster, results->routes.unreachable_pairs == 0, NULL};
     ok = ok && check_connections(&checker);
     for (uint32_t i = 0; ok && i < scenario->traffic_count; i++)

@@ -13,6 +13,8 @@ static const struct finding_kind credit_loop = {
     "credit_loop", SEVERITY_WARNING,
     "Route with updn; or with dfsssp, a VL for each of its SLs, and no sl in any connection."};
 
+static const struct finding_kind pause_loop = {"credit_loop", SEVERITY_WARNING, PAUSE_LOOP_REMEDY};
+
 static void rank_link(struct route_health *health, const struct topology *topology,
                       struct cable_end from, uint64_t routes, struct arena *arena)
 {
@@ -53,7 +55,14 @@ static void name_loop(struct route_health *health, const struct topology *topolo
             directed_link_name(topology, survey->loop[i], arena);
     /* The engine's own warning says less. */
     findings_withdraw(findings, "credit_loop_possible");
-    if (survey->loop_length && !arena->failed)
+    if (!survey->loop_length || arena->failed)
+        return;
+    if (topology_is_ethernet(topology))
+        findings_add(findings, &pause_loop,
+                     "The routes let %u links pause each other on priority %u, starting with %s. "
+                     "Under load PFC can deadlock.",
+                     survey->loop_length, survey->loop_vl, health->credit_loop[0]);
+    else
         findings_add(findings, &credit_loop,
                      "The routes let %u links wait for each other's credits on VL %u, starting "
                      "with %s. Under load they can deadlock.",
@@ -70,6 +79,7 @@ bool check_routes(struct route_health *health, const struct scenario *scenario,
         return false;
     *health = (struct route_health){
         .engine = routing->engine,
+        .is_roce = scenario->is_roce,
         .reachable_pairs = survey.reachable_pairs,
         .unreachable_pairs = survey.unreachable_pairs,
         .longest_path = survey.longest_path,

@@ -11,6 +11,7 @@ enum {
 /* Pairs are ordered pairs of hosts, and a link is one direction of a cable between switches. */
 struct route_health {
     enum routing_engine engine;
+    bool is_roce;
     uint64_t reachable_pairs, unreachable_pairs;
     uint32_t longest_path; /* in cables */
     double mean_path;

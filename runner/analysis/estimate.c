@@ -44,7 +44,7 @@ static bool build(struct flow_model *model, struct findings *findings)
     if (!routes_create(&model->routing, scenario, findings, model->error) ||
         !warn_of_hidden_loop(&model->routing, scenario, findings, model->error))
         return false;
-    model->qos = scenario->qos ? *scenario->qos : qos_usual();
+    model->qos = scenario->qos ? *scenario->qos : qos_usual_for(scenario->is_roce);
     for (uint8_t vl = 0; vl < (uint8_t)VL_MANAGEMENT; vl++)
         model->served_vls |= (uint32_t)qos_serves(&model->qos, vl) << vl;
     struct arena *arena = &model->arena;
@@ -57,6 +57,9 @@ static bool build(struct flow_model *model, struct findings *findings)
     model->qp_counts = arena_alloc(arena, scenario->topology.host_count, sizeof *model->qp_counts);
     if (arena->failed || findings->arena.failed)
         return error_out_of_memory(model->error);
+    /* A run makes these QPs first, and under ECMP the numbers of the rest decide their paths. */
+    for (uint32_t i = 0; model->routing.ecmp && i < 2 * scenario->connection_count; i++)
+        model->qp_counts[scenario->connections[i / 2].sides[i % 2].host]++;
     for (uint32_t i = 0; i < scenario->traffic_count; i++)
         if (!estimate_add_streams(model, i))
             return false;

@@ -14,7 +14,7 @@ static bool has_bit_errors(const struct topology *topology)
 }
 
 struct connection_traits {
-    bool uses_cm, lacks_receives, overruns_reads;
+    bool uses_cm, lacks_receives, overruns_reads, hides_qp_numbers;
 };
 
 static struct connection_traits traits_of(const struct scenario *scenario)
@@ -33,6 +33,8 @@ static struct connection_traits traits_of(const struct scenario *scenario)
             most_asked = (uint32_t)max_u64(most_asked, end->max_rd_atomic);
             least_allowed = (uint32_t)min_u64(least_allowed, end->max_dest_rd_atomic);
         }
+        traits.hides_qp_numbers |=
+            traffic_is_collective(traffic) || traffic->pattern == PATTERN_UNIFORM;
         traits.uses_cm |= connection->setup == SETUP_CM;
         traits.overruns_reads |= most_asked > least_allowed;
     }
@@ -61,6 +63,11 @@ bool estimate_list_blind_spots(struct estimate *estimate, const struct flow_mode
         {model->has_full_link,
          {"backpressure", "Flows share a full link. Its queues can hold up other flows, and "
                           "switches share it by input port, not by flow."}},
+        {scenario->is_roce && model->has_full_link,
+         {"overflow", "Packets that full buffers drop, without PFC or with too little headroom."}},
+        {model->routing.ecmp && traits.hides_qp_numbers,
+         {"ecmp", "Which flows collide: with collectives or uniform traffic, a run numbers its "
+                  "QPs otherwise, and so hashes them to other paths."}},
         {scenario->program_count > 0, {"programs", "The programs, and the load that they add."}},
         {scenario->fault_count > 0, {"faults", "The faults: the fabric is taken as healthy."}},
         {has_bit_errors(&scenario->topology),

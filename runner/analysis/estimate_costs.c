@@ -1,9 +1,12 @@
 /* What one message takes from links and adapters, and how long it takes alone. */
 #include <math.h>
 
+#include "fabric/routing/ecmp.h"
+#include "hca/hca.h"
 #include "hca/pcie.h"
 #include "hca/profiles/costs.h"
 #include "model/time.h"
+#include "model/wire/roce.h"
 #include "runner/analysis/estimate_model.h"
 #include "runner/analysis/unloaded.h"
 
@@ -135,8 +138,9 @@ static bool refuse_path(const struct charge *charge, const struct leg *leg, cons
                        scenario->topology.nodes[leg->to].name, problem);
 }
 
-/* Follows the tables, and adds the time of the leg's cables and switches to `*flight_ns`. */
-static bool cross(struct charge *charge, const struct leg *leg, double *flight_ns)
+/* For that share of the messages, it follows the routes and adds their time to `*flight_ns`. */
+static bool cross_by(struct charge *charge, const struct leg *leg, uint16_t source_port,
+                     double share, double *flight_ns)
 {
     const struct flow_model *model = charge->model;
     const struct scenario *scenario = model->scenario;
@@ -159,29 +163,51 @@ static bool cross(struct charge *charge, const struct leg *leg, double *flight_n
         uint32_t link =
             2 * port->cable + (cable->ends[1].node == at.node && cable->ends[1].port == at.port);
         double wire_ns = ns_at_gbps(leg->wire_bytes, cable_gbps(&cable->settings));
-        double credit_ns = credit_time_ns(scenario, leg, &cable->settings, port->peer.node);
-        occupy(charge, link, wire_ns);
+        double credit_ns = scenario->is_roce
+                               ? 0
+                               : credit_time_ns(scenario, leg, &cable->settings, port->peer.node);
+        occupy(charge, link, share * wire_ns);
         if (credit_ns > wire_ns)
             occupy(charge, lane_resource(topology, link, vl), credit_ns);
         charge->slowest_ns = fmax(charge->slowest_ns, wire_ns);
-        *flight_ns += ns(cable->settings.delay_ps);
+        *flight_ns += share * ns(cable->settings.delay_ps);
         at.node = port->peer.node;
         if (at.node == leg->to)
             return true;
         if (topology_is_host(topology, at.node))
             break;
-        *flight_ns += ns(scenario->switch_latency_ps);
-        at.port = routing_table(&model->routing, at.node - topology->host_count)[lid];
+        *flight_ns += share * ns(scenario->switch_latency_ps);
+        at.port = routing_exit(&model->routing, at.node - topology->host_count,
+                               (struct flow_key){topology->nodes[leg->from].lid, lid, source_port});
     }
     return refuse_path(charge, leg, "have no route");
 }
 
+/* Under ECMP each pair of QPs has its own path, and the flow's are the latest at both hosts. */
+static bool cross(struct charge *charge, const struct leg *leg, double *flight_ns)
+{
+    const struct flow_model *model = charge->model;
+    if (!model->routing.ecmp)
+        return cross_by(charge, leg, 0, 1, flight_ns);
+    const struct traffic_description *traffic = charge->traffic;
+    uint32_t first = HCA_FIRST_QP_NUMBER - (traffic_is_collective(traffic) ? 0 : traffic->qps);
+    for (uint32_t i = 0; i < traffic->qps; i++) {
+        uint16_t port = roce_source_port(0, first + model->qp_counts[leg->from] + i,
+                                         first + model->qp_counts[leg->to] + i);
+        if (!cross_by(charge, leg, port, 1.0 / traffic->qps, flight_ns))
+            return false;
+    }
+    return true;
+}
+
 /* The payload's leg, and the one of ACKs or requests that goes against it. */
-static void make_legs(const struct traffic_description *traffic, const struct demand *demand,
-                      const struct hca_profile *sender, struct leg *out, struct leg *back)
+static void make_legs(bool is_roce, const struct traffic_description *traffic,
+                      const struct demand *demand, const struct hca_profile *sender,
+                      struct leg *out, struct leg *back)
 {
     const struct connection_end *end = connection_end_at(&traffic->connection, demand->source);
-    double bare_bytes = WIRE_BARE_BYTES + (end->is_global ? WIRE_GRH_BYTES : 0);
+    double bare_bytes =
+        wire_bare_bytes(is_roce) + (end->is_global && !is_roce ? WIRE_GRH_BYTES : 0U);
     double payload_bytes = 4 * ceil(demand_bytes(demand) / 4);
     double packets = fmax(1, ceil(demand_bytes(demand) / end->path_mtu));
     double extra_bytes = end->type == IBTWIN_QPT_UD ? WIRE_DETH_BYTES : 0;
@@ -281,7 +307,7 @@ bool estimate_charge(struct flow_model *model, const struct traffic_description 
     bool is_answered = is_atomic || demand->is_read;
     struct leg out;
     struct leg back;
-    make_legs(traffic, demand, source, &out, &back);
+    make_legs(model->scenario->is_roce, traffic, demand, source, &out, &back);
     struct charge charge = {model, traffic, messages, 0};
     struct charge answers = charge;
     if (back.wire_bytes < LEAST_LEG_SHARE * out.wire_bytes)

@@ -10,7 +10,7 @@ bool flow_paths_init(struct flow_paths *paths, struct world *world, struct arena
         .results = results,
         .network = world_network(world),
         .first_routing = world_cluster(world)->routing,
-        .reroute = results->sweeps,
+        .reroute = results->sweeps ? results->sweeps : results->convergence,
         .marks = arena_alloc(arena, (size_t)2 * results->scenario->topology.cable_count,
                              sizeof *paths->marks),
     };
@@ -24,11 +24,9 @@ static uint32_t exit_port(const struct walk *walk)
     const struct topology *topology = walk->network->topology;
     if (topology_is_host(topology, walk->node))
         return walk->hops == 0;
-    if (!walk->routing)
-        return network_route(walk->network, walk->node, walk->lid);
-    return walk->lid < walk->routing->lid_limit
-               ? routing_table(walk->routing, walk->node - topology->host_count)[walk->lid]
-               : 0;
+    return walk->routing
+               ? routing_exit(walk->routing, walk->node - topology->host_count, walk->flow)
+               : network_exit(walk->network, walk->node, walk->flow);
 }
 
 bool walk_on(struct walk *walk)
@@ -59,13 +57,15 @@ static struct way way_in(const struct flow_paths *paths, enum flow_direction dir
     return direction == WITH_PAYLOAD ? paths->way : way_back(paths->way);
 }
 
-static void mark_routes(struct flow_paths *paths, const struct routing *routing)
+static void mark_routes(struct flow_paths *paths, const struct flow_result *flow,
+                        const struct routing *routing)
 {
-    for (enum flow_direction direction = WITH_PAYLOAD; direction <= AGAINST_PAYLOAD; direction++) {
-        struct way way = way_in(paths, direction);
-        struct walk walk = {paths->network, routing, way.from, way.to_lid, 0, 0};
-        while (walk_on(&walk))
-            paths->marks[walk.link][direction] = paths->mark;
+    for (uint32_t i = 0; i < flow_way_count(flow); i++) {
+        struct way way = way_of_payload(flow, i);
+        for (struct walk walk = walk_along(paths->network, routing, way); walk_on(&walk);)
+            paths->marks[walk.link][WITH_PAYLOAD] = paths->mark;
+        for (struct walk walk = walk_along(paths->network, routing, way_back(way)); walk_on(&walk);)
+            paths->marks[walk.link][AGAINST_PAYLOAD] = paths->mark;
     }
 }
 
@@ -73,13 +73,13 @@ void flow_paths_select(struct flow_paths *paths, uint32_t entry, const struct fl
 {
     const struct sweep_result *reroute = paths->reroute;
     paths->mark++;
-    paths->way = way_of_payload(flow);
+    paths->way = way_of_payload(flow, 0);
     paths->is_adaptive = entry_is_adaptive(paths->results->scenario, entry);
     if (reroute && flow->tally.first_post_ps < reroute->end_ps)
-        mark_routes(paths, paths->first_routing);
+        mark_routes(paths, flow, paths->first_routing);
     if (!reroute ||
         max_u64(flow->tally.last_completion_ps, flow->waits.since_ps) > reroute->start_ps)
-        mark_routes(paths, NULL);
+        mark_routes(paths, flow, NULL);
 }
 
 static bool is_on_shortest_path(const struct network *network, struct way way, uint32_t link)

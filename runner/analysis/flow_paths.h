@@ -2,23 +2,33 @@
 #ifndef IBTWIN_RUNNER_ANALYSIS_FLOW_PATHS_H
 #define IBTWIN_RUNNER_ANALYSIS_FLOW_PATHS_H
 
-#include "fabric/network.h"
+#include "fabric/ethernet.h"
 #include "runner/world/world.h"
 
 /* One direction of a flow. */
 struct way {
     uint32_t from, to;
     uint16_t from_lid, to_lid;
+    uint16_t source_port, source_port_back; /* under ECMP */
 };
 
-static inline struct way way_of_payload(const struct flow_result *flow)
+/* Under ECMP each of a flow's pairs of QPs has a way of its own. */
+static inline uint32_t flow_way_count(const struct flow_result *flow)
 {
-    return (struct way){flow->source, flow->sink, flow->source_lid, flow->sink_lid};
+    return flow->source_port_count ? flow->source_port_count : 1;
+}
+
+static inline struct way way_of_payload(const struct flow_result *flow, uint32_t index)
+{
+    const uint16_t *ports = flow->source_ports ? flow->source_ports[index] : NULL;
+    return (struct way){flow->source,   flow->sink,           flow->source_lid,
+                        flow->sink_lid, ports ? ports[0] : 0, ports ? ports[1] : 0};
 }
 
 static inline struct way way_back(struct way way)
 {
-    return (struct way){way.to, way.from, way.to_lid, way.from_lid};
+    return (struct way){way.to,         way.from, way.to_lid, way.from_lid, way.source_port_back,
+                        way.source_port};
 }
 
 struct flow_paths {
@@ -41,10 +51,18 @@ struct walk {
     const struct network *network;
     const struct routing *routing;
     uint32_t node;
-    uint16_t lid;
+    struct flow_key flow;
     uint32_t hops;
     uint32_t link; /* the latest, which led to `node` */
 };
+
+static inline struct walk walk_along(const struct network *network, const struct routing *routing,
+                                     struct way way)
+{
+    return (struct walk){network, routing, way.from, {way.from_lid, way.to_lid, way.source_port},
+                         0,       0};
+}
+
 bool walk_on(struct walk *walk);
 
 bool entry_is_adaptive(const struct scenario *scenario, uint32_t entry);

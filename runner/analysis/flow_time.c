@@ -74,12 +74,14 @@ static struct limit_at limit_of_pacing(const struct flow_paths *paths,
 {
     struct limit_at at = at_sender;
     double most = SATURATED_SHARE;
-    for (struct walk walk = {paths->network, NULL, flow->source, flow->sink_lid, 0, 0};
-         walk_on(&walk);) {
-        double utilisation = link_utilisation(paths, walk.link);
-        if (utilisation >= most) {
-            most = utilisation;
-            at = (struct limit_at){LIMIT_LINK, walk.link};
+    for (uint32_t i = 0; i < flow_way_count(flow); i++) {
+        for (struct walk walk = walk_along(paths->network, NULL, way_of_payload(flow, i));
+             walk_on(&walk);) {
+            double utilisation = link_utilisation(paths, walk.link);
+            if (utilisation >= most) {
+                most = utilisation;
+                at = (struct limit_at){LIMIT_LINK, walk.link};
+            }
         }
     }
     return at;

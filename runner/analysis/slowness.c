@@ -3,6 +3,8 @@
 #include <math.h>
 
 #include "fabric/control.h"
+#include "fabric/ethernet.h"
+#include "model/wire/roce.h"
 #include "runner/analysis/answers.h"
 #include "runner/host/cluster.h"
 
@@ -16,17 +18,19 @@ static const struct finding_kind rnr_waits = {
     "rnr_waits", SEVERITY_NOTE,
     "Keep no more Sends in flight than the peer has receives, and give it a short min_rnr_timer."};
 
-/* How much of the run the busiest link between two hosts spent sending or short of credits. */
+/* How much of the run the busiest link between two QPs spent sending or short of credits. */
 static double busiest_link_share(const struct world *world, const struct results *results,
-                                 const struct host *from, const struct host *to)
+                                 const struct hca_qp *sender, const struct hca_qp *receiver)
 {
+    const struct host *from = host_of_qp(sender);
+    struct flow_key flow = {sender->hca->port->lid, receiver->hca->port->lid,
+                            roce_source_port(0, sender->core.number, receiver->core.number)};
     const struct topology *topology = &results->scenario->topology;
     const struct network *network = from->cluster->network;
-    uint32_t cables = network_hops(network, from->index, to->hca.port->lid);
+    uint32_t cables = network_hops(network, from->index, flow.destination);
     double share = cables ? 0 : 1;
     for (uint32_t node = from->index; cables-- && share < NOTABLE_SHARE;) {
-        uint8_t port =
-            topology_is_host(topology, node) ? 1 : network_route(network, node, to->hca.port->lid);
+        uint8_t port = topology_is_host(topology, node) ? 1 : network_exit(network, node, flow);
         struct port_counters counters = world_port_counters(world, node, port);
         share = fmax(share, (double)(counters.busy_ps + counters.credit_wait_ps) /
                                 (double)results->end_ps);
@@ -68,7 +72,7 @@ static void explain_qp(const struct world *world, const struct results *results,
         return;
     }
     /* Reads also queue behind their depth when the path is full, and more would then not help. */
-    double link_share = busiest_link_share(world, results, peer_host, host);
+    double link_share = busiest_link_share(world, results, peer, qp);
     if (link_share < NOTABLE_SHARE && qp->core.attributes.max_rd_atomic &&
         !has_slow_adapter(results, qp))
         findings_add(host->cluster->findings, &read_depth_bound,

@@ -1,4 +1,6 @@
 #include "runner/analysis/stall_words.h"
+#include "fabric/pfc.h"
+#include "runner/world/routes.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -26,6 +28,7 @@ static const struct finding_kind wait_cycle = {"wait_cycle", SEVERITY_ERROR,
 static const struct finding_kind credit_loop = {"credit_loop", SEVERITY_ERROR,
                                                 "The routes form a cycle of buffers. Use an engine "
                                                 "that is free of them: updn, ftree or dfsssp."};
+static const struct finding_kind pause_loop = {"credit_loop", SEVERITY_ERROR, PAUSE_LOOP_REMEDY};
 static const struct finding_kind read_depth_zero = {"read_depth_zero", SEVERITY_ERROR,
                                                     "Set max_rd_atomic to 1 or more."};
 static const struct finding_kind queue_drained = {
@@ -83,8 +86,9 @@ static struct words who(const struct standstill *standstill, const struct party 
         say(&words, "QP %u of %s at %s", party->qp->core.number, party->qp->name,
             host_name(host_of_qp(party->qp)));
     else
-        say(&words, "%s[%u] -> %s VL%u", nodes[party->port.node].name, party->port.port,
+        say(&words, "%s[%u] -> %s %s%u", nodes[party->port.node].name, party->port.port,
             nodes[nodes[party->port.node].ports[party->port.port].peer.node].name,
+            standstill->cluster->scenario->is_roce ? "priority " : "VL",
             standstill->network->vl_of_lane[party->lane]);
     return words;
 }
@@ -277,7 +281,16 @@ static void say_lane(struct words *words, const struct standstill *standstill,
     const struct link_lane *lane =
         &network_link_port(standstill->network, party->port)->lanes[party->lane];
     const struct packet *head = head_packet(standstill->network, party);
-    say(words, "%u credits, of which it has %u", lane->wanted_blocks, credits_total(&lane->buffer));
+    const struct pfc_port *pfc = lane->port->pfc;
+    if (pfc)
+        say(words,
+            "the end of a pause that began at %s (its peer holds %u bytes, and resumes it at "
+            "%" PRIu64 ")",
+            time_text(pfc->paused_since_ps[party->lane]).text,
+            pfc_held_bytes(pfc->peer, party->lane), pfc->peer->plan.xon_bytes);
+    else
+        say(words, "%u credits, of which it has %u", lane->wanted_blocks,
+            credits_total(&lane->buffer));
     if (!head)
         return;
     const struct host *from = cluster_host_at_lid(standstill->cluster, head->wire.slid);
@@ -411,6 +424,11 @@ void stall_add_cycle(const struct standstill *standstill, const struct stall *st
     const char *start = stall->waiters[0].who;
     if (first->program || first->qp)
         findings_add(findings, &wait_cycle, "%s waits for %s%s.", start, words.text, start);
+    else if (standstill->cluster->scenario->is_roce)
+        findings_add(findings, &pause_loop,
+                     "PFC deadlock: %u links form a cycle of full buffers, in which each is paused "
+                     "until the next has drained, starting with %s.",
+                     stall->cycle_length, start);
     else
         findings_add(
             findings, &credit_loop,

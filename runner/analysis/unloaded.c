@@ -3,18 +3,21 @@
 #include <math.h>
 
 #include "hca/profiles/costs.h"
+#include "model/wire/roce.h"
 
 bool entry_has_plain_messages(const struct traffic_description *traffic)
 {
     return traffic_is_among(traffic, PLAIN_PATTERNS);
 }
 
-uint64_t message_wire_bytes(enum traffic_op op, uint64_t size_bytes, uint32_t mtu_bytes)
+uint64_t message_wire_bytes(bool is_roce, enum traffic_op op, uint64_t size_bytes,
+                            uint32_t mtu_bytes)
 {
+    uint32_t bare_bytes = wire_bare_bytes(is_roce);
     if (op == TRAFFIC_FETCH_ADD)
-        return WIRE_BARE_BYTES + WIRE_AETH_BYTES + WIRE_ATOMIC_ACK_ETH_BYTES;
+        return bare_bytes + WIRE_AETH_BYTES + WIRE_ATOMIC_ACK_ETH_BYTES;
     uint64_t packets = wire_packet_count((uint32_t)size_bytes, mtu_bytes);
-    uint64_t bytes = divide_up(size_bytes, 4) * 4 + packets * WIRE_BARE_BYTES;
+    uint64_t bytes = divide_up(size_bytes, 4) * 4 + packets * bare_bytes;
     if (op == TRAFFIC_READ)
         return bytes + min_u64(packets, 2) * WIRE_AETH_BYTES;
     return bytes + (op == TRAFFIC_WRITE ? WIRE_RETH_BYTES : 0);
@@ -37,8 +40,7 @@ static struct transit transit_of(const struct flow_paths *paths, struct way way)
     const struct scenario *scenario = paths->results->scenario;
     const struct routing *routing = paths->reroute ? paths->first_routing : NULL;
     struct transit transit = {0};
-    for (struct walk walk = {paths->network, routing, way.from, way.to_lid, 0, 0};
-         walk_on(&walk);) {
+    for (struct walk walk = walk_along(paths->network, routing, way); walk_on(&walk);) {
         const struct cable_settings *cable = &scenario->topology.cables[walk.link / 2].settings;
         transit.delay_ps +=
             (double)(cable->delay_ps + (walk.hops > 1 ? scenario->switch_latency_ps : 0));
@@ -77,20 +79,22 @@ struct unloaded unloaded_times(const struct flow_paths *paths, uint32_t entry,
     const struct scenario *scenario = paths->results->scenario;
     const struct traffic_description *traffic = &scenario->traffic[entry];
     uint32_t mtu_bytes = connection_end_at(&traffic->connection, flow->source)->path_mtu;
-    struct transit out = transit_of(paths, way_of_payload(flow));
-    struct transit back = transit_of(paths, way_back(way_of_payload(flow)));
+    struct transit out = transit_of(paths, way_of_payload(flow, 0));
+    struct transit back = transit_of(paths, way_back(way_of_payload(flow, 0)));
+    uint32_t bare_bytes = wire_bare_bytes(scenario->is_roce);
     uint32_t back_bytes =
-        WIRE_BARE_BYTES + (traffic->op == TRAFFIC_READ ? WIRE_RETH_BYTES : WIRE_AETH_BYTES);
+        bare_bytes + (traffic->op == TRAFFIC_READ ? WIRE_RETH_BYTES : WIRE_AETH_BYTES);
     if (traffic->op == TRAFFIC_FETCH_ADD)
-        back_bytes = WIRE_BARE_BYTES + WIRE_ATOMIC_ETH_BYTES;
+        back_bytes = bare_bytes + WIRE_ATOMIC_ETH_BYTES;
     double back_ps = back.delay_ps + back_bytes * back.ps_per_byte +
                      (double)answer_delay_ps(scenario, traffic, flow);
     double fixed_ps = out.delay_ps + (double)request_delay_ps(scenario, traffic, flow) + back_ps;
     uint64_t size_bytes =
         flow->tally.messages ? flow->tally.bytes / flow->tally.messages : traffic->size_bytes;
-    uint64_t packet_bytes =
-        message_wire_bytes(traffic->op, min_u64(size_bytes, mtu_bytes), mtu_bytes);
-    uint64_t message_bytes = message_wire_bytes(traffic->op, size_bytes, mtu_bytes);
+    uint64_t packet_bytes = message_wire_bytes(scenario->is_roce, traffic->op,
+                                               min_u64(size_bytes, mtu_bytes), mtu_bytes);
+    uint64_t message_bytes =
+        message_wire_bytes(scenario->is_roce, traffic->op, size_bytes, mtu_bytes);
     double message_ps = fixed_ps + (double)message_bytes * out.ps_per_byte;
     /* A ping-pong reports one way. */
     if (traffic_is_ping_pong(traffic))

@@ -17,7 +17,8 @@ struct unloaded unloaded_times(const struct flow_paths *paths, uint32_t entry,
 bool entry_has_plain_messages(const struct traffic_description *traffic);
 
 /* What a message of that size puts on the wire in the direction of its payload. */
-uint64_t message_wire_bytes(enum traffic_op op, uint64_t size_bytes, uint32_t mtu_bytes);
+uint64_t message_wire_bytes(bool is_roce, enum traffic_op op, uint64_t size_bytes,
+                            uint32_t mtu_bytes);
 
 /* A rate of 0 is no limit. */
 static inline double ns_at_rate(uint64_t per_second)

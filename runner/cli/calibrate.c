@@ -14,7 +14,7 @@ static bool read_bench(const struct arguments *arguments, struct bench *bench, s
     if (!speed)
         return error_input(error, "calibrate needs the speed of the links, which perftest does not "
                                   "print; add it as in --speed 4xEDR (iblinkinfo shows it)");
-    if (!link_speed_parse(speed, &bench->speed))
+    if (!link_speed_parse(speed, &bench->speed) || bench->speed.is_ethernet)
         return error_input(error, "--speed: got \"%s\"; use " LINK_SPEED_CHOICES, speed);
     const char *switches = option_value(arguments, OPTION_SWITCHES);
     uint64_t count = 1;

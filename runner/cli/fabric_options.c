@@ -10,7 +10,8 @@
 static bool choose_routing(struct scenario *scenario, const char *name, struct error *error)
 {
     struct suggestion suggestion = {.wanted = name};
-    for (enum routing_engine engine = 0; engine < ROUTING_ENGINE_COUNT; engine++) {
+    enum routing_engine last = scenario->is_roce ? ROUTING_ECMP : ROUTING_ENGINE_COUNT - 1;
+    for (enum routing_engine engine = 0; engine <= last; engine++) {
         if (strcasecmp(name, routing_engine_names[engine]) == 0) {
             scenario->routing = engine;
             return true;

@@ -1,4 +1,5 @@
 #include "runner/host/endpoint.h"
+#include "model/wire/roce.h"
 
 #include "hca/services.h"
 #include "runner/host/connection_manager.h"
@@ -70,6 +71,23 @@ static void note_way(struct flow_result *flow, const struct traffic_description 
     flow->sl = source->address.sl;
 }
 
+static bool note_source_ports(struct flow_result *flow, const struct traffic *traffic,
+                              struct hca_qp *const qps[2])
+{
+    if (!traffic->cluster->routing->ecmp || flow->source_port_count == traffic->description->qps)
+        return true;
+    if (!flow->source_ports)
+        flow->source_ports = arena_alloc(&traffic->cluster->kernel->arena,
+                                         traffic->description->qps, sizeof *flow->source_ports);
+    for (uint32_t i = 0; flow->source_ports && i < 2; i++) {
+        const struct wire_grh *grh = qps[i]->hca->services ? hca_path(qps[i]).grh : NULL;
+        flow->source_ports[flow->source_port_count][host_of_qp(qps[i])->index != flow->source] =
+            roce_source_port(grh ? grh->flow_label : 0, qps[i]->core.number, qps[!i]->core.number);
+    }
+    flow->source_port_count++;
+    return flow->source_ports != NULL;
+}
+
 bool endpoints_connect(struct traffic *traffic, struct flow_result *flow,
                        const struct qp_owner *owner, struct endpoint *from, struct endpoint *to)
 {
@@ -99,6 +117,8 @@ bool endpoints_connect(struct traffic *traffic, struct flow_result *flow,
     bool is_first = !flow->sink_lid;
     if (is_first)
         note_way(flow, description, qps);
+    if (!note_source_ports(flow, traffic, qps))
+        return false;
     if (needs_setup(traffic))
         return cm_add_for_traffic(traffic, qps[0]) && cm_add_for_traffic(traffic, qps[1]);
     bool server_reads = traffic_is_storage_write(description);

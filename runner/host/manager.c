@@ -376,7 +376,7 @@ void manager_stop(struct cluster *cluster, uint32_t host)
 {
     struct management *management = cluster->management;
     struct seat *seat = seat_at(management, host);
-    if (!seat || !wake(management))
+    if (!seat || cluster->scenario->is_roce || !wake(management))
         return;
     sm_stop(seat->sm);
     management->agents.of_node[host].has_manager = false;

@@ -44,6 +44,9 @@ struct flow_result {
     uint32_t source, sink;
     uint16_t sink_lid, source_lid;
     uint8_t sl;
+    /* Under ECMP each pair of QPs has its own path: their UDP ports, with the payload and back. */
+    uint32_t source_port_count;
+    uint16_t (*source_ports)[2];
 };
 
 struct traffic_results {

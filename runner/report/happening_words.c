@@ -204,10 +204,11 @@ static void add_requester(struct words *words, const struct happening *happening
         words_add_item(words, "%u Read%s out", happening->reads, plural(happening->reads, "s"));
 }
 
-static void tell_of_send(struct words *words, const struct happening *send)
+static void tell_of_send(struct words *words, const struct happening *send, bool is_ethernet)
 {
     if (send->duration_ps)
-        words_add(words, "waited %s for link credits", time_text(send->duration_ps).text);
+        words_add(words, "waited %s for %s", time_text(send->duration_ps).text,
+                  is_ethernet ? "a pause to end" : "link credits");
     if (!happening_is_response(send))
         add_requester(words, send);
 }
@@ -329,7 +330,7 @@ struct words words_of_happening(const struct happening *happening, const struct 
     struct words words = {0};
     switch ((enum happening_kind)happening->kind) {
     case HAPPENED_SEND:
-        tell_of_send(&words, happening);
+        tell_of_send(&words, happening, topology_is_ethernet(topology));
         break;
     case HAPPENED_ARRIVAL:
         tell_of_arrival(&words, happening);
@@ -341,7 +342,10 @@ struct words words_of_happening(const struct happening *happening, const struct 
     case HAPPENED_HOP:
         break;
     case HAPPENED_STALL:
-        words_add(&words, "waits for link credits on VL%u", happening->packet.vl);
+        words_add(&words, "%s%u",
+                  topology_is_ethernet(topology) ? "is paused on priority "
+                                                 : "waits for link credits on VL",
+                  happening->packet.vl);
         break;
     case HAPPENED_POST:
     case HAPPENED_COMPLETION:

@@ -18,10 +18,10 @@ static void print_routes(FILE *stream, const struct route_health *routes)
         fprintf(stream, "Routes:  all %" PRIu64 " ordered pairs of hosts arrive\n",
                 routes->reachable_pairs);
     if (routes->reachable_pairs)
-        fprintf(stream, "Paths:   %.2f cables on average and %u at most, on %u SL%s, with %s\n",
+        fprintf(stream, "Paths:   %.2f cables on average and %u at most, on %u SL%s, with %s %s\n",
                 routes->mean_path, routes->longest_path, routes->sl_count,
-                plural(routes->sl_count, "s"),
-                routes->credit_loop_length ? "a credit loop" : "no credit loop");
+                plural(routes->sl_count, "s"), routes->credit_loop_length ? "a" : "no",
+                routes->is_roce ? "cycle of pauses" : "credit loop");
 }
 
 static void add_ratio(struct text_table *table, double ratio)
@@ -72,8 +72,8 @@ static void print_links(FILE *stream, const struct route_health *routes)
         print_link(stream, routes->busiest[i].name);
     }
     if (routes->credit_loop_length)
-        fputs("\nCredit loop (each link can wait for the next, and the last for the first):\n",
-              stream);
+        fprintf(stream, "\n%s (each link can wait for the next, and the last for the first):\n",
+                routes->is_roce ? "Cycle of pauses" : "Credit loop");
     for (uint32_t i = 0; i < min_u64(routes->credit_loop_length, SHOWN_LOOP_LINKS); i++)
         print_link(stream, routes->credit_loop[i]);
     if (routes->credit_loop_length > SHOWN_LOOP_LINKS)

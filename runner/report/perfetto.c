@@ -236,9 +236,11 @@ static void record_stall(struct perfetto *perfetto, const struct happening *stal
     struct port_tracks *port = port_of(perfetto, stall);
     if (!port)
         return;
-    track tid = name_track(perfetto, stall->node, &port->stalls[stall->packet.vl],
-                           "port %u VL%u stalls", stall->packet.port, stall->packet.vl);
-    begin_span(perfetto, stall->node, tid, "waits for link credits",
+    bool is_paused = topology_is_ethernet(perfetto->topology);
+    track tid =
+        name_track(perfetto, stall->node, &port->stalls[stall->packet.vl], "port %u %s%u stalls",
+                   stall->packet.port, is_paused ? "priority " : "VL", stall->packet.vl);
+    begin_span(perfetto, stall->node, tid, is_paused ? "is paused" : "waits for link credits",
                stall->time_ps - stall->duration_ps, stall->time_ps);
     fputs("}}", perfetto->stream);
 }

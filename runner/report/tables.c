@@ -150,18 +150,30 @@ static void write_port_row(struct csv *csv, const struct finished_run *run, stru
     csv_integer(csv, status.lmc);
     csv_integer(csv, status.sm_lid);
     csv_integer(csv, status.runs_manager);
+    if (run->results->scenario->is_roce) {
+        csv_integer(csv, counters.xmit_pauses);
+        csv_integer(csv, counters.rcv_pauses);
+        csv_time_ns(csv, counters.paused_ps);
+        csv_integer(csv, counters.overflow_packets);
+        csv_integer(csv, counters.most_held_bytes);
+        csv_integer(csv, counters.watchdog_trips);
+    }
     csv_end_row(csv);
 }
+
+#define PORT_COLUMNS                                                                               \
+    "node,port,peer,peer_port,speed,PortXmitData,PortRcvData,PortXmitPkts,PortRcvPkts,"            \
+    "PortXmitWait,PortRcvErrors,PortRcvSwitchRelayErrors,utilisation,credit_wait_ns,"              \
+    "PortXmitDiscards,LinkDownedCounter,expired_packets,marked_packets,P_KeyViolations,"           \
+    "state,lid,lmc,sm_lid,runs_sm"
+#define PFC_COLUMNS "tx_pause,rx_pause,paused_ns,overflow_packets,most_held_bytes,watchdog_trips"
 
 void write_port_table(struct result_file *file, const struct finished_run *run)
 {
     const struct topology *topology = &run->results->scenario->topology;
     struct csv csv;
     csv_begin(&csv, file,
-              "node,port,peer,peer_port,speed,PortXmitData,PortRcvData,PortXmitPkts,PortRcvPkts,"
-              "PortXmitWait,PortRcvErrors,PortRcvSwitchRelayErrors,utilisation,credit_wait_ns,"
-              "PortXmitDiscards,LinkDownedCounter,expired_packets,marked_packets,P_KeyViolations,"
-              "state,lid,lmc,sm_lid,runs_sm");
+              run->results->scenario->is_roce ? PORT_COLUMNS "," PFC_COLUMNS : PORT_COLUMNS);
     for (uint32_t node = 0; node < topology_node_count(topology); node++)
         for (uint32_t port = 1; port <= topology->nodes[node].port_count; port++)
             if (topology->nodes[node].ports[port].peer.node != NO_NODE)

@@ -143,7 +143,9 @@ struct scenario {
     uint64_t time_limit_ps; /* TIME_NEVER for none */
 
     bool is_roce;
-    struct pfc_settings pfc; /* on RoCE */
+    struct pfc_settings pfc;    /* on RoCE */
+    uint64_t convergence_ps;    /* likewise: from a cable's change to new routes */
+    uint32_t largest_mtu_bytes; /* of any connection; 0 if there is none */
     struct topology topology;
     enum routing_engine routing;
     struct sm_description sm;

@@ -54,6 +54,7 @@ static void warn_of_rnr_timers(struct scenario *scenario)
 
 static bool check_whole(struct reader *reader, const struct item *item, void *target)
 {
+    reader->scenario->largest_mtu_bytes = reader->scenario->document->largest_mtu_bytes;
     warn_of_rnr_timers(target);
     return check_buffers(reader, item) && list_pds(reader) && changes_check_params(reader);
 }

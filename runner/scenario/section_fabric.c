@@ -1,4 +1,5 @@
 /* `fabric`: its links, switches, topology and routing. */
+#include <inttypes.h>
 #include <string.h>
 
 #include "fabric/topology/generate.h"
@@ -44,7 +45,7 @@ DEFINE_CHOICES(routing_name, routing_engine_names)
 struct fabric_draft {
     enum fabric_kind layer;
     struct cable_settings link;
-    uint64_t switch_latency_ps, switch_buffer_bytes;
+    uint64_t switch_latency_ps, switch_buffer_bytes, convergence_ps;
     uint32_t hoq_life;
     enum routing_engine routing;
     enum topology_kind kind;
@@ -235,8 +236,8 @@ static const struct section topology_section = {KEYS(topology_keys), .shorthand 
 static const struct key switch_keys[] = {
     {"latency", VALUE_TIME, .help = "from first bit in to first bit out", .fallback = "100ns",
      .max = PS_PER_S, DRAFT(switch_latency_ps)},
-    {"buffer", VALUE_SIZE, .help = "the room for each input port and VL", .fallback = "64KiB",
-     BUFFER_RANGE, DRAFT(switch_buffer_bytes)},
+    {"buffer", VALUE_SIZE, .help = "the room for each input port and VL or priority",
+     .fallback = "64KiB", BUFFER_RANGE, DRAFT(switch_buffer_bytes)},
     {"hoq_life", VALUE_INTEGER, .help = "the exponent of how long it holds a packet",
      .fallback = "18", .max = 31, .word = "infinite", .word_value = UINT32_MAX, DRAFT(hoq_life)},
 };
@@ -248,6 +249,38 @@ static cJSON *read_layer(struct reader *reader, const struct key *key, const str
     cJSON *resolved = read_by_type(reader, key, item, target);
     reader->scenario->is_roce = ((struct fabric_draft *)target)->layer == FABRIC_ROCE;
     return resolved;
+}
+
+static cJSON *read_routing(struct reader *reader, const struct key *key, const struct item *item,
+                           void *target)
+{
+    cJSON *resolved = read_by_type(reader, key, item, target);
+    if (resolved && ((struct fabric_draft *)target)->routing == ROUTING_ECMP &&
+        !reader->scenario->is_roce)
+        return REFUSE(reader, item,
+                      "ecmp hashes UDP ports, which only RoCE has; use auto, or set fabric.kind "
+                      "to roce");
+    return resolved;
+}
+
+static bool check_thresholds(struct reader *reader, const struct item *fabric)
+{
+    const struct pfc_settings *pfc = &reader->scenario->pfc;
+    struct item item = item_member(fabric, "pfc");
+    uint64_t buffer_bytes = reader->scenario->switch_buffer_bytes;
+    uint64_t xoff_bytes = pfc->xoff_bytes == PFC_AUTO ? 0 : pfc->xoff_bytes;
+    uint64_t headroom_bytes = pfc->headroom_bytes == PFC_AUTO ? 0 : pfc->headroom_bytes;
+    if (xoff_bytes + headroom_bytes > buffer_bytes)
+        return REFUSE(reader, &item,
+                      "xoff and headroom come to %" PRIu64 " bytes, but fabric.switch.buffer is "
+                      "%" PRIu64 "; lower them, or raise that",
+                      xoff_bytes + headroom_bytes, buffer_bytes);
+    uint64_t most_bytes = min_u64(pfc->xoff_bytes, buffer_bytes - headroom_bytes);
+    if (pfc->xon_bytes != PFC_AUTO && pfc->xon_bytes > most_bytes)
+        return REFUSE(reader, &item,
+                      "xon is %" PRIu64 " bytes, which is above xoff; use at most %" PRIu64,
+                      pfc->xon_bytes, most_bytes);
+    return true;
 }
 
 static const struct key fabric_keys[] = {
@@ -275,7 +308,9 @@ static const struct key fabric_keys[] = {
     {"qos", VALUE_OBJECT, KEY_NO_DEFAULT, .help = "the SL-to-VL map and the arbitration tables",
      .section = &qos_section, .read = read_qos},
     {"routing", VALUE_CHOICE, .help = "the routing engine", .fallback = "auto",
-     .choice = routing_name, DRAFT(routing)},
+     .choice = routing_name, DRAFT(routing), .read = read_routing},
+    {"convergence", VALUE_TIME, .help = "from a cable's failure or return until the routes follow",
+     .fallback = "1ms", .only_for = ONLY(FABRIC_ROCE), .max = 60 * PS_PER_S, DRAFT(convergence_ps)},
     {"partitions", VALUE_MAP, KEY_NO_DEFAULT, .help = "for each name, a P_Key and its members",
      .section = &partition_section, .read = read_partitions},
     {"multicast", VALUE_MAP, KEY_NO_DEFAULT, .help = "for each name, a multicast group",
@@ -296,5 +331,8 @@ cJSON *read_fabric(struct reader *reader, const struct key *key, const struct it
     scenario->switch_buffer_bytes = fabric.switch_buffer_bytes;
     /* L9: 4.096 us times 2 to that power, and from 20 on no limit. */
     scenario->switch_lifetime_ps = fabric.hoq_life < 20 ? UINT64_C(4096000) << fabric.hoq_life : 0;
-    return resolved && load_tables(reader, item, &fabric) ? resolved : NULL;
+    scenario->convergence_ps = fabric.convergence_ps;
+    return resolved && check_thresholds(reader, item) && load_tables(reader, item, &fabric)
+               ? resolved
+               : NULL;
 }

@@ -243,7 +243,9 @@ cJSON *read_hosts(struct reader *reader, const struct key *key, const struct ite
 static bool check_buffer(struct reader *reader, const struct item *owner, uint64_t buffer_bytes)
 {
     uint32_t mtu_bytes = reader->scenario->document->largest_mtu_bytes;
-    bool has_grh = reader->scenario->document->has_global_routes || reader->scenario->group_count;
+    /* Ethernet's headers need the same further block. */
+    bool has_grh = reader->scenario->is_roce || reader->scenario->document->has_global_routes ||
+                   reader->scenario->group_count;
     uint32_t least_bytes = mtu_bytes + HEADROOM_BYTES + (has_grh ? WIRE_CREDIT_BLOCK_BYTES : 0U);
     if (buffer_bytes >= least_bytes)
         return true;

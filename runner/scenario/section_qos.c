@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "fabric/topology/opensm_conf.h"
+#include "model/wire/roce.h"
 #include "runner/scenario/scalar.h"
 #include "runner/scenario/sections.h"
 #include "runner/scenario/text_file.h"
@@ -86,9 +87,11 @@ static cJSON *read_map(struct reader *reader, const struct key *key, const struc
     struct qos *qos = &((struct qos_draft *)target)->qos;
     if (!cJSON_IsArray(item->json) || json_count(item->json) > WIRE_SL_COUNT)
         return REFUSE_VALUE(reader, item, "a list of up to 16 VLs, such as [0, 1]");
+    bool is_roce = reader->scenario->is_roce;
     memset(qos->vl_of_sl, 0, sizeof qos->vl_of_sl);
     FOR_EACH_ITEM (vl, item)
-        if (!read_byte(reader, &vl, "a VL", VL_MANAGEMENT, &qos->vl_of_sl[vl.index]))
+        if (!read_byte(reader, &vl, is_roce ? "an Ethernet priority" : "a VL",
+                       is_roce ? ROCE_PRIORITY_COUNT - 1 : VL_MANAGEMENT, &qos->vl_of_sl[vl.index]))
             return NULL;
     return map_json(reader->arena, qos);
 }
@@ -141,6 +144,9 @@ cJSON *read_qos(struct reader *reader, const struct key *key, const struct item 
     *draft = (struct qos_draft){.qos = opensm_default_qos(), .enabled = true};
     if (!read_section(reader, key->section, item, draft))
         return NULL;
+    /* OpenSM's default map, or one from its file, has more VLs than there are priorities. */
+    for (uint32_t sl = 0; reader->scenario->is_roce && sl < WIRE_SL_COUNT; sl++)
+        draft->qos.vl_of_sl[sl] %= ROCE_PRIORITY_COUNT;
     if (draft->enabled)
         reader->scenario->qos = &draft->qos;
     else

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "fabric/ethernet.h"
 #include "runner/host/interpreter.h"
 #include "runner/host/recorder.h"
 #include "runner/world/footprint.h"
@@ -24,6 +25,7 @@ static bool build_network(struct world *world)
                      scenario->congestion_control ? &scenario->congestion : NULL},
         .qos = scenario->qos,
         .is_adaptive = scenario->adaptive_routing,
+        .is_ethernet = scenario->is_roce,
         .seed = scenario->seed,
         .host_buffer_bytes = buffer_bytes,
         /* There is no telling which SLs a C function will use. */
@@ -58,6 +60,17 @@ static bool build_hosts(struct world *world)
         return false;
     world->results.software = &world->cluster.results;
     return cluster_init(&world->cluster, &world->network->packets, port_of, world->network);
+}
+
+static bool build_ethernet(struct world *world)
+{
+    const struct scenario *scenario = world->scenario;
+    /* There is no telling which MTU a C function will use, either. */
+    bool is_known = scenario->largest_mtu_bytes && !world->has_c_programs;
+    /* A connection manager's datagrams are as long as the least MTU, so they are covered. */
+    return !scenario->is_roce ||
+           ethernet_start(world->network, &scenario->pfc,
+                          is_known ? scenario->largest_mtu_bytes : WIRE_MAX_MTU_BYTES);
 }
 
 static bool build_traffic(struct world *world)
@@ -119,7 +132,7 @@ static bool build(struct world *world, const struct program_spec *programs, size
     if (!routes_create(&world->routing, scenario, &world->results.findings, error))
         return false;
     world->kernel = kernel_create();
-    if (!world->kernel || !build_network(world) || !build_hosts(world))
+    if (!world->kernel || !build_network(world) || !build_hosts(world) || !build_ethernet(world))
         return error_out_of_memory(error);
     if (!resources_create(&world->cluster, error))
         return false;
@@ -163,6 +176,7 @@ void world_free(struct world *world)
     for (uint32_t i = 0; world->traffic && i < world->scenario->traffic_count; i++)
         traffic_free(&world->traffic[i]);
     manager_free(&world->cluster);
+    convergence_free(&world->convergence);
     cluster_free(&world->cluster);
     findings_free(&world->results.findings);
     routing_free(&world->routing);

@@ -19,7 +19,7 @@ static enum packet_fate choose_path(struct world *world, uint32_t host, const st
     return delay_ps ? FATE_DELAYED : FATE_DELIVERED;
 }
 
-static enum packet_fate inspect(void *context, uint32_t host, const struct packet *packet)
+static enum packet_fate inspect(void *context, uint32_t host, struct packet *packet)
 {
     struct world *world = context;
     enum packet_fate fate = faults_decide(&world->faults, host, packet);
@@ -30,7 +30,7 @@ static enum packet_fate inspect(void *context, uint32_t host, const struct packe
     if (!world->hooks.packet_sent)
         return fate;
     const struct host *to = cluster_host_at_lid(&world->cluster, packet->wire.dlid);
-    if (fate == FATE_DELIVERED && packet->wire.vl != VL_MANAGEMENT &&
+    if (fate == FATE_DELIVERED && !world->scenario->is_roce && packet->wire.vl != VL_MANAGEMENT &&
         packet->wire.dlid <= WIRE_MAX_UNICAST_LID &&
         !network_hops(world->network, host, packet->wire.dlid))
         fate = FATE_UNROUTABLE;
@@ -44,12 +44,17 @@ static enum packet_fate inspect(void *context, uint32_t host, const struct packe
         .fate = fate,
         .source_port = packet->source_port,
     };
-    world->hooks.packet_sent(world->hooks.context, &record);
+    if (world->scenario->is_roce)
+        packet_log_add(&world->packet_log, &record, packet);
+    else
+        world->hooks.packet_sent(world->hooks.context, &record);
     return fate;
 }
 
 void world_attach_inspector(struct world *world)
 {
+    if (world->hooks.packet_sent && world->scenario->is_roce)
+        packet_log_init(&world->packet_log, world->network, &world->hooks);
     if (world->hooks.packet_sent || world->scenario->fault_count || world->cluster.chooser)
         world->network->inspector = (struct packet_inspector){.context = world, .inspect = inspect};
 }

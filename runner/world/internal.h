@@ -5,7 +5,9 @@
 #include "fabric/control.h"
 #include "runner/host/manager.h"
 #include "runner/host/traffic.h"
+#include "runner/world/convergence.h"
 #include "runner/world/faults.h"
+#include "runner/world/packet_log.h"
 #include "runner/world/world.h"
 
 struct world {
@@ -16,6 +18,8 @@ struct world {
     struct cluster cluster;
     struct traffic *traffic;
     struct faults faults;
+    struct convergence convergence; /* these two on Ethernet */
+    struct packet_log packet_log;
     struct sweep_listener first_sweep;
     bool has_started;
     struct trace_hooks hooks;

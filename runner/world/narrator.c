@@ -159,7 +159,7 @@ static void lost(struct link_watcher *watcher, const struct link_port *port, str
     static const char *const causes[] = {
         [LOSS_NO_ROUTE] = "no route at",          [LOSS_BAD_CRC] = "bad CRC at",
         [LOSS_DEAD_END] = "a dead port at",       [LOSS_ON_CABLE] = "on the cable from",
-        [LOSS_UNSENT] = "discarded by a port of",
+        [LOSS_UNSENT] = "discarded by a port of", [LOSS_OVERFLOW] = "a full buffer at",
     };
     struct narrator *narrator = CONTAINER_OF(watcher, struct narrator, watcher);
     uint32_t node = port ? end_of(narrator, port).node : packet->receiver->node;

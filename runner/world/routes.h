@@ -5,6 +5,10 @@
 #include "fabric/routing/survey.h"
 #include "runner/scenario/description.h"
 
+#define PAUSE_LOOP_REMEDY                                                                          \
+    "The routes form a cycle of buffers. Set fabric.routing to updn, whose static routes have "    \
+    "none; or let fabric.pfc.watchdog break the deadlock by dropping."
+
 /* The scenario's own tables, which leave `engine` at ROUTING_AUTO, or else its engine's. */
 bool routes_create(struct routing *routing, const struct scenario *scenario,
                    struct findings *findings, struct error *error);

@@ -11,6 +11,7 @@
 #include "runner/simgrid/actors.h"
 #include "runner/world/internal.h"
 #include "runner/world/narrator.h"
+#include "runner/world/pfc_findings.h"
 #include "runner/world/routes.h"
 
 enum {
@@ -47,7 +48,11 @@ static bool start_or_wait(struct world *world)
     } else {
         start(world);
     }
-    return manager_init(&world->cluster);
+    if (!manager_init(&world->cluster))
+        return false;
+    if (world->scenario->is_roce)
+        convergence_init(&world->convergence, &world->cluster);
+    return true;
 }
 
 static bool report_progress(const struct world *world)
@@ -91,6 +96,10 @@ static enum verdict verdict_of(const struct world *world, enum kernel_halt halt)
 
 static void warn_of_expiry(struct world *world)
 {
+    static const struct finding_kind frames_expired = {
+        "packets_expired", SEVERITY_WARNING,
+        "That port was paused for the whole of hoq_life. Look for a cycle of buffers with ibtwin "
+        "check, or for a host that has stopped draining."};
     static const struct finding_kind packets_expired = {
         "packets_expired", SEVERITY_WARNING,
         "Something blocked that port for the whole of hoq_life. Look for a credit loop with ibtwin "
@@ -100,7 +109,8 @@ static void warn_of_expiry(struct world *world)
         struct cable_end end = topology_cabled_port(topology, i);
         uint64_t count = network_link_port(world->network, end)->expired_packets;
         if (count)
-            findings_add(&world->results.findings, &packets_expired,
+            findings_add(&world->results.findings,
+                         world->scenario->is_roce ? &frames_expired : &packets_expired,
                          "%s[%u] discarded %" PRIu64 " packets that had waited for %s.",
                          topology->nodes[end.node].name, end.port, count,
                          time_text(world->scenario->switch_lifetime_ps).text);
@@ -114,6 +124,8 @@ static bool gather_results(struct world *world, enum kernel_halt halt)
     results->end_ps = world->kernel->now_ps;
     results->routing = world->routing.engine;
     results->sweeps = manager_sweeps(&world->cluster);
+    if (world->convergence.change_count)
+        results->convergence = &world->convergence.first_change;
     if (world->cluster.chooser) {
         results->choices = world->cluster.chooser->first_taken;
         results->choice_count = world->cluster.chooser->taken_count;
@@ -133,6 +145,7 @@ static bool gather_results(struct world *world, enum kernel_halt halt)
         spinning[host] = cores_spinning_share(&world->cluster.hosts[host].cores);
     }
     warn_of_expiry(world);
+    warn_of_drops(world->network, world->scenario, &results->findings);
     if (!world->is_interrupted)
         faults_warn_of_unused(&world->faults, &results->findings);
     /* Even a run that ends at once has its hundred intervals. */
@@ -148,6 +161,7 @@ static bool gather_results(struct world *world, enum kernel_halt halt)
 static void end_run(struct world *world, enum kernel_halt halt)
 {
     narrator_finish(&world->cluster);
+    packet_log_flush(&world->packet_log);
     bool has_memory = !world->kernel->out_of_memory && !world->kernel->arena.failed;
     world->stage = has_memory && gather_results(world, halt) ? ENDED : OUT_OF_MEMORY;
 }
@@ -155,7 +169,8 @@ static void end_run(struct world *world, enum kernel_halt halt)
 /* Whether a fault or a manager may still release whatever is stuck. */
 static bool may_yet_change(const struct world *world)
 {
-    return faults_are_to_come(&world->faults) || manager_is_busy(&world->cluster);
+    return faults_are_to_come(&world->faults) || manager_is_busy(&world->cluster) ||
+           world->convergence.is_pending;
 }
 
 /*
@@ -233,6 +248,7 @@ const struct results *world_run(struct world *world, const struct trace_hooks *h
                           &world->results.findings);
     if (!warn_of_hidden_loop(&world->routing, world->scenario, &world->results.findings, error))
         return NULL;
+    warn_of_headroom(world->network, world->scenario, &world->results.findings);
     if (hooks)
         world->hooks = *hooks;
     world_attach_inspector(world);

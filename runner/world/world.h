@@ -40,8 +40,9 @@ struct results {
     const struct traffic_results **traffic; /* one for each of the scenario's entries */
     const struct software_results *software;
     const struct sweep_result *sweeps;
-    struct stall stall;                 /* for a deadlock or a livelock */
-    const struct taken_choice *choices; /* the unusual ones, in the order of time */
+    const struct sweep_result *convergence; /* Ethernet's first change of routes, or NULL */
+    struct stall stall;                     /* for a deadlock or a livelock */
+    const struct taken_choice *choices;     /* the unusual ones, in the order of time */
     size_t choice_count;
     const double *cpu_spinning;    /* for each host: the share of its cores' time spent polling */
     const struct answers *answers; /* NULL unless analysis has found them */

@@ -18,6 +18,15 @@ static const struct view {
                      "No link waited for credits."},
 };
 
+static const struct view *view_of(enum heat heat, const struct topology *topology)
+{
+    static const struct view pauses = {
+        "stalls", "Pauses",
+        "the share of the run that a link had a packet, but was paused. The cause lies further on",
+        "No link waited for a pause to end."};
+    return heat == HEAT_STALLS && topology_is_ethernet(topology) ? &pauses : &views[heat];
+}
+
 static int by_falling_share(const void *left, const void *right)
 {
     const struct ranked_link *a = left;
@@ -126,14 +135,14 @@ static void write_stages(struct html *html, const struct map *map)
 }
 
 /* Radio buttons, so that the toggle needs no script. */
-static void write_controls(FILE *stream, enum heat first_shown)
+static void write_controls(FILE *stream, const struct topology *topology, enum heat first_shown)
 {
     for (enum heat heat = 0; heat < HEAT_COUNT; heat++)
         fprintf(
             stream,
             "<input type=\"radio\" name=\"heat\" id=\"by-%s\"%s><label for=\"by-%s\">%s</label>\n",
             views[heat].id, heat == first_shown ? " checked" : "", views[heat].id,
-            views[heat].name);
+            view_of(heat, topology)->name);
     fputs("<label class=\"zoom\" hidden>Zoom <select><option>1<option>2<option>4<option>8"
           "<option>16</select></label>\n",
           stream);
@@ -141,7 +150,7 @@ static void write_controls(FILE *stream, enum heat first_shown)
 
 static void write_view(struct html *html, const struct map *map)
 {
-    const struct view *view = &views[map->heat];
+    const struct view *view = view_of(map->heat, map->layout->topology);
     fprintf(html->stream, "<div class=\"view\" id=\"%s\">\n<p><b>%s</b>: %s. %s</p>\n", view->id,
             view->name, view->meaning, map->hot_count ? "" : view->if_none);
     if (map->hot_count || map->heat == HEAT_LOAD)
@@ -174,7 +183,7 @@ void section_topology(struct html *html, const struct finished_run *run)
         stalls[link] = share_of_run(counters.credit_wait_ps, results->end_ps);
     }
     html_begin_section(html, "topology", "The fabric");
-    write_controls(html->stream,
+    write_controls(html->stream, topology,
                    findings_count(&results->findings, "credit_loop") ? HEAT_STALLS : HEAT_LOAD);
     struct map map = {.layout = &layout, .shares = {loads, stalls}};
     for (map.heat = 0; map.heat < HEAT_COUNT; map.heat++) {
