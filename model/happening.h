@@ -39,6 +39,15 @@ enum reception {
     RECEPTION_DROPPED,
 };
 
+/* What a packet of IPoIB starts. */
+enum cargo {
+    CARGO_NONE,
+    CARGO_ARP_REQUEST,
+    CARGO_ARP_REPLY,
+    CARGO_TCP_SEGMENT,
+    CARGO_TCP_ACK,
+};
+
 /* In place of a figure that the QP does not have, or that means nothing to it. */
 #define HAPPENING_NONE UINT32_MAX
 
@@ -65,6 +74,7 @@ struct happening {
         struct {
             uint64_t serial; /* it rises with each packet that is sent */
             uint32_t psn;
+            uint32_t tcp_number; /* a segment's sequence number, or what an ACK expects */
             uint16_t mad_attribute;
             uint8_t mad_class, mad_method; /* the class is 0 if it is no management datagram */
             struct {
@@ -73,6 +83,7 @@ struct happening {
             } port_info; /* 0 for what a Set leaves alone */
             uint8_t opcode, syndrome;
             uint8_t reception;
+            uint8_t cargo;
             uint8_t port, vl; /* of a hop or a stall */
             bool is_resent;
             bool is_mid_message; /* an ACK of a message that has more to come */

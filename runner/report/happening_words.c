@@ -171,6 +171,16 @@ static void add_credits(struct words *words, const struct happening *happening)
         words_add_item(words, "%u credit%s", happening->credits, plural(happening->credits, "s"));
 }
 
+static void add_cargo(struct words *words, const struct happening *send)
+{
+    uint8_t cargo = send->packet.cargo;
+    if (cargo == CARGO_ARP_REQUEST || cargo == CARGO_ARP_REPLY)
+        words_add(words, ": ARP %s", cargo == CARGO_ARP_REQUEST ? "request" : "reply");
+    else if (cargo)
+        words_add(words, ": TCP %s %u", cargo == CARGO_TCP_ACK ? "ack" : "seq",
+                  send->packet.tcp_number);
+}
+
 struct words words_of_packet(const struct happening *send)
 {
     static const char *const naks[] = {"sequence error", "invalid request", "remote access error",
@@ -182,6 +192,7 @@ struct words words_of_packet(const struct happening *send)
     if (send->packet.mad_class || send->packet.opcode == WIRE_CNP)
         return words;
     words_add(&words, " PSN %u", send->packet.psn);
+    add_cargo(&words, send);
     if (happening_is_nak(send) && send->packet.syndrome < WIRE_NAK)
         words_add(&words, ": not ready, wait %s", time_text(qp_rnr_wait_ps(code)).text);
     else if (happening_is_nak(send) && code < COUNT_OF(naks))

@@ -21,7 +21,7 @@ struct likeness {
     const char *detail, *name;
     uint32_t node, peer, qp;
     uint16_t attribute;
-    uint8_t kind, opcode, syndrome, method, ending, reception;
+    uint8_t kind, opcode, syndrome, method, ending, reception, cargo;
     bool is_resent, was_stalled;
 };
 
@@ -54,6 +54,7 @@ static struct likeness likeness_of(const struct ladder *ladder, struct ladder_it
         return likeness;
     likeness.peer = start->peer;
     likeness.opcode = start->packet.opcode;
+    likeness.cargo = start->packet.cargo;
     likeness.syndrome = happening_is_nak(start) ? start->packet.syndrome : 0;
     likeness.method = start->packet.mad_method;
     likeness.attribute = happening_is_for_subnet(start) ? 0 : start->packet.mad_attribute;
@@ -75,7 +76,7 @@ static bool are_alike(const struct likeness *a, const struct likeness *b)
            a->opcode == b->opcode && a->syndrome == b->syndrome && a->method == b->method &&
            a->attribute == b->attribute && a->is_resent == b->is_resent && a->ending == b->ending &&
            a->reception == b->reception && a->detail == b->detail && a->name == b->name &&
-           a->was_stalled == b->was_stalled;
+           a->was_stalled == b->was_stalled && a->cargo == b->cargo;
 }
 
 /* What the reader must see between the packets around it. */

@@ -5,6 +5,7 @@
 #include "hca/general_agent.h"
 #include "model/wire/smp.h"
 #include "runner/host/connection_manager.h"
+#include "runner/host/ip_packet.h"
 
 static void listen_to_devices(struct narrator *narrator, bool listens)
 {
@@ -64,6 +65,18 @@ static void describe_datagram(struct happening *happening, const struct packet *
     }
 }
 
+static void describe_cargo(struct happening *happening, const struct wire_packet *wire)
+{
+    struct ip_packet ip = ip_packet_decode(wire->payload, wire->payload_bytes);
+    if (ip.kind == IP_TCP) {
+        bool is_data = ip.tcp.payload_bytes > 0;
+        happening->packet.cargo = is_data ? CARGO_TCP_SEGMENT : CARGO_TCP_ACK;
+        happening->packet.tcp_number = is_data ? ip.tcp.sequence : ip.tcp.acknowledged;
+    } else if (ip.kind != IP_FOREIGN) {
+        happening->packet.cargo = ip.kind == IP_ARP_REQUEST ? CARGO_ARP_REQUEST : CARGO_ARP_REPLY;
+    }
+}
+
 void narrator_describe_packet(struct happening *happening, const struct packet *packet)
 {
     const struct wire_packet *wire = &packet->wire;
@@ -78,6 +91,8 @@ void narrator_describe_packet(struct happening *happening, const struct packet *
     happening->packet.is_resent = packet->resent;
     if (wire->dest_qp < HCA_FIRST_QP_NUMBER && wire->payload && wire->payload_bytes == MAD_BYTES)
         describe_datagram(happening, packet);
+    else if (packet->sender && packet->sender->owner->fill_packet)
+        describe_cargo(happening, wire);
 }
 
 static struct cable_end end_of(const struct narrator *narrator, const struct link_port *port)

@@ -2,10 +2,12 @@
 import re
 
 # For each name: the class of the <svg>, and which one of that class it is.
-FIGURES = {"cycle": ("cycle", 0), "load": ("map", 0), "stalls": ("map", 1)}
+FIGURES = {"cycle": ("cycle", 0), "load": ("map", 0), "stalls": ("map", 1),
+           "curves": ("chart", 0)}
 # The map's lines are drawn in tenths of a pixel, and half as wide again on a small fabric.
 LINE_SCALE = 15
 MARGIN = 40
+LEGEND_ROW = 18
 
 
 def style_for(figure: str, report: str) -> str:
@@ -35,6 +37,16 @@ def box_round_hosts(drawing: str) -> tuple[float, float, float, float]:
             max(xs) - min(xs) + 2 * MARGIN, max(ys) - min(ys) + 2 * MARGIN)
 
 
+def legend_under(chart: str, report: str, top: float) -> tuple[str, float]:
+    """The page has a chart's legend in HTML. Gives it as SVG, and its height."""
+    legend = report.partition(chart)[2].partition("</figure>")[0]
+    entries = re.findall(r'<span><svg class="([^"]*)".*?</svg>(.*?)</span>', legend)
+    rows = [f'<g class="{style}" transform="translate(72 {top + LEGEND_ROW * (row + 0.5):g})">'
+            f'<path class="curve" d="M0 0h26"/><text x="32" y="4">{name}</text></g>\n'
+            for row, (style, name) in enumerate(entries)]
+    return "".join(rows), LEGEND_ROW * len(rows)
+
+
 def report_figure(report: str, name: str) -> str | None:
     kind, index = FIGURES[name]
     found = re.findall(rf'<svg (class="{kind}"[^>]*)>(.*?)</svg>', report, re.S)
@@ -48,6 +60,10 @@ def report_figure(report: str, name: str) -> str | None:
         drawing = re.sub(r'^.*<g class="pin">.*\n', "", drawing, flags=re.M)
         x, y, width, height = box_round_hosts(drawing)
         zoom = 2
+    if kind == "chart":
+        legend, legend_height = legend_under(drawing, report, y + height)
+        drawing += legend
+        height += legend_height
     return (f'<svg xmlns="http://www.w3.org/2000/svg" class="{kind}" '
             f'viewBox="{x:g} {y:g} {width:g} {height:g}" '
             f'width="{zoom * width:g}" height="{zoom * height:g}">\n'
