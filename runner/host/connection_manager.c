@@ -22,6 +22,10 @@ static const struct finding_kind setup_failed = {
     "setup_failed", SEVERITY_ERROR,
     "A set-up needs a master manager, a route each way, and ends that agree on type, pkey and "
     "path_mtu. Over a lossy link, raise max_cm_retries."};
+static const struct finding_kind roce_setup_failed = {
+    "setup_failed", SEVERITY_ERROR,
+    "A set-up needs a route each way, and ends that agree on type and path_mtu. Over a lossy link, "
+    "raise max_cm_retries."};
 
 enum cm_state {
     CM_IDLE, /* or listening */
@@ -82,7 +86,7 @@ static void fail(struct cm_end *end, const char *reason)
     struct cluster *cluster = end->host->cluster;
     cluster->has_failure = true;
     cluster->last_upset_ps = cluster->kernel->now_ps;
-    findings_add(cluster->findings, &setup_failed,
+    findings_add(cluster->findings, cluster->scenario->is_roce ? &roce_setup_failed : &setup_failed,
                  "%s: %s gave up connecting with %s at %s, because %s.", end->qp->name,
                  host_name(end->host), host_name(end->other->host),
                  time_text(cluster->kernel->now_ps).text, reason);

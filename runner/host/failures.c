@@ -37,6 +37,8 @@ ERROR_FINDING(window_refused, "Mind the rules for windows in the manual's protoc
 ERROR_FINDING(host_killed,
               "Expect the verdict error when a host with unfinished traffic is killed.");
 
+static const struct finding_kind no_ethernet_route = {
+    "no_route", SEVERITY_ERROR, "Check that live switches and cables join the two hosts."};
 static const struct finding_kind silent_drop = {
     "silent_drop", SEVERITY_WARNING,
     "UC and UD tell neither end, and never resend. Use RC over lossy links, post long enough "
@@ -244,6 +246,8 @@ struct cause cause_of_silence(const struct hca_qp *qp)
     struct cause cause = cause_of_no_route(host, peer_host, qp->address.dlid);
     if (!cause.kind)
         cause = cause_of_no_route(peer_host, host, host->hca.port->lid);
+    if (cause.kind && qp->hca->port->is_ethernet)
+        cause.kind = &no_ethernet_route;
     if (cause.kind)
         return cause;
     const struct hca_qp *peer = peer_of_qp(qp);

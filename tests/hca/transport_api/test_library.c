@@ -257,9 +257,35 @@ static void forged_packets_write_nothing_without_a_key_or_a_receive(void)
     }
 }
 
+static void a_packet_survives_roce_framing(void)
+{
+    struct ibtwin_transport_codec *codec;
+    REQUIRE(ibtwin_transport_create_codec(&codec) == IBTWIN_OK);
+    struct ibtwin_transport_packet packet = {.opcode = 0x0A, .psn = 5, .payload_bytes = 3};
+    const struct ibtwin_transport_roce_headers sent = {
+        {1}, {2}, .tos = 3, .ttl = 4, .ip_id = 5, .source_ip = 6, .dest_ip = 7, .source_port = 8};
+    uint8_t bytes[IBTWIN_TRANSPORT_MAX_PACKET_BYTES];
+    size_t size = 0;
+    CHECK_EQUAL(ibtwin_transport_encode_roce(codec, &packet, &sent, bytes, &size), IBTWIN_EINVAL);
+    packet.payload = (uint8_t[]){7, 8, 9};
+    CHECK_EQUAL(ibtwin_transport_encode_roce(codec, &packet, &sent, bytes, &size), IBTWIN_OK);
+    CHECK_EQUAL(size, 14 + 20 + 8 + 12 + 16 + 4 + 4);
+    struct ibtwin_transport_roce_headers got = {0};
+    CHECK_EQUAL(ibtwin_transport_decode_roce(codec, bytes, size, &packet, &got),
+                IBTWIN_TRANSPORT_SOUND);
+    CHECK(packet.psn == 5 && packet.payload == bytes + 70 && packet.payload[2] == 9);
+    CHECK(got.dest_mac[0] == 1 && got.source_mac[0] == 2 && got.tos == 3 && got.ttl == 4);
+    CHECK(got.ip_id == 5 && got.source_ip == 6 && got.dest_ip == 7 && got.source_port == 8);
+    bytes[70]++;
+    CHECK_EQUAL(ibtwin_transport_decode_roce(codec, bytes, size, &packet, &got),
+                IBTWIN_TRANSPORT_BAD_ICRC);
+    ibtwin_transport_destroy_codec(codec);
+}
+
 int main(void)
 {
-    return RUN_TESTS(TEST(reads_and_atomics_reach_the_users_memory),
+    return RUN_TESTS(TEST(a_packet_survives_roce_framing),
+                     TEST(reads_and_atomics_reach_the_users_memory),
                      TEST(a_dead_key_fails_a_write_and_flushes_the_receives),
                      TEST(a_datagram_lands_behind_its_grh),
                      TEST(a_failed_send_queue_is_flushed_before_it_goes_on),

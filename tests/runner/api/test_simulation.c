@@ -217,10 +217,43 @@ static void a_program_can_fail_its_run_but_not_start_one(void)
     ibtwin_simulation_free(simulation);
 }
 
+static void address_on_roce(struct ibtwin_program *self, void *argument)
+{
+    (void)argument;
+    static const uint8_t second_host[16] = {[10] = 0xFF, 0xFF, 10, 0, 0, 2};
+    struct ibtwin_ah_attr attr = {.dlid = 9};
+    union ibtwin_gid own;
+    struct ibtwin_pd *pd;
+    struct ibtwin_ah *ah;
+    uint16_t pkey;
+    CHECK_OK(ibtwin_find_lid(self, "h1", &attr.dlid));
+    CHECK_OK(ibtwin_find_gid(self, "h1", &attr.grh.dgid));
+    CHECK_OK(ibtwin_query_gid(self, 0, &own));
+    CHECK(attr.dlid == 0 && memcmp(attr.grh.dgid.raw, second_host, 16) == 0);
+    CHECK(memcmp(own.raw, second_host, 15) == 0 && own.raw[15] == 1);
+    CHECK_EQUAL(ibtwin_find_gid(self, "s0", &own), IBTWIN_ENOENT);
+    CHECK_EQUAL(ibtwin_query_pkey(self, 1, &pkey), IBTWIN_EINVAL);
+    CHECK_OK(ibtwin_default_pd(self, &pd));
+    CHECK_EQUAL(ibtwin_create_ah(self, pd, &attr, &ah), IBTWIN_EINVAL);
+    attr.is_global = 1;
+    CHECK_OK(ibtwin_create_ah(self, pd, &attr, &ah));
+}
+
+static void roce_needs_a_gid(void)
+{
+    struct ibtwin_simulation *simulation = create("{" TWO_HOSTS "}");
+    CHECK_OK(ibtwin_scenario_set(simulation, "fabric.kind", "roce"));
+    add(simulation, "a", "h0", address_on_roce, NULL);
+    CHECK_OK(ibtwin_run(simulation));
+    CHECK_EQUAL(number(simulation, "finding_counts.lid_on_roce"), 1);
+    ibtwin_simulation_free(simulation);
+}
+
 int main(void)
 {
-    return RUN_TESTS(TEST(a_scenario_can_be_built_from_nothing), TEST(results_are_read_by_path),
-                     TEST(a_file_with_a_variant_is_run_and_saved), TEST(a_ladder_can_be_limited),
+    return RUN_TESTS(TEST(roce_needs_a_gid), TEST(a_scenario_can_be_built_from_nothing),
+                     TEST(results_are_read_by_path), TEST(a_file_with_a_variant_is_run_and_saved),
+                     TEST(a_ladder_can_be_limited),
                      TEST(programs_need_a_host_and_a_name_of_their_own),
                      TEST(simulations_in_turn_repeat_exactly),
                      TEST(a_program_can_fail_its_run_but_not_start_one));

@@ -119,6 +119,29 @@ static void a_wrong_choice_of_port_or_a_damaged_folder_is_refused(void)
     scratch_leave(&scratch);
 }
 
+static void roce_has_ethernet_ports_and_no_management_views(void)
+{
+    struct scratch scratch = scratch_enter();
+    scratch_write("s.json", "{\"fabric\": {\"kind\": \"roce\", \"link\": {\"speed\": \"40GbE\"},"
+                            " \"topology\": {\"kind\": \"star\", \"hosts\": 2}}}");
+    CHECK_EQUAL(IBTWIN(&scratch, "run", "s.json", "--out=out").status, 0);
+    for (size_t i = 0; i < 2; i++) {
+        const char *subject = i ? "out" : "s.json";
+        const char *out = IBTWIN(&scratch, "show", "ibstat", subject, "--node=h0").out;
+        CHECK_CONTAINS(out, "State: Active\n\t\tPhysical state: LinkUp\n\t\tRate: 40\n"
+                            "\t\tBase lid: 0\n\t\tLMC: 0\n\t\tSM lid: 0\n"
+                            "\t\tCapability mask: 0x00010000\n");
+        CHECK_CONTAINS(out, "Link layer: Ethernet\n");
+        out = IBTWIN(&scratch, "show", "ibv_devinfo", subject, "--node=h1").out;
+        CHECK_CONTAINS(out, "link_layer:\t\tEthernet\n");
+        CHECK_CONTAINS(out, "GID[  0]:\t\t::ffff:10.0.0.2, RoCE v2\n");
+    }
+    struct outcome refused = IBTWIN(&scratch, "show", "perfquery", "out");
+    CHECK_EQUAL(refused.status, 2);
+    CHECK_CONTAINS(refused.err, "ports.csv has the counters");
+    scratch_leave(&scratch);
+}
+
 int main(void)
 {
     return RUN_TESTS(TEST(a_profile_gives_each_figure_a_basis),
@@ -126,5 +149,6 @@ int main(void)
                      TEST(a_folder_shows_the_end_and_a_scenario_the_start),
                      TEST(errors_are_listed_at_both_ends_of_a_pulled_cable),
                      TEST(counters_are_the_same_from_a_folder_and_its_scenario),
-                     TEST(a_wrong_choice_of_port_or_a_damaged_folder_is_refused));
+                     TEST(a_wrong_choice_of_port_or_a_damaged_folder_is_refused),
+                     TEST(roce_has_ethernet_ports_and_no_management_views));
 }
