@@ -9,6 +9,7 @@
 
 static struct world *world;
 bool simulates_with_prefetching;
+const struct trace_hooks *simulated_hooks;
 
 struct world *simulated_world(void)
 {
@@ -48,7 +49,7 @@ static const struct results *run(bool is_analysed, const char *format, va_list a
         world_cluster(world)->kernel->prefetches = true;
     if (world && is_analysed)
         REQUIRE(analysis_attach(world) && answers_attach(world));
-    const struct results *results = world ? world_run(world, NULL, &error) : NULL;
+    const struct results *results = world ? world_run(world, simulated_hooks, &error) : NULL;
     CHECK_TEXT(error.message, "");
     REQUIRE(results);
     return results;

@@ -18,6 +18,8 @@ const struct results *simulate_unanalysed(const char *format, ...) PRINTF_LIKE(1
 
 /* Turns on, in a fabric of any size, what only large ones get. */
 extern bool simulates_with_prefetching;
+/* What the runs to come are watched by, or NULL. */
+extern const struct trace_hooks *simulated_hooks;
 
 /* That of the latest run. */
 struct world *simulated_world(void);

@@ -85,32 +85,24 @@ static void a_datagram_brings_its_ip_header_and_is_answered_by_it(void)
         "{'post':'send','qp':'c','dgid':'sgid(in)'},{'poll':'c'}]}}")));
 }
 
+#define GROUPS ROCE_WITH("'multicast':{'one':{},'two':{'mgid':'%s'}},")
+
 /* 239.0.64.0 is 16,383 groups after 239.0.0.1, so the switches cannot tell the two apart. */
 static void a_group_is_known_by_its_gid(void)
 {
     static const char *const others[] = {"::ffff:239.0.64.0", "ff12::9"};
     for (size_t i = 0; i < COUNT_OF(others); i++)
         CHECK(is_clean(simulate(
-            ROCE_WITH("'multicast':{'g1':{},'g2':{'mgid':'%s'}},") ",'memory':{'in':{'each':{"
-                                                                   "'k':'1..2'},'host':'h{k}','"
-                                                                   "size':64}},'connections':{'c':{"
-                                                                   "'each':{'k':'1..2'},"
-                                                                   "'between':['h0','h{k}'],'type':"
-                                                                   "'ud','at':{'h{k}':{'groups':['"
-                                                                   "g{k}']}}}},'programs':{"
-                                                                   "'a':{'host':'h0','steps':[{'"
-                                                                   "post':'send_imm','qp':'c[1]','"
-                                                                   "group':'g1','imm':1},"
-                                                                   "{'post':'send_imm','qp':'c[1]',"
-                                                                   "'group':'g2','imm':2},{'poll':'"
-                                                                   "c[1]','count':2}]},"
-                                                                   "'b':{'each':{'k':'1..2'},'host'"
-                                                                   ":'h{k}','steps':[{'post':'recv'"
-                                                                   ",'qp':'c[k]',"
-                                                                   "'local':'in[k]','length':64},{'"
-                                                                   "poll':'c[k]'},"
-                                                                   "{'assert':'wc.imm == k && "
-                                                                   "u8(in[k] + 36) == 239'}]}}",
+            GROUPS ",'memory':{'in':{'each':{'k':'1..2'},'host':'h{k}','size':64}},'connections':{"
+                   "'c':{'between':['h0','h1'],'type':'ud','at':{'h1':{'groups':['one']}}},"
+                   "'d':{'between':['h0','h2'],'type':'ud','at':{'h2':{'groups':['two']}}}},"
+                   "'programs':{'a':{'host':'h0','steps':["
+                   "{'post':'send_imm','qp':'c','group':'one','imm':1},"
+                   "{'post':'send_imm','qp':'c','group':'two','imm':2},{'poll':'c','count':2}]},"
+                   "'b':{'host':'h1','steps':[{'post':'recv','qp':'c','local':'in[1]','length':64},"
+                   "{'poll':'c'},{'assert':'wc.imm == 1 && u8(in[1] + 36) == 239'}]},"
+                   "'e':{'host':'h2','steps':[{'post':'recv','qp':'d','local':'in[2]','length':64},"
+                   "{'poll':'d'},{'assert':'wc.imm == 2 && u8(in[2] + 36) == 239'}]}}",
             others[i])));
 }
 
