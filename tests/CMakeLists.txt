@@ -93,7 +93,8 @@ add_test(NAME include/c++11 COMMAND ${CMAKE_CXX_COMPILER} -x c++ -std=c++11 ${ea
 
 # Debian's modules are for its own Python, which may not be the first on the path.
 find_program(SYSTEM_PYTHON python3 HINTS /usr/bin)
-foreach(name runner/cli/robustness runner/cli/schema runner/report/page runner/report/pictures)
+foreach(name runner/cli/robustness runner/cli/schema runner/report/page runner/report/pictures
+    runner/report/roce_capture)
   string(REGEX REPLACE "[^/]+$" "test_\\0.py" script ${name})
   if(SYSTEM_PYTHON)
     add_test(NAME ${name} COMMAND ${SYSTEM_PYTHON} -B tests/${script} $<TARGET_FILE:ibtwin>

@@ -60,12 +60,14 @@ class Capture(unittest.TestCase):
                           ("10.0.0.2", "02:00:0a:00:00:01", "24")})
 
     def test_set_up_names_gids_and_a_group_has_its_own_mac(self) -> None:
-        steps = [{"post": "send", "qp": "d", "group": "g"}, {"poll": "d"}]
-        frames = capture({"multicast": {"g": {}}},
+        steps = [{"post": "send", "qp": "d", "group": "g", "local": "m", "length": 64},
+                 {"poll": "d"}]
+        frames = capture({"multicast": {"g": {}}}, memory={"m": {"host": "h0", "size": 64}},
                          connections={"c": {"between": ["h1", "h2"], "setup": "cm"},
                                       "d": {"between": ["h0", "h1"], "type": "ud"}},
                          programs={"p": {"host": "h0", "steps": steps}})
         self.assertEqual((self.sound_opcodes(frames), len(frames)), ({0x64}, 4))
+        self.assertIn("10.0.0.2", [f["infiniband.cm.req.prim_localgid_ipv4"] for f in frames])
         self.assertIn(("239.0.0.1", "01:00:5e:00:00:01"),
                       [(frame["ip.dst"], frame["eth.dst"]) for frame in frames])
 
