@@ -100,6 +100,9 @@ static cJSON *read_priority(struct reader *reader, const struct key *key, const 
 static cJSON *read_priorities(struct reader *reader, const struct key *key, const struct item *item,
                               void *target)
 {
+    if (cJSON_IsArray(item->json) && !json_count(item->json))
+        return REFUSE(reader, item,
+                      "the list is empty; name a priority, or set fabric.pfc to false");
     ((struct pfc_settings *)target)->priorities = 0;
     return read_entries(reader, key, item, read_priority, target);
 }
