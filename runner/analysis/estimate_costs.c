@@ -191,10 +191,11 @@ static bool cross(struct charge *charge, const struct leg *leg, double *flight_n
         return cross_by(charge, leg, 0, 1, flight_ns);
     const struct traffic_description *traffic = charge->traffic;
     uint32_t first = HCA_FIRST_QP_NUMBER - (traffic_is_collective(traffic) ? 0 : traffic->qps);
-    for (uint32_t i = 0; i < traffic->qps; i++) {
+    uint32_t count = traffic_busy_qps(traffic);
+    for (uint32_t i = 0; i < count; i++) {
         uint16_t port = roce_source_port(0, first + model->qp_counts[leg->from] + i,
                                          first + model->qp_counts[leg->to] + i);
-        if (!cross_by(charge, leg, port, 1.0 / traffic->qps, flight_ns))
+        if (!cross_by(charge, leg, port, 1.0 / count, flight_ns))
             return false;
     }
     return true;

@@ -74,11 +74,12 @@ static void note_way(struct flow_result *flow, const struct traffic_description 
 static bool note_source_ports(struct flow_result *flow, const struct traffic *traffic,
                               struct hca_qp *const qps[2])
 {
-    if (!traffic->cluster->routing->ecmp || flow->source_port_count == traffic->description->qps)
+    uint32_t most = traffic_busy_qps(traffic->description);
+    if (!traffic->cluster->routing->ecmp || flow->source_port_count == most)
         return true;
     if (!flow->source_ports)
-        flow->source_ports = arena_alloc(&traffic->cluster->kernel->arena,
-                                         traffic->description->qps, sizeof *flow->source_ports);
+        flow->source_ports =
+            arena_alloc(&traffic->cluster->kernel->arena, most, sizeof *flow->source_ports);
     for (uint32_t i = 0; flow->source_ports && i < 2; i++) {
         const struct wire_grh *grh = qps[i]->hca->services ? hca_path(qps[i]).grh : NULL;
         flow->source_ports[flow->source_port_count][host_of_qp(qps[i])->index != flow->source] =

@@ -176,6 +176,14 @@ static inline uint64_t traffic_flow_messages(const struct traffic_description *t
     return traffic->count * (traffic->pattern == PATTERN_PERFTEST ? traffic->qps : 1);
 }
 
+/* A flow's messages go round its QPs, so a few of them leave the last QPs idle. */
+static inline uint32_t traffic_busy_qps(const struct traffic_description *traffic)
+{
+    return traffic->count && !traffic_is_collective(traffic)
+               ? (uint32_t)min_u64(traffic->qps, traffic_flow_messages(traffic))
+               : traffic->qps;
+}
+
 /* Where a host that takes part is in `members`. */
 static inline uint32_t traffic_member_place(const struct traffic_description *traffic,
                                             uint32_t host)

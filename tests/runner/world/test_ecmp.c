@@ -42,7 +42,7 @@ static void flows_collide_like_balls_in_bins(void)
 /* 1,024 pairs of QPs on four links: the standard deviation is 14. */
 static void more_qps_spread_evenly(void)
 {
-    simulate(TREE("'radix':8") TRAFFIC(ACROSS "'size':64,'qps':256"));
+    simulate(TREE("'radix':8") TRAFFIC(ACROSS "'size':64,'qps':256,'count':256"));
     for (size_t i = 0; i < COUNT_OF(spines); i++)
         CHECK_BETWEEN(sent_from_to("leaf0", spines[i]), 256 - 56, 256 + 56);
 }
@@ -51,8 +51,8 @@ static void more_qps_spread_evenly(void)
 static void the_tiers_choose_independently(void)
 {
     static const char *const cores[] = {"core0", "core1", "core2", "core3"};
-    simulate(TREE("'radix':4,'levels':3")
-                 TRAFFIC("'pattern':'pairs','pairs':[['h0','h15']],'size':64,'qps':1024"));
+    simulate(TREE("'radix':4,'levels':3") TRAFFIC(
+        "'pattern':'pairs','pairs':[['h0','h15']],'size':64,'qps':1024,'count':1024"));
     for (size_t i = 0; i < COUNT_OF(cores); i++)
         CHECK_BETWEEN(sent_from_to("spine0", cores[i]) + sent_from_to("spine1", cores[i]), 256 - 56,
                       256 + 56);
@@ -61,7 +61,7 @@ static void the_tiers_choose_independently(void)
 static void the_analysis_knows_each_path(void)
 {
     const struct results *results = simulate(TREE("'radix':8,'levels':3") TRAFFIC(
-        "'pattern':'pairs','pairs':[['h0','h100']],'size':'8KiB','qps':3"));
+        "'pattern':'pairs','pairs':[['h0','h100']],'size':'8KiB','qps':5,'count':3"));
     struct arena arena = {0};
     struct flow_paths paths;
     REQUIRE(flow_paths_init(&paths, simulated_world(), &arena));
@@ -78,8 +78,9 @@ static void routes_follow_a_failure_without_a_manager(void)
 {
 #define FAILURE                                                                                    \
     TREE("'radix':8")                                                                              \
-    ",'faults':[{'link_down':['%s','spine0']}]" TRAFFIC(                                           \
-        ACROSS "'size':64,'qps':64,'start':'%s','connection':{'type':'uc'}") ",'time_limit':'2ms'"
+    ",'faults':[{'link_down':['%s','spine0']}],'traffic':{'t':{" ACROSS                            \
+    "'size':64,'qps':64,'count':64,'start':'%s','connection':{'type':'uc'}},"                      \
+    "'last':{'pattern':'pairs','pairs':[['h8','h9']],'start':'2ms'}}"
     simulate(FAILURE, "leaf0", "1us");
     CHECK_EQUAL(sent_from_to("leaf0", "spine1") + sent_from_to("leaf0", "spine2") +
                     sent_from_to("leaf0", "spine3"),

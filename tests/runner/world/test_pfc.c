@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "fabric/network.h"
 #include "fabric/pfc.h"
 #include "runner/host/cluster.h"
 #include "runner/scenario/scenario.h"
@@ -112,9 +113,9 @@ static void headroom_holds_to_the_byte(void)
     const struct results *results = with_headroom(needed);
     CHECK_EQUAL(findings_count(&results->findings, "pfc_headroom_too_small"), 0);
     CHECK_EQUAL(results->totals.dropped, 0);
-    /* A tenth of the round trip's bytes drains meanwhile. */
+    /* A tenth of the round trip's bytes drains meanwhile, a frame at a time. */
     uint64_t used = counters_at(2).most_held_bytes - 40000;
-    CHECK_BETWEEN(used, 0.9 * 25000, needed);
+    CHECK_BETWEEN(used, 0.9 * 25000 - LARGEST, needed);
     CHECK_EQUAL(with_headroom(used)->totals.dropped, 0);
     CHECK(with_headroom(used - 1)->totals.dropped > 0);
 }
@@ -139,10 +140,10 @@ static void a_ring_deadlocks_only_with_pauses(void)
 {
 #define RING                                                                                       \
     "'fabric':{'kind':'roce','pfc':%s,'switch':{'hoq_life':'infinite'},'topology':{'kind':'ring'," \
-    "'switches':5}}" TRAFFIC("'pattern':'shift','by':2,'size':'1MiB','connection':{'timeout':%u}")
+    "'switches':7}}" TRAFFIC("'pattern':'shift','by':3,'size':'1MiB','connection':{'timeout':%u}")
     const struct results *results = simulate(RING, "true", 0U);
     CHECK_EQUAL(results->verdict, VERDICT_DEADLOCK);
-    REQUIRE(results->stall.cycle_length == 5);
+    REQUIRE(results->stall.cycle_length == 7);
     CHECK_CONTAINS(results->stall.waiters[0].who, "priority 0");
     CHECK_CONTAINS(results->stall.waiters[0].waits_for, "the end of a pause");
     results = simulate(RING, "false", 8U);
