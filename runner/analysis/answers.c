@@ -17,7 +17,8 @@
 static const struct finding_kind time_lost_to_resends = {
     "time_lost_to_resends", SEVERITY_NOTE,
     "A loss that no later packet reveals costs a whole ACK timeout. Lower the connection's timeout "
-    "(and hca.min_timeout), or find what loses packets in ports.csv."};
+    "(and hca.min_timeout), or for IPoIB's datagrams tcp_timeout; or find what loses packets in "
+    "ports.csv."};
 
 struct inquiry {
     const struct cluster *cluster;
