@@ -56,8 +56,9 @@ static void notify_source(struct hca_qp *qp, const struct wire_packet *marked)
         .dlid = marked->slid,
         .sl = marked->sl,
         .opcode = WIRE_CNP,
-        .dest_qp =
-            qp->core.service == WIRE_UD ? marked->source_qp : qp->core.attributes.dest_qp_num,
+        .dest_qp = wire_datagram_header_bytes(marked->opcode) >= WIRE_DETH_BYTES
+                       ? marked->source_qp
+                       : qp->core.attributes.dest_qp_num,
         .pkey = hca_pkey_of(qp),
         .becn = true,
         .payload_bytes = CNP_PAYLOAD_BYTES,

@@ -1,5 +1,7 @@
 #include "hca/core_device.h"
 
+#include "hca/contexts.h"
+
 static struct hca_qp *around(struct qp *core)
 {
     return CONTAINER_OF(core, struct hca_qp, core);
@@ -50,7 +52,8 @@ HOT_PATH static bool place(struct qp *core, enum qp_side side, const struct qp_s
 static bool execute_atomic(struct qp *core, const struct wire_packet *request, uint64_t *original)
 {
     struct dma_job job = {
-        .kind = request->opcode == WIRE_FETCH_ADD ? DMA_FETCH_ADD : DMA_COMPARE_SWAP,
+        .kind =
+            wire_operation(request->opcode) == WIRE_FETCH_ADD ? DMA_FETCH_ADD : DMA_COMPARE_SWAP,
         .qp = around(core),
         .side = QP_RESPONDER,
         .swap_add = request->swap_add,
@@ -119,6 +122,8 @@ struct qp_device core_device(const struct hca_profile *profile)
         .count_receives = count_receives,
         .execute_local = execute_local,
         .invalidate = invalidate,
+        .find_context = contexts_find,
+        .wake = contexts_wake,
         .keep = keep,
         .discard = discard,
     };

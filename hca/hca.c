@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "hca/accounting.h"
+#include "hca/contexts.h"
 #include "hca/core_device.h"
 #include "hca/general_agent.h"
 #include "hca/ordering.h"
@@ -89,6 +90,8 @@ void hca_post_send(struct hca_qp *qp, struct hca_send *request, uint32_t chain_l
 {
     request->seen_ps = qp->hca->kernel->now_ps + doorbell_delay_ps(qp->hca->profile, chain_length);
     PROBE(qp->hca, posted, qp, request);
+    if (qp->core.service == WIRE_RD)
+        request->core.context = hca_context(qp->hca, request->address.dlid, request->ee_context);
     qp_post_send(&qp->core, &request->core);
 }
 
@@ -212,8 +215,14 @@ bool hca_init(struct hca *hca, struct hca_commons *commons, const struct hca_pro
     return timing_init(hca) && transmit_init(hca);
 }
 
+static void ignore_wake(struct qp *core)
+{
+    (void)core;
+}
+
 void hca_free(struct hca *hca)
 {
+    hca->device.wake = ignore_wake; /* a context that one QP lets go of goes to the next */
     for (uint32_t i = 0; i < hca->qp_count; i++)
         qp_reset(&hca->qps[i]->core);
     free(hca->qps);
@@ -288,7 +297,8 @@ struct qp_leftovers hca_reset_qp(struct hca_qp *qp)
     PROBE(qp->hca, reviewed, qp);
     qp->life++;
     reorder_discard(qp);
-    qp->past_fault = (uint8_t)hca_latest_fault(qp);
+    if (qp->core.service != WIRE_RD)
+        qp->past_fault = (uint8_t)hca_latest_fault(qp);
     alarm_set(&qp->timer, qp->hca->kernel, TIME_NEVER);
     struct qp_leftovers leftovers = qp_reset(&qp->core);
     if (qp->ordering)

@@ -8,6 +8,7 @@
 #include "hca/profiles/profile.h"
 #include "hca/timing.h"
 #include "hca/transmit.h"
+#include "hca/transport/context.h"
 #include "model/congestion_settings.h"
 #include "model/port.h"
 #include "model/waits.h"
@@ -46,7 +47,8 @@ struct hca {
     struct hca_commons *commons;
     const struct hca_profile *profile;
     struct memory *memory;
-    uint64_t guid; /* its port's */
+    struct hca_context **contexts; /* a hash table; NULL until RD needs it */
+    uint64_t guid;                 /* its port's */
 };
 
 /* Where packets go. */
@@ -57,12 +59,13 @@ struct hca_address {
 
 struct hca_send {
     struct send_request core;
-    struct hca_address address; /* UD */
-    const struct wire_grh *grh; /* UD; NULL for that of the QP */
+    struct hca_address address; /* UD and RD */
+    const struct wire_grh *grh; /* likewise; NULL for that of the QP */
     struct origin origin;
-    bool is_inline;   /* its payload comes with it, and need not be fetched */
-    uint8_t awaited;  /* an enum wait_reason: what kept software from posting it sooner */
-    uint64_t seen_ps; /* the adapter's own: when it learns of the request */
+    uint32_t ee_context; /* RD: its number */
+    bool is_inline;      /* its payload comes with it, and need not be fetched */
+    uint8_t awaited;     /* an enum wait_reason: what kept software from posting it sooner */
+    uint64_t seen_ps;    /* the adapter's own: when it learns of the request */
 };
 
 /* The software behind a QP. Only the last four may post, or change the state of a QP. */
@@ -172,6 +175,8 @@ static inline struct hca_qp *hca_find_qp(const struct hca *hca, uint32_t number)
  */
 static inline enum responder_fault hca_latest_fault(const struct hca_qp *qp)
 {
+    if (qp->core.service == WIRE_RD && qp->core.context_user)
+        return qp->core.context_user->fault;
     return qp->core.responder.fault ? qp->core.responder.fault : qp->past_fault;
 }
 

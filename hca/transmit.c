@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "hca/accounting.h"
+#include "hca/contexts.h"
 #include "hca/services.h"
 #include "model/wire/roce.h"
 
@@ -35,7 +36,7 @@ static bool has_express_acknowledge(const struct hca_qp *qp, enum qp_offer offer
 static struct hca_address address_of(const struct hca_qp *qp)
 {
     const struct send_request *next = qp->core.requester.sending;
-    return qp->core.service == WIRE_UD && next ? hca_send_of(next)->address : qp->address;
+    return wire_is_datagram(qp->core.service) && next ? hca_send_of(next)->address : qp->address;
 }
 
 static uint32_t lane_of(const struct hca_qp *qp)
@@ -128,10 +129,15 @@ RARE_PATH static void frame_for_ethernet(const struct hca_qp *qp, struct packet 
                                            qp->core.number, packet->wire.dest_qp);
 }
 
-/* The core lends the gap report of an ACK only for a moment. */
-RARE_PATH static void copy_report(struct hca *hca, struct wire_packet *wire)
+RARE_PATH static void finish_extended_response(struct hca_qp *qp, struct wire_packet *wire)
 {
+    struct hca *hca = qp->hca;
+    if (qp->core.service == WIRE_RD)
+        contexts_address_response(qp, wire);
+    /* The core lends the gap report of an ACK only for a moment. */
     const uint8_t *report = wire->payload;
+    if (!report)
+        return;
     wire->payload = pool_take(&hca->packets->payloads);
     if (wire->payload)
         memcpy(wire->payload, report, wire->payload_bytes);
@@ -158,8 +164,6 @@ static inline struct packet *make_packet(struct hca_qp *qp, enum qp_side side,
         settle_soon(qp);
         return NULL;
     }
-    if (packet->wire.payload)
-        copy_report(hca, &packet->wire);
     if (qp->core.requester.reads_outstanding)
         hca_time_holds(qp);
     packet->wire.dlid = address.dlid;
@@ -169,9 +173,11 @@ static inline struct packet *make_packet(struct hca_qp *qp, enum qp_side side,
         (uint16_t)wire_length_bytes(packet->wire.opcode, packet->wire.payload_bytes);
     if (hca->services)
         services_label(qp, outgoing.source.send, packet);
+    if (qp->core.extension && side == QP_RESPONDER)
+        finish_extended_response(qp, &packet->wire);
     packet->credit_blocks = (uint8_t)wire_credit_blocks(packet->length_bytes);
     if (hca->port->is_ethernet)
-        frame_for_ethernet(qp, packet, outgoing.source.bytes);
+        frame_for_ethernet(qp, packet, packet->wire.payload_bytes);
     packet->lane = hca->port->lane_of_sl[address.sl];
     packet->resent = outgoing.resent;
     packet->is_adaptive = qp->core.attributes.out_of_order;
@@ -313,7 +319,7 @@ static void tell_sender(struct hca *hca, const struct packet *packet)
     struct hca_qp *qp = packet->sender;
     uint64_t now_ps = hca->kernel->now_ps;
     hca->resent_packets += packet->resent;
-    if (qp->core.service != WIRE_RC) {
+    if (!wire_is_reliable(qp->core.service)) {
         hca->transmitter.unreliable.qp = qp;
         hca->transmitter.unreliable.psn = packet->wire.psn;
         hca->transmitter.unreliable.life = packet->sender_life;

@@ -31,7 +31,8 @@ static void restart_timer(struct qp *qp, uint64_t now_ps)
 void completer_request_left(struct qp *qp, const struct wire_packet *packet, uint64_t now_ps)
 {
     struct request_sequence *sequence = &qp->requester.sequence;
-    if (!packet->ack_request || sequence->rnr_waiting)
+    /* After an RNR NAK all is sent again, unless the responder keeps it. */
+    if (!packet->ack_request || (sequence->rnr_waiting && !repeats_selectively(qp)))
         return;
     /* Answers may have come since it was pulled, so judge by the last PSN that it stands for. */
     uint64_t last =
@@ -51,6 +52,9 @@ static void fail(struct qp *qp, enum wc_status status)
         qp_enter_error(qp);
         return;
     }
+    sequence->deadline_ps = TRANSPORT_NEVER;
+    sequence->rnr_waiting = false;
+    qp->requester.reads_outstanding = 0;
     /* Q4: it goes on receiving, and can be brought back to RTS. */
     qp->state = QP_SQE;
     qp->requester.is_draining = false;
@@ -123,7 +127,7 @@ static void repeat_refused(struct qp *qp)
 }
 
 /* R12. */
-static void retry_after_rnr_wait(struct qp *qp, uint32_t timer_code, uint64_t now_ps)
+void completer_wait_for_receiver(struct qp *qp, uint32_t timer_code, uint64_t now_ps)
 {
     struct request_sequence *sequence = &qp->requester.sequence;
     if (sequence->rnr_waiting)
@@ -198,7 +202,7 @@ bool completer_acknowledge_before(struct qp *qp, uint64_t end, uint64_t now_ps)
 
 void qp_packet_gone(struct qp *qp, uint32_t psn, uint64_t now_ps)
 {
-    assert(qp->service != WIRE_RC);
+    assert(!wire_is_reliable(qp->service));
     uint64_t seq = request_sequence_find(&qp->requester.sequence, psn);
     if (seq)
         completer_acknowledge_before(qp, seq + 1, now_ps);
@@ -210,19 +214,21 @@ static void take_acknowledge(struct qp *qp, uint8_t syndrome, uint64_t seq, uint
         [WIRE_NAK_INVALID_REQUEST - WIRE_NAK] = WC_REM_INV_REQ_ERR,
         [WIRE_NAK_REMOTE_ACCESS - WIRE_NAK] = WC_REM_ACCESS_ERR,
         [WIRE_NAK_REMOTE_OPERATIONAL - WIRE_NAK] = WC_REM_OP_ERR,
+        [WIRE_NAK_INVALID_RD_REQUEST - WIRE_NAK] = WC_REM_INV_RD_REQ_ERR,
     };
+    uint8_t last_nak =
+        qp->service == WIRE_RD ? WIRE_NAK_INVALID_RD_REQUEST : WIRE_NAK_REMOTE_OPERATIONAL;
     uint32_t code = syndrome & WIRE_SYNDROME_CODE_MASK;
     uint32_t kind = syndrome - code;
     if (kind == WIRE_ACK) {
         completer_acknowledge_before(qp, seq + 1, now_ps);
         return;
     }
-    bool is_reserved =
-        kind != WIRE_RNR_NAK && (kind != WIRE_NAK || code >= sizeof fatal / sizeof *fatal);
+    bool is_reserved = kind != WIRE_RNR_NAK && (kind != WIRE_NAK || syndrome > last_nak);
     if (is_reserved || !completer_acknowledge_before(qp, seq, now_ps))
         return;
     if (kind == WIRE_RNR_NAK)
-        retry_after_rnr_wait(qp, code, now_ps);
+        completer_wait_for_receiver(qp, code, now_ps);
     else if (syndrome != WIRE_NAK_SEQUENCE)
         fail(qp, fatal[code]);
     else if (!qp->requester.sequence.rnr_waiting)

@@ -5,6 +5,7 @@
 #include <assert.h>
 #include <stddef.h>
 
+#include "hca/transport/context.h"
 #include "hca/transport/qp.h"
 #include "hca/transport/selective.h"
 
@@ -29,6 +30,7 @@ void completer_expire(struct qp *qp, uint64_t now_ps);
 bool completer_acknowledge_before(struct qp *qp, uint64_t end, uint64_t now_ps);
 /* False if there was none left, and the oldest request has failed. */
 bool completer_spend_retry(struct qp *qp, bool has_timed_out);
+void completer_wait_for_receiver(struct qp *qp, uint32_t timer_code, uint64_t now_ps);
 void completer_go_back(struct qp *qp);
 /* Finishes the oldest requests for as long as their outcome needs nothing from the peer. */
 void completer_finish_local(struct qp *qp);
@@ -45,6 +47,24 @@ struct qp_outgoing responder_pull(struct qp *qp, struct wire_packet *packet);
 void responder_response_left(struct qp *qp, const struct wire_packet *packet);
 /* Reports responder.fault, on the receive in use or as an event, and enters ERR. */
 void responder_break(struct qp *qp);
+
+/* What responder.fault makes of the receive in use. */
+enum wc_status responder_receive_status(const struct qp *qp);
+
+/* context_requester.c: RD. A review follows whatever may change the oldest request. */
+void context_review(struct qp *qp);
+void context_leave(struct qp *qp);
+enum qp_wait context_wait(const struct qp *qp);
+struct qp_outgoing context_pull_request(struct qp *qp, struct wire_packet *packet);
+void context_take_response(struct qp *qp, struct ee_context *context,
+                           const struct wire_packet *packet, uint64_t now_ps);
+
+/* context_responder.c */
+bool context_take_request(struct qp *qp, struct ee_context *context,
+                          const struct wire_packet *packet);
+struct qp_outgoing context_pull_response(struct qp *qp, struct wire_packet *packet);
+void context_note_commit(struct qp *qp, uint64_t original);
+void context_dismiss_all(struct qp *qp);
 
 /* unreliable.c: takes UC and UD packets. */
 void unreliable_receive(struct qp *qp, const struct wire_packet *packet);
@@ -63,6 +83,11 @@ void read_slots_release(struct qp *qp, uint32_t last_psn);
 static inline void qp_raise(struct qp *qp, enum qp_event event)
 {
     qp->events |= (uint8_t)(1U << event);
+}
+
+static inline bool qp_uses_contexts(const struct qp *qp)
+{
+    return qp->service == WIRE_RD && qp->context_user;
 }
 
 static inline bool qp_is_receiving(const struct qp *qp)

@@ -15,6 +15,11 @@ void qp_init(struct qp *qp, const struct qp_device *device, enum wire_service se
 
 struct qp_leftovers qp_reset(struct qp *qp)
 {
+    if (qp_uses_contexts(qp)) {
+        context_leave(qp);
+        context_dismiss_all(qp);
+        free(qp->context_user);
+    }
     inbound_close_receive(qp, WC_WR_FLUSH_ERR);
     if (qp->attributes.is_selective)
         selective_destroy(qp);
@@ -32,6 +37,10 @@ void qp_enter_error(struct qp *qp)
     qp->state = QP_ERR;
     qp->requester.sequence.deadline_ps = TRANSPORT_NEVER;
     qp->requester.is_draining = false;
+    if (qp_uses_contexts(qp)) {
+        context_leave(qp);
+        context_dismiss_all(qp);
+    }
     inbound_close_receive(qp, WC_WR_FLUSH_ERR);
 }
 
@@ -54,7 +63,13 @@ bool qp_modify(struct qp *qp, const struct qp_attributes *attributes, enum qp_st
                                               : qp->attributes.is_selective;
     if (is_selective && !qp->selective && !selective_create(qp))
         return false;
+    if (qp->service == WIRE_RD && !qp->context_user) {
+        qp->context_user = calloc(1, sizeof *qp->context_user);
+        if (!qp->context_user)
+            return false;
+    }
     qp->attributes = *attributes;
+    qp->attributes.ignores_credits |= qp->service == WIRE_RD; /* K1 */
     qp->attributes.is_selective = is_selective;
     qp->state = (uint8_t)state;
     if (old_state < QP_RTR && state >= QP_RTR) {
@@ -72,6 +87,21 @@ bool qp_modify(struct qp *qp, const struct qp_attributes *attributes, enum qp_st
     if (old_state != state)
         qp->requester.is_draining = state == QP_SQD;
     completer_finish_local(qp);
+    if (qp->service == WIRE_RD)
+        context_review(qp);
+    return true;
+}
+
+static bool receive_by_context(struct qp *qp, const struct wire_packet *packet, uint64_t now_ps)
+{
+    struct ee_context *context = qp->device->find_context(qp, packet);
+    if (!context)
+        return false;
+    if (!(wire_traits(packet->opcode) & WIRE_IS_RESPONSE)) {
+        qp->responder.has_heard = true;
+        return context_take_request(qp, context, packet);
+    }
+    context_take_response(qp, context, packet, now_ps);
     return true;
 }
 
@@ -85,6 +115,8 @@ bool qp_receive(struct qp *qp, const struct wire_packet *packet, uint64_t now_ps
         completer_receive(qp, packet, now_ps);
         return true;
     }
+    if (qp->service == WIRE_RD)
+        return receive_by_context(qp, packet, now_ps);
     if (qp->state == QP_RTR && !qp->responder.has_heard && qp->service != WIRE_UD)
         qp_raise(qp, QP_EVENT_COMM_EST); /* Q4 */
     qp->responder.has_heard = true;
@@ -107,17 +139,29 @@ void qp_committed(struct qp *qp, enum qp_side side, uint64_t original)
 {
     assert(qp->commits[side].done < qp->commits[side].issued);
     qp->commits[side].done++;
-    if (side == QP_RESPONDER)
-        read_slots_note_commit(qp, original);
+    if (side != QP_RESPONDER)
+        return;
+    read_slots_note_commit(qp, original);
+    if (qp_uses_contexts(qp))
+        context_note_commit(qp, original);
+}
+
+/* For a QP that is sending. */
+static inline enum qp_wait wait_of(const struct qp *qp)
+{
+    if (qp->extension && qp->service == WIRE_RD)
+        return qp->requester.unanswered ? context_wait(qp) : QP_WAITS_FOR_RESPONSE;
+    if (qp->extension && selective_has_repeat(qp))
+        return QP_WAITS_FOR_PORT;
+    return requester_wait(qp);
 }
 
 enum qp_offer qp_offer(const struct qp *qp, enum qp_side side)
 {
     if (side == QP_RESPONDER)
         return qp->state == QP_ERR ? QP_OFFERS_NOTHING : responder_offer(qp);
-    if (qp->attributes.is_selective && qp_is_sending(qp) && selective_has_repeat(qp))
-        return QP_OFFERS_MESSAGE;
-    return qp->requester.sending && qp_is_sending(qp) && requester_wait(qp) == QP_WAITS_FOR_PORT
+    return (qp->requester.sending || qp->extension) && qp_is_sending(qp) &&
+                   wait_of(qp) == QP_WAITS_FOR_PORT
                ? QP_OFFERS_MESSAGE
                : QP_OFFERS_NOTHING;
 }
@@ -135,13 +179,22 @@ static struct qp_outgoing pull_selective(struct qp *qp, enum qp_side side,
     return outgoing;
 }
 
+static struct qp_outgoing pull_by_context(struct qp *qp, enum qp_side side,
+                                          struct wire_packet *packet)
+{
+    struct qp_outgoing outgoing =
+        side == QP_REQUESTER ? context_pull_request(qp, packet) : context_pull_response(qp, packet);
+    packet->payload_bytes = (uint16_t)outgoing.source.bytes;
+    return outgoing;
+}
+
 struct qp_outgoing qp_pull(struct qp *qp, enum qp_side side, struct wire_packet *packet)
 {
     assert(qp_offer(qp, side) != QP_OFFERS_NOTHING);
     *packet = (struct wire_packet){
         .dest_qp = qp->attributes.dest_qp_num, .pkey = WIRE_DEFAULT_PKEY, .migrated = true};
     if (qp->extension)
-        return pull_selective(qp, side, packet);
+        return (qp->service == WIRE_RD ? pull_by_context : pull_selective)(qp, side, packet);
     struct qp_outgoing outgoing =
         side == QP_REQUESTER ? requester_pull(qp, packet) : responder_pull(qp, packet);
     packet->payload_bytes = (uint16_t)outgoing.source.bytes;
@@ -153,7 +206,9 @@ void qp_packet_left(struct qp *qp, const struct wire_packet *packet, uint64_t no
     if (!qp_is_receiving(qp))
         return;
     if (wire_traits(packet->opcode) & WIRE_IS_RESPONSE) {
-        responder_response_left(qp, packet);
+        /* RD frees a Read's slot when the context's next message comes. */
+        if (qp->service == WIRE_RC)
+            responder_response_left(qp, packet);
         return;
     }
     if (qp->attributes.is_selective)
@@ -167,6 +222,8 @@ void qp_expire(struct qp *qp, uint64_t now_ps)
         selective_expire(qp, now_ps);
     else
         completer_expire(qp, now_ps);
+    if (qp_uses_contexts(qp))
+        context_review(qp);
 }
 
 enum qp_event qp_take_event(struct qp *qp)
@@ -185,6 +242,5 @@ enum qp_wait qp_wait(const struct qp *qp)
         return QP_WAITS_FOR_NOTHING;
     if (!qp_is_sending(qp) || !qp->requester.unanswered)
         return QP_WAITS_FOR_COMMIT;
-    return qp->attributes.is_selective && selective_has_repeat(qp) ? QP_WAITS_FOR_PORT
-                                                                   : requester_wait(qp);
+    return wait_of(qp);
 }

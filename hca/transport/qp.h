@@ -110,6 +110,10 @@ struct qp_device {
     /* For selective repeat: a lasting copy of the packet in hand, or NULL when memory is out. */
     struct wire_packet *(*keep)(struct qp *qp, const struct wire_packet *packet);
     void (*discard)(struct qp *qp, struct wire_packet *kept);
+    /* For RD: the context by which a packet has come, or NULL when memory is out. */
+    struct ee_context *(*find_context)(struct qp *qp, const struct wire_packet *packet);
+    /* A call for another QP has given this one a context, a packet to send or a completion. */
+    void (*wake)(struct qp *qp);
 };
 
 /* Placements are counted, so that whatever must follow one can hold its number as a ticket. */
@@ -142,7 +146,7 @@ enum responder_fault {
     FAULT_RECEIVE_LENGTH,
     FAULT_RECEIVE_KEY,
     FAULT_INVALIDATE,
-    /* These are only for unreliable services, which drop and go on. */
+    /* These are only for unreliable services, which drop and go on, and the Q_Key for RD. */
     FAULT_NO_RECEIVE,
     FAULT_QKEY,
     FAULT_GAP,
@@ -184,6 +188,7 @@ struct qp {
     union {
         void *extension; /* NULL in a plain QP */
         struct selective *selective;
+        struct context_user *context_user; /* RD, from INIT on */
     };
     struct commit_count commits[QP_SIDE_COUNT];
     struct requester requester;
@@ -297,6 +302,7 @@ enum qp_wait {
     QP_WAITS_FOR_RNR_TIMER,
     QP_WAITS_FOR_RTS,
     QP_WAITS_FOR_COMMIT,
+    QP_WAITS_FOR_CONTEXT, /* RD: another QP has a message outstanding on it */
 };
 enum qp_wait qp_wait(const struct qp *qp);
 

@@ -19,6 +19,8 @@ void qp_post_send(struct qp *qp, struct send_request *request)
         requester->unanswered = request;
     if (!requester->sending)
         requester->sending = request;
+    if (qp->service == WIRE_RD)
+        context_review(qp);
 }
 
 static uint32_t psn_count(const struct qp *qp, const struct send_request *request)
@@ -175,10 +177,10 @@ static void build_segment(struct qp *qp, const struct send_request *request,
     if (qp->service == WIRE_UD)
         requester_address(qp, request, packet);
     /* R5. A packet that fills the PSN window must ask too, or nothing would ever open it. */
-    packet->ack_request =
-        qp->service == WIRE_RC && (probes_for_receive(qp, request, traits) || traits & WIRE_ENDS ||
-                                   sequence->unasked_packets + 1 >= qp->device->ack_every ||
-                                   sequence->next - sequence->oldest == window_psns(qp));
+    packet->ack_request = wire_is_reliable(qp->service) &&
+                          (probes_for_receive(qp, request, traits) || traits & WIRE_ENDS ||
+                           sequence->unasked_packets + 1 >= qp->device->ack_every ||
+                           sequence->next - sequence->oldest == window_psns(qp));
 }
 
 /* Binds and invalidates that were done before going back are not done again. */

@@ -29,6 +29,12 @@ void responder_break(struct qp *qp)
     qp_enter_error(qp);
 }
 
+enum wc_status responder_receive_status(const struct qp *qp)
+{
+    enum wc_status status = fatal_faults[qp->responder.fault].receive_status;
+    return status ? status : WC_REM_INV_REQ_ERR;
+}
+
 static void refuse(struct response_sequence *sequence, uint8_t syndrome)
 {
     sequence->nak_owed = syndrome;

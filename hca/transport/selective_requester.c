@@ -287,7 +287,7 @@ static bool probe(struct qp *qp)
     own->is_retry_paid = false;
     if (wr_traits(request) & WR_IS_ANSWERED)
         return repeat_range(qp, sequence->oldest, seq_min(request->end_seq, end));
-    if (knows_oldest_is_missing(qp) || sequence->refused_ps)
+    if (knows_oldest_is_missing(qp) || sequence->refused_ps || is_kept(own, end - 1))
         return repeat_range(qp, sequence->oldest, sequence->oldest + 1);
     own->is_retry_paid = end - 1 > sequence->oldest;
     return repeat_range(qp, end - 1, end);
@@ -363,5 +363,9 @@ struct qp_outgoing selective_pull_repeat(struct qp *qp, struct wire_packet *pack
             end++;
     }
     note_repeat(qp, start, end);
-    return requester_repeat(qp, request, start, end, packet);
+    struct qp_outgoing outgoing = requester_repeat(qp, request, start, end, packet);
+    /* Its buffer is gone. If it was to start the timer, another must. */
+    if (outgoing.is_void && qp->requester.sequence.deadline_ps == TRANSPORT_NEVER)
+        set_due(own, own->window.base);
+    return outgoing;
 }

@@ -32,11 +32,11 @@ const struct wr_opcode_info wr_opcodes[WR_OPCODE_COUNT] = {
 const char *wc_status_name(uint32_t status)
 {
     static const char *const names[] = {
-        STATUS(SUCCESS),           STATUS(LOC_LEN_ERR),    STATUS(LOC_QP_OP_ERR),
-        STATUS(LOC_PROT_ERR),      STATUS(WR_FLUSH_ERR),   STATUS(MW_BIND_ERR),
-        STATUS(BAD_RESP_ERR),      STATUS(LOC_ACCESS_ERR), STATUS(REM_INV_REQ_ERR),
-        STATUS(REM_ACCESS_ERR),    STATUS(REM_OP_ERR),     STATUS(RETRY_EXC_ERR),
-        STATUS(RNR_RETRY_EXC_ERR),
+        STATUS(SUCCESS),           STATUS(LOC_LEN_ERR),        STATUS(LOC_QP_OP_ERR),
+        STATUS(LOC_PROT_ERR),      STATUS(WR_FLUSH_ERR),       STATUS(MW_BIND_ERR),
+        STATUS(BAD_RESP_ERR),      STATUS(LOC_ACCESS_ERR),     STATUS(REM_INV_REQ_ERR),
+        STATUS(REM_ACCESS_ERR),    STATUS(REM_OP_ERR),         STATUS(RETRY_EXC_ERR),
+        STATUS(RNR_RETRY_EXC_ERR), STATUS(REM_INV_RD_REQ_ERR), STATUS(REM_ABORT_ERR),
     };
     return status < sizeof names / sizeof *names ? names[status] : NULL;
 }

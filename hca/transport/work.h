@@ -52,6 +52,8 @@ enum wc_status {
     WC_REM_OP_ERR = 11,
     WC_RETRY_EXC_ERR = 12,
     WC_RNR_RETRY_EXC_ERR = 13,
+    WC_REM_INV_RD_REQ_ERR = 15,
+    WC_REM_ABORT_ERR = 16,
 };
 
 /* NULL for a number that is no status. */
@@ -70,7 +72,8 @@ struct send_request {
     uint64_t remote_address;
     uint32_t rkey;
     uint64_t swap_add, compare;
-    uint32_t remote_qp, remote_qkey; /* UD */
+    uint32_t remote_qp, remote_qkey; /* UD and RD */
+    struct ee_context *context;      /* RD */
     enum wc_status status;           /* set when it is handed back */
 
     /* The core's own. */

@@ -18,8 +18,9 @@ _Static_assert((int)IBTWIN_TRANSPORT_BAD_OPCODE == (int)WIRE_BAD_OPCODE, "the sa
     .virtual_address = (from)->virtual_address, .rkey = (from)->rkey,                              \
     .dma_bytes = (from)->dma_bytes, .swap_add = (from)->swap_add, .compare = (from)->compare,      \
     .qkey = (from)->qkey, .source_qp = (from)->source_qp & PSN_MASK,                               \
-    .is_selective = (from)->is_selective, .is_repeat = (from)->is_repeat,                          \
-    .payload_bytes = (from)->payload_bytes, .payload = (from)->payload
+    .ee_context = (from)->ee_context & PSN_MASK, .is_selective = (from)->is_selective,             \
+    .is_repeat = (from)->is_repeat, .payload_bytes = (from)->payload_bytes,                        \
+    .payload = (from)->payload
 
 #define COPY_GRH(to, from)                                                                         \
     do {                                                                                           \

@@ -8,7 +8,7 @@
 
 #define M(name) IBTWIN_QP_##name
 
-/* For UD, for UC, and what RC adds to UC. */
+/* For UD, for UC, and what RC adds to UC. RD has them all. */
 struct by_type {
     uint32_t ud, uc, rc;
 };
@@ -95,6 +95,8 @@ static uint32_t mask_for(struct by_type masks, enum ibtwin_qp_type type)
 {
     if (type == IBTWIN_QPT_UD)
         return masks.ud;
+    if (type == IBTWIN_QPT_RD)
+        return masks.ud | masks.uc | masks.rc;
     return type == IBTWIN_QPT_RC ? masks.uc | masks.rc : masks.uc;
 }
 
@@ -238,6 +240,7 @@ enum ibtwin_status verbs_modify_qp(struct verbs_call *call, struct ibtwin_qp *qp
         qp->ready_ps = hca_qp->hca->kernel->now_ps;
     qp->attr = merged;
     hca_qp->address = route_address(hca_qp->hca, &merged.ah_attr);
+    qp->own_peer = hca_qp->address;
     struct qp_attributes wanted = core_attributes(qp);
     hca_modify_qp(hca_qp, &wanted, (enum qp_state)to);
     return IBTWIN_OK;

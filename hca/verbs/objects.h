@@ -136,9 +136,10 @@ struct ibtwin_qp {
     struct hca_qp *hca_qp;
     struct ibtwin_pd *pd;
     struct ibtwin_qp_init_attr init;
-    struct ibtwin_qp_attr attr; /* as asked for; the state is the core's */
-    uint32_t port_mtu;          /* the longest datagram */
-    uint64_t ready_ps;          /* when it reached RTR */
+    struct ibtwin_qp_attr attr;  /* as asked for; the state is the core's */
+    struct hca_address own_peer; /* where attr.ah_attr leads */
+    uint32_t port_mtu;           /* the longest datagram */
+    uint64_t ready_ps;           /* when it reached RTR */
     uint64_t sends_posted, sends_finished, sends_retired;
     uint32_t receives_taken, receives_retired; /* since its last reset */
     uint32_t live_packets;                     /* made by it, and neither delivered nor lost */

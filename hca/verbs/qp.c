@@ -79,6 +79,8 @@ enum wire_service verbs_service_of(enum ibtwin_qp_type type)
 {
     if (type == IBTWIN_QPT_RC)
         return WIRE_RC;
+    if (type == IBTWIN_QPT_RD)
+        return WIRE_RD;
     return type == IBTWIN_QPT_UC ? WIRE_UC : WIRE_UD;
 }
 
@@ -86,7 +88,7 @@ static enum ibtwin_status check_init(struct verbs_call *call,
                                      const struct ibtwin_qp_init_attr *init)
 {
     const struct hca_profile *profile = call->device->hca->profile;
-    TRY(check_limit(call, "qp_type", init->qp_type, IBTWIN_QPT_RC, IBTWIN_QPT_UD));
+    TRY(check_limit(call, "qp_type", init->qp_type, IBTWIN_QPT_RC, IBTWIN_QPT_RD));
     if (init->selective_repeat && init->qp_type != IBTWIN_QPT_RC)
         return verbs_refuse(call, IBTWIN_EINVAL, "only an RC QP can have selective_repeat");
     TRY(object_check(call, init->send_cq, "send CQ"));

@@ -93,7 +93,8 @@ struct receive_request *receive_queue_take(struct hca_qp *hca_qp, const struct w
     struct posted_receive *posted = take_first(queue);
     qp->receives_taken++;
     posted->has_grh = hca_qp->core.service == WIRE_UD && packet->grh;
-    posted->source_qp = hca_qp->core.service == WIRE_UD ? packet->source_qp : qp->attr.dest_qp_num;
+    posted->source_qp =
+        wire_is_datagram(hca_qp->core.service) ? packet->source_qp : qp->attr.dest_qp_num;
     posted->source = (struct hca_address){packet->slid, packet->sl};
     struct ibtwin_srq *srq = qp->init.srq;
     if (srq && queue->count < srq->limit) {

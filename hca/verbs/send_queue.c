@@ -53,6 +53,8 @@ static uint32_t sge_count(const struct ibtwin_send_wr *wr)
 static bool is_datagram(const struct ibtwin_qp *qp, const struct ibtwin_send_wr *wr)
 {
     uint32_t traits = wr_opcodes[wr->opcode].traits;
+    if (qp->init.qp_type == IBTWIN_QPT_RD)
+        return wr->ud.ah && !(traits & WR_IS_LOCAL);
     return qp->init.qp_type == IBTWIN_QPT_UD && traits & WR_USES_RECEIVE && !(traits & WR_IS_WRITE);
 }
 
@@ -90,7 +92,9 @@ static enum ibtwin_status check_request(struct verbs_call *call, const struct ib
     uint32_t traits = wr_opcodes[wr->opcode].traits;
     if (is_datagram(qp, wr))
         TRY(object_check(call, wr->ud.ah, "address handle"));
-    if (hca_qp->core.service == WIRE_RC && hca_qp->core.state == QP_RTS &&
+    if (hca_qp->core.service == WIRE_RD)
+        TRY(check_limit(call, "ee_context", wr->ee_context, 0, PSN_MASK));
+    if (wire_is_reliable(hca_qp->core.service) && hca_qp->core.state == QP_RTS &&
         traits & WR_IS_ANSWERED && !qp->attr.max_rd_atomic &&
         hca_qp->hca->profile->depth_zero == DEPTH_ZERO_REFUSES)
         return verbs_refuse(call, IBTWIN_EINVAL,
@@ -121,7 +125,13 @@ static struct hca_send translate(const struct verbs_call *call, const struct ibt
     if (is_datagram(qp, wr) && wr->ud.ah) {
         send.address = wr->ud.ah->address;
         send.grh = wr->ud.ah->grh;
+    } else if (qp->init.qp_type == IBTWIN_QPT_RD) {
+        send.address = qp->own_peer;
+        send.core.remote_qp = qp->attr.dest_qp_num;
+        send.core.remote_qkey = qp->attr.qkey;
     }
+    if (qp->init.qp_type == IBTWIN_QPT_RD)
+        send.ee_context = wr->ee_context;
     return send;
 }
 

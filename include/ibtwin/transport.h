@@ -13,7 +13,7 @@ extern "C" {
 #endif
 
 /* From the LRH through the VCRC. */
-#define IBTWIN_TRANSPORT_MAX_PACKET_BYTES 4190
+#define IBTWIN_TRANSPORT_MAX_PACKET_BYTES 4202
 
 /* A member counts only where the opcode has its header. */
 struct ibtwin_transport_packet {
@@ -49,6 +49,7 @@ struct ibtwin_transport_packet {
         *payload; /* never copied: it points into a buffer, or into the bytes that were decoded */
 
     bool is_selective, is_repeat; /* selective repeat's two bits in the BTH */
+    uint32_t ee_context; /* RDETH. The codec has RD, but a QP of this library cannot be one */
 };
 
 /* "SEND_ONLY" and so on, without the service. NULL for a number that is no opcode. */

@@ -87,6 +87,7 @@ struct ibtwin_send_wr {
     uint32_t rkey;
     uint64_t remote_addr;
     uint64_t compare_add, swap;
+    /* RD too, where a request with no `ah` goes to the QP's own peer, with the QP's own Q_Key. */
     struct {
         const struct ibtwin_ah *ah;
         uint32_t remote_qpn, remote_qkey;
@@ -96,6 +97,7 @@ struct ibtwin_send_wr {
         uint32_t rkey; /* its low 8 bits become those of the window's key */
         struct ibtwin_mw_bind_info bind_info;
     } bind_mw;
+    uint32_t ee_context; /* RD: which of the end-to-end contexts to the peer's port; 24 bits */
 };
 
 struct ibtwin_recv_wr {
@@ -125,6 +127,8 @@ enum ibtwin_wc_status {
     IBTWIN_WC_REM_OP_ERR = 11,
     IBTWIN_WC_RETRY_EXC_ERR = 12,
     IBTWIN_WC_RNR_RETRY_EXC_ERR = 13,
+    IBTWIN_WC_REM_INV_RD_REQ_ERR = 15,
+    IBTWIN_WC_REM_ABORT_ERR = 16,
 };
 
 enum ibtwin_wc_opcode {
@@ -157,7 +161,7 @@ struct ibtwin_wc {
     uint32_t imm_data;
     uint32_t invalidated_rkey;
     uint32_t qp_num;
-    uint32_t src_qp; /* UD */
+    uint32_t src_qp; /* UD and RD */
     uint32_t wc_flags;
     uint16_t slid;
     uint8_t sl;
@@ -167,6 +171,7 @@ enum ibtwin_qp_type {
     IBTWIN_QPT_RC = 2,
     IBTWIN_QPT_UC,
     IBTWIN_QPT_UD,
+    IBTWIN_QPT_RD, /* libibverbs has none */
 };
 
 enum ibtwin_qp_state {

@@ -13,7 +13,8 @@ enum {
     NEXT_IS_GRH = 3,
     GRH_VERSION = 6,
     GRH_NEXT_IS_BTH = 0x1B,
-    HAS_DETH = 1 << 16, /* beside the traits, since it follows from the service */
+    HAS_DETH = 1 << 16, /* beside the traits, since they follow from the service */
+    HAS_RDETH = 1 << 17,
 };
 
 /* The fields of the extension headers, in the order in which a packet has them (W2, W7). */
@@ -28,6 +29,7 @@ static const struct field {
     uint8_t wire_bytes;
     uint8_t reserved_bytes; /* in front of it */
 } fields[] = {
+    {HAS_RDETH, offsetof(struct wire_packet, ee_context), sizeof(uint32_t), 3, 1},
     FIELD(HAS_DETH, qkey, 4),
     {HAS_DETH, offsetof(struct wire_packet, source_qp), sizeof(uint32_t), 3, 1},
     FIELD(WIRE_HAS_RETH | WIRE_HAS_ATOMIC_ETH, virtual_address, 8),
@@ -43,8 +45,9 @@ static const struct field *const fields_end = fields + sizeof fields / sizeof *f
 
 static bool has_field(uint8_t opcode, const struct field *field)
 {
-    return (wire_traits(opcode) | (wire_service(opcode) == WIRE_UD ? HAS_DETH : 0U)) &
-           field->headers;
+    uint32_t headers = wire_traits(opcode) | (wire_service(opcode) == WIRE_RD ? HAS_RDETH : 0U) |
+                       (wire_datagram_header_bytes(opcode) >= WIRE_DETH_BYTES ? HAS_DETH : 0U);
+    return headers & field->headers;
 }
 
 static uint64_t load(const void *member, uint32_t size)

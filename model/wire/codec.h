@@ -8,8 +8,8 @@
 enum {
 
     /* No opcode has more extension headers than an atomic request. */
-    WIRE_MAX_PACKET_BYTES =
-        WIRE_BARE_BYTES + WIRE_GRH_BYTES + WIRE_ATOMIC_ETH_BYTES + WIRE_MAX_MTU_BYTES,
+    WIRE_MAX_PACKET_BYTES = WIRE_BARE_BYTES + WIRE_GRH_BYTES + WIRE_RDETH_BYTES + WIRE_DETH_BYTES +
+                            WIRE_ATOMIC_ETH_BYTES + WIRE_MAX_MTU_BYTES,
 };
 
 /* Tables that never change once they are made. */

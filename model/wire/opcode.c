@@ -35,6 +35,7 @@ const struct wire_operation_info wire_operations[WIRE_OPERATION_COUNT] = {
     OPERATION(ATOMIC_ACKNOWLEDGE, ACKNOWLEDGE | WIRE_IS_ATOMIC | WIRE_HAS_ATOMIC_ACK_ETH),
     OPERATION(COMPARE_SWAP, WIRE_IS_ATOMIC | ONLY | WIRE_HAS_ATOMIC_ETH),
     OPERATION(FETCH_ADD, WIRE_IS_ATOMIC | ONLY | WIRE_HAS_ATOMIC_ETH),
+    OPERATION(RESYNC, ONLY),
     OPERATION(SEND_LAST_WITH_INVALIDATE, WIRE_IS_SEND | WIRE_ENDS | WIRE_HAS_IETH),
     OPERATION(SEND_ONLY_WITH_INVALIDATE, WIRE_IS_SEND | ONLY | WIRE_HAS_IETH),
 };
@@ -44,7 +45,9 @@ bool wire_opcode_exists(uint8_t opcode)
     uint32_t traits = wire_traits(opcode);
     switch (wire_service(opcode)) {
     case WIRE_RC:
-        return traits != 0;
+        return traits != 0 && opcode != WIRE_RESYNC;
+    case WIRE_RD:
+        return wire_operation(opcode) <= WIRE_RESYNC;
     case WIRE_UC:
         return traits & WIRE_ON_UC;
     case WIRE_UD:

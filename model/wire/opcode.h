@@ -28,6 +28,7 @@ enum wire_operation {
     WIRE_ATOMIC_ACKNOWLEDGE = 0x12,
     WIRE_COMPARE_SWAP = 0x13,
     WIRE_FETCH_ADD = 0x14,
+    WIRE_RESYNC = 0x15,
     WIRE_SEND_LAST_WITH_INVALIDATE = 0x16,
     WIRE_SEND_ONLY_WITH_INVALIDATE = 0x17,
     WIRE_OPERATION_COUNT = 0x20,
@@ -36,6 +37,7 @@ enum wire_operation {
 enum wire_service {
     WIRE_RC = 0x00,
     WIRE_UC = 0x20,
+    WIRE_RD = 0x40,
     WIRE_UD = 0x60,
 };
 
@@ -58,7 +60,7 @@ enum wire_trait {
     WIRE_HAS_ATOMIC_ACK_ETH = 1 << 10,
     WIRE_HAS_IMMEDIATE = 1 << 11,
     WIRE_HAS_IETH = 1 << 12,
-    WIRE_ON_UC = 1 << 13, /* every operation is on RC (W8) */
+    WIRE_ON_UC = 1 << 13, /* RC has every operation but RESYNC, and RD all up to that (W8) */
     WIRE_ON_UD = 1 << 14,
 };
 
@@ -78,6 +80,18 @@ static inline uint8_t wire_operation(uint8_t opcode)
 static inline uint8_t wire_service(uint8_t opcode)
 {
     return opcode & (uint8_t) ~(WIRE_OPERATION_COUNT - 1);
+}
+
+/* RC or RD. */
+static inline bool wire_is_reliable(uint8_t service)
+{
+    return !(service & WIRE_UC);
+}
+
+/* RD or UD, whose requests each name their destination. */
+static inline bool wire_is_datagram(uint8_t service)
+{
+    return service & WIRE_RD;
 }
 
 /* Whether the service has that operation, or it is a CNP. */

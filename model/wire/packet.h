@@ -10,6 +10,7 @@ enum {
     WIRE_RETH_BYTES = 16,
     WIRE_AETH_BYTES = 4,
     WIRE_GRH_BYTES = 40,
+    WIRE_RDETH_BYTES = 4,
     WIRE_DETH_BYTES = 8,
     WIRE_ATOMIC_ETH_BYTES = 28,
     WIRE_ATOMIC_ACK_ETH_BYTES = 8,
@@ -41,6 +42,7 @@ enum wire_syndrome {
     WIRE_NAK_INVALID_REQUEST = 0x61,
     WIRE_NAK_REMOTE_ACCESS = 0x62,
     WIRE_NAK_REMOTE_OPERATIONAL = 0x63,
+    WIRE_NAK_INVALID_RD_REQUEST = 0x64,
 };
 
 /* A field counts only where the opcode has its header. */
@@ -69,15 +71,26 @@ struct wire_packet {
     uint32_t rkey, dma_bytes;
     /* AtomicETH; an AtomicAckETH has the original value in `swap_add` */
     uint64_t swap_add, compare;
-    /* DETH, which every UD packet has */
+    /* DETH, which UD packets and RD requests have */
     uint32_t qkey, source_qp;
+    uint32_t ee_context;        /* RDETH, which every RD packet has */
     const struct wire_grh *grh; /* NULL for none. It outlasts the packet, and never changes */
 };
+
+/* Of the RDETH and the DETH, which follow from the service (W8). */
+static inline uint32_t wire_datagram_header_bytes(uint8_t opcode)
+{
+    if (!wire_is_datagram(wire_service(opcode)))
+        return 0;
+    if (wire_service(opcode) != WIRE_RD)
+        return WIRE_DETH_BYTES;
+    return WIRE_RDETH_BYTES + (wire_traits(opcode) & WIRE_IS_RESPONSE ? 0U : WIRE_DETH_BYTES);
+}
 
 /* The length from LRH through VCRC, pad included, without a GRH. */
 static inline uint32_t wire_length_bytes(uint8_t opcode, uint32_t payload_bytes)
 {
-    return WIRE_BARE_BYTES + (wire_service(opcode) == WIRE_UD ? WIRE_DETH_BYTES : 0U) +
+    return WIRE_BARE_BYTES + wire_datagram_header_bytes(opcode) +
            wire_operations[wire_operation(opcode)].extension_bytes + ((payload_bytes + 3) & ~3U);
 }
 

@@ -255,7 +255,7 @@ bool bounds_find(struct answers *answers, const struct flow_paths *paths, struct
         survey.traffic = &scenario->traffic[entry];
         survey.results = paths->results->traffic[entry];
         /* Without ACKs a message completes as it leaves, whatever the fabric makes of it. */
-        if (survey.traffic->connection.usual.type != IBTWIN_QPT_RC &&
+        if (!connection_end_is_reliable(&survey.traffic->connection.usual) &&
             survey.traffic->pattern != PATTERN_IPOIB)
             continue;
         /* ECMP's collisions are luck, so its bound is that of the best hash. */

@@ -76,13 +76,13 @@ static struct judged_direction judged(const struct checker *checker,
     return (struct judged_direction){.name = direction->name,
                                      .from = judged_end(checker, direction, 0),
                                      .to = judged_end(checker, direction, 1),
-                                     .is_reliable = direction->ends[0]->type == IBTWIN_QPT_RC};
+                                     .is_reliable = connection_end_is_reliable(direction->ends[0])};
 }
 
 static void check_requester(const struct checker *checker, const struct direction *direction,
                             bool reads)
 {
-    if (direction->ends[0]->type != IBTWIN_QPT_RC)
+    if (!connection_end_is_reliable(direction->ends[0]))
         return;
     struct findings *findings = checker->cluster->findings;
     struct judged_end own = judged_end(checker, direction, 0);

@@ -213,7 +213,7 @@ static void make_legs(bool is_roce, const struct traffic_description *traffic,
     double packets = fmax(1, ceil(demand_bytes(demand) / end->path_mtu));
     double extra_bytes = end->type == IBTWIN_QPT_UD ? WIRE_DETH_BYTES : 0;
     *back = (struct leg){demand->sink, demand->source, .packet_bytes = bare_bytes + WIRE_AETH_BYTES,
-                         .packets = end->type == IBTWIN_QPT_RC};
+                         .packets = connection_end_is_reliable(end)};
     if (traffic->op == TRAFFIC_FETCH_ADD) {
         payload_bytes = WIRE_ATOMIC_ETH_BYTES;
         back->packet_bytes += WIRE_ATOMIC_ACK_ETH_BYTES;
@@ -224,6 +224,8 @@ static void make_legs(bool is_roce, const struct traffic_description *traffic,
         extra_bytes += traffic->op == TRAFFIC_WRITE ? WIRE_RETH_BYTES : 0;
         back->packets *= sender->ack_every ? ceil(packets / sender->ack_every) : 1;
     }
+    back->packet_bytes += connection_end_rd_bytes(end, !demand->is_read);
+    bare_bytes += connection_end_rd_bytes(end, demand->is_read);
     back->wire_bytes = back->packets * back->packet_bytes;
     *out = (struct leg){demand->source, demand->sink, packets,
                         packets * bare_bytes + payload_bytes + extra_bytes,

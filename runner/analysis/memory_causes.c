@@ -86,7 +86,7 @@ static struct memory_cause still_in_flight(const struct history *history,
         return blame(
             &write_in_flight, "%s had completed at %s, but it %s. The standard allows it: %s",
             deed_text(request->deed).text, time_text(success->time_ps).text, flight->stage.text,
-            request->qp->core.service == WIRE_RC
+            wire_is_reliable(request->qp->core.service)
                 ? "an ACK does not wait for the data to reach memory (rule R5)"
                 : "nothing is acknowledged on this kind of QP");
     return blame(&write_in_flight,

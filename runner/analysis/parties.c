@@ -84,7 +84,8 @@ static bool is_refused_for_ever(const struct hca_qp *qp)
     if (sequence->refused_ps <= host_of_qp(qp)->cluster->last_upset_ps ||
         qp->core.attributes.rnr_retry != QP_RNR_RETRY_FOR_EVER || !peer ||
         peer->core.state < QP_RTR || peer->core.state == QP_ERR || peer->core.responder.fault ||
-        seq_psn(peer->core.responder.sequence.expected) != seq_psn(sequence->oldest))
+        (qp->core.service == WIRE_RC &&
+         seq_psn(peer->core.responder.sequence.expected) != seq_psn(sequence->oldest)))
         return false;
     struct ibtwin_qp *verbs_peer = verbs_qp_of(peer);
     return verbs_peer ? !receive_queue_of(verbs_peer)->count : !peer->owner->count_receives(peer);
@@ -139,9 +140,9 @@ enum hold qp_hold(const struct hca_qp *qp, const struct network *network, bool i
     if (is_idle && network_has_packets(network))
         return HOLD_FABRIC;
     const struct hca_qp *peer = peer_of_qp(qp);
-    bool is_silent = qp->core.service == WIRE_RC && wait != QP_WAITS_FOR_COMMIT &&
-                     qp->timer.due_ps == TIME_NEVER && is_at_rest(qp, network) &&
-                     (!peer || is_at_rest(peer, network));
+    bool is_silent = wire_is_reliable(qp->core.service) && wait != QP_WAITS_FOR_COMMIT &&
+                     wait != QP_WAITS_FOR_CONTEXT && qp->timer.due_ps == TIME_NEVER &&
+                     is_at_rest(qp, network) && (!peer || is_at_rest(peer, network));
     return is_idle || is_silent ? HOLD_SILENCE : HOLD_NONE;
 }
 
@@ -181,7 +182,7 @@ void qp_gives(const struct hca_qp *qp, const struct trap *traps, struct signal_s
             signal_give_completion(sink, verbs_qp->init.send_cq);
             continue;
         }
-        const struct hca_qp *peer = qp->core.service == WIRE_UD ? NULL : peer_of_qp(qp);
+        const struct hca_qp *peer = wire_is_datagram(qp->core.service) ? NULL : peer_of_qp(qp);
         signal_give_request(sink,
                             &(struct request_effects){verbs_qp, peer, wr_traits(request),
                                                       region_at(scenario, request->remote_address),

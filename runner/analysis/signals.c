@@ -103,7 +103,7 @@ void signal_give_request(struct signal_sink *sink, const struct request_effects 
         sink->take(sink, SIGNAL_KEYS, NULL);
         return;
     }
-    if (!request->peer && request->qp->init.qp_type == IBTWIN_QPT_UD && sink->given)
+    if (!request->peer && wire_is_datagram(request->qp->hca_qp->core.service) && sink->given)
         sink->take(sink, SIGNAL_ANYTHING, NULL);
     if (!peer)
         return;

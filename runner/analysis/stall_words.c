@@ -239,6 +239,9 @@ static void say_qp(struct words *words, const struct party *party)
     const struct hca_qp *qp = party->qp;
     const struct hca_qp *peer = peer_of_qp(qp);
     uint32_t psn = seq_psn(qp->core.requester.sequence.oldest);
+    const struct ee_context *context =
+        qp_wait(&qp->core) == QP_WAITS_FOR_CONTEXT ? qp->core.context_user->wanted : NULL;
+    const struct qp *holder = context ? context->holder : NULL;
     if (party->hold == HOLD_READ_DEPTH)
         say(words, "room under max_rd_atomic, which is 0");
     else if (party->hold == HOLD_DRAINED)
@@ -249,6 +252,9 @@ static void say_qp(struct words *words, const struct party *party)
             time_text(qp_rnr_wait_ps(peer->core.attributes.min_rnr_timer)).text);
     else if (party->hold == HOLD_NO_WEIGHT)
         say(words, "a turn for VL%u, to which its SL %u maps", qp_vl(qp), qp->address.sl);
+    else if (holder)
+        say(words, "its turn on an end-to-end context, which %s holds",
+            CONST_CONTAINER_OF(holder, struct hca_qp, core)->name);
     else if (party->hold == HOLD_SILENCE)
         say(words, "an answer to PSN %u, with no timer to ask again (timeout 0)", psn);
     else

@@ -205,7 +205,7 @@ static void walk_post(struct walk *walk, const struct post *post, struct ibtwin_
         return;
     }
     const struct hca_qp *addressee =
-        qp->init.qp_type == IBTWIN_QPT_UD ? NULL : peer_of_qp(qp->hca_qp);
+        wire_is_datagram(qp->hca_qp->core.service) ? NULL : peer_of_qp(qp->hca_qp);
     struct request_effects request = {
         .qp = qp,
         .peer =

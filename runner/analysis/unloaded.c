@@ -78,7 +78,8 @@ struct unloaded unloaded_times(const struct flow_paths *paths, uint32_t entry,
 {
     const struct scenario *scenario = paths->results->scenario;
     const struct traffic_description *traffic = &scenario->traffic[entry];
-    uint32_t mtu_bytes = connection_end_at(&traffic->connection, flow->source)->path_mtu;
+    const struct connection_end *end = connection_end_at(&traffic->connection, flow->source);
+    uint32_t mtu_bytes = end->path_mtu;
     struct transit out = transit_of(paths, way_of_payload(flow, 0));
     struct transit back = transit_of(paths, way_back(way_of_payload(flow, 0)));
     uint32_t bare_bytes = wire_bare_bytes(scenario->is_roce);
@@ -86,6 +87,7 @@ struct unloaded unloaded_times(const struct flow_paths *paths, uint32_t entry,
         bare_bytes + (traffic->op == TRAFFIC_READ ? WIRE_RETH_BYTES : WIRE_AETH_BYTES);
     if (traffic->op == TRAFFIC_FETCH_ADD)
         back_bytes = bare_bytes + WIRE_ATOMIC_ETH_BYTES;
+    back_bytes += connection_end_rd_bytes(end, !traffic_fetches(traffic));
     double back_ps = back.delay_ps + back_bytes * back.ps_per_byte +
                      (double)answer_delay_ps(scenario, traffic, flow);
     double fixed_ps = out.delay_ps + (double)request_delay_ps(scenario, traffic, flow) + back_ps;
@@ -95,6 +97,9 @@ struct unloaded unloaded_times(const struct flow_paths *paths, uint32_t entry,
                                                min_u64(size_bytes, mtu_bytes), mtu_bytes);
     uint64_t message_bytes =
         message_wire_bytes(scenario->is_roce, traffic->op, size_bytes, mtu_bytes);
+    uint64_t rd_bytes = connection_end_rd_bytes(end, traffic_fetches(traffic));
+    packet_bytes += rd_bytes;
+    message_bytes += rd_bytes * wire_packet_count((uint32_t)size_bytes, mtu_bytes);
     double message_ps = fixed_ps + (double)message_bytes * out.ps_per_byte;
     /* A ping-pong reports one way. */
     if (traffic_is_ping_pong(traffic))

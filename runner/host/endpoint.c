@@ -109,6 +109,7 @@ bool endpoints_connect(struct traffic *traffic, struct flow_result *flow,
         *end = (struct endpoint){.qp = qps[i],
                                  .traffic = traffic,
                                  .flow = flow,
+                                 .ee_context = wanted[i]->ee_context & PSN_MASK,
                                  .receives_posted = wanted[i]->max_recv_wr};
     }
     if (!choose_path(qps[0], wanted[0], qps[1]) || !choose_path(qps[1], wanted[1], qps[0]))
@@ -215,6 +216,7 @@ uint64_t endpoint_prepare(struct endpoint *end, struct message *chain)
         message->end = end;
         request->address = end->qp->address;
         request->core.remote_qp = end->qp->core.attributes.dest_qp_num;
+        request->ee_context = end->ee_context;
         request->is_inline = request->core.bytes <= most_inline_bytes &&
                              wr_traits(&request->core) & WR_CARRIES_PAYLOAD;
         cost_ps += request_cost_ps(profile, request->is_inline ? request->core.bytes : 0);

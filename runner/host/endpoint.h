@@ -13,6 +13,7 @@ struct endpoint {
     struct flow_result *flow;
     struct worker *worker; /* from traffic_thread(); NULL if its software has nothing to do */
     uint32_t receives_posted;
+    uint32_t ee_context : 24;
     bool has_failed;
 };
 

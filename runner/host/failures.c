@@ -126,8 +126,8 @@ static struct cause cause_of_fault(const struct hca_qp *responder, enum responde
     case FAULT_GAP:
         return because(&silent_drop, "some of its packets did not reach %s", host);
     case FAULT_QKEY:
-        return because(&silent_drop, "its Q_Key is not 0x%x, that of the QP at %s",
-                       attributes->qkey, host);
+        return because(responder->core.service == WIRE_RD ? &invalid_request : &silent_drop,
+                       "its Q_Key is not 0x%x, that of the QP at %s", attributes->qkey, host);
     default:
         return because(&invalid_request, "%s got packets that do not make up a message", host);
     }
@@ -175,7 +175,8 @@ static struct cause cause_in_peer(const struct hca_qp *qp, const struct hca_qp *
         return because(&peer_not_ready, "the QP at %s is still in %s, where it drops every packet",
                        host, ibtwin_qp_state_str(peer->core.state));
     if (peer->core.service != qp->core.service)
-        return because(&wrong_peer, "the QP at %s is not RC", host);
+        return because(&wrong_peer, "the QP at %s is not %s", host,
+                       qp->core.service == WIRE_RD ? "RD" : "RC");
     if (!wire_pkeys_match(hca_pkey_of(qp), hca_pkey_of(peer)))
         return because(&pkey_rejected,
                        "its P_Key, 0x%04x, does not match 0x%04x at %s, which drops every packet",
@@ -186,6 +187,9 @@ static struct cause cause_in_peer(const struct hca_qp *qp, const struct hca_qp *
     if (peer_of_qp(peer) != qp && qp->hca->port->is_ethernet)
         return because(&wrong_peer, "%s sends its answers to QP %u, and not to QP %u", host,
                        peer->core.attributes.dest_qp_num, qp->core.number);
+    /* An RD QP answers whoever asks, and its PSNs are those of some context. */
+    if (qp->core.service == WIRE_RD)
+        return (struct cause){0};
     if (peer_of_qp(peer) != qp)
         return because(&wrong_peer,
                        "%s sends its answers to LID %u, QP %u, and not to LID %u, QP %u", host,

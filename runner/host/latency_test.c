@@ -173,7 +173,7 @@ static void delivered(struct hca_qp *qp, uint32_t bytes, uint64_t wire_ps)
 /* Without ACKs, only the packet itself shows that the test is still going. */
 static uint32_t *packet_tally(const struct hca_qp *qp)
 {
-    return qp->core.service == WIRE_RC ? NULL : &endpoint_of(qp)->traffic->awaited_packets;
+    return wire_is_reliable(qp->core.service) ? NULL : &endpoint_of(qp)->traffic->awaited_packets;
 }
 
 static bool open_pair(void *context, struct host_pair hosts)

@@ -93,7 +93,7 @@ void warn_of_mismatches(const struct hca_qp *qp, bool may_read)
         .name = qp->name,
         .from = {host_name(host_of_qp(qp)), qp->core.attributes, hca_pkey_of(qp)},
         .to = {host_name(host_of_qp(peer)), peer->core.attributes, hca_pkey_of(peer)},
-        .is_reliable = qp->core.service == WIRE_RC,
+        .is_reliable = wire_is_reliable(qp->core.service),
         .may_read = may_read,
         .is_judged_both_ways = verbs_qp_of(qp) != NULL,
     };
@@ -103,8 +103,10 @@ void warn_of_mismatches(const struct hca_qp *qp, bool may_read)
 void warn_of_types(struct findings *findings, const char *name, const char *host, uint32_t type,
                    const char *peer_host, uint32_t peer_type)
 {
-    static const char *const types[] = {
-        [IBTWIN_QPT_RC] = "RC", [IBTWIN_QPT_UC] = "UC", [IBTWIN_QPT_UD] = "UD"};
+    static const char *const types[] = {[IBTWIN_QPT_RC] = "RC",
+                                        [IBTWIN_QPT_UC] = "UC",
+                                        [IBTWIN_QPT_UD] = "UD",
+                                        [IBTWIN_QPT_RD] = "RD"};
     findings_add(findings, &type_mismatch, "%s: the type is %s at %s but %s at %s.", name,
                  types[type], host, types[peer_type], peer_host);
 }
@@ -145,7 +147,7 @@ void warn_of_wrong_peer(const struct ibtwin_qp *qp, const struct ibtwin_qp *inte
     if (qp->init.qp_type < intended->init.qp_type)
         warn_of_types(findings, name, host_name(host), qp->init.qp_type, host_name(peer_host),
                       intended->init.qp_type);
-    if (qp->init.qp_type == IBTWIN_QPT_UD && intended->init.qp_type == IBTWIN_QPT_UD &&
+    if (wire_is_datagram(qp->hca_qp->core.service) && intended->init.qp_type == qp->init.qp_type &&
         qp->hca_qp->core.state != QP_RESET && intended->hca_qp->core.state != QP_RESET &&
         qp->attr.qkey < intended->attr.qkey)
         findings_add(findings, &qkey_mismatch, "%s: qkey is 0x%x at %s but 0x%x at %s.", name,

@@ -121,7 +121,7 @@ static enum ibtwin_status bring_up(struct builder *builder, uint32_t i, uint32_t
                                     ? IBTWIN_QPS_INIT
                                     : (enum ibtwin_qp_state)side->attributes.state;
     enum ibtwin_status status =
-        qp->init.qp_type == IBTWIN_QPT_UD
+        connection_end_is_datagram(&side->attributes)
             ? verbs_create_ah(call, qp->pd, &attr.ah_attr, &made->peers[end])
             : IBTWIN_OK;
     for (enum ibtwin_qp_state state = IBTWIN_QPS_RESET; status == IBTWIN_OK && state != goal;

@@ -152,11 +152,12 @@ static void describe_send(struct machine *machine, const struct post *post,
     wr->send_flags |= flag_if(machine, post->fence, IBTWIN_SEND_FENCE);
     wr->send_flags |= flag_if(machine, post->is_inline, IBTWIN_SEND_INLINE);
     wr->send_flags |= flag_if(machine, post->solicited, IBTWIN_SEND_SOLICITED);
-    if (own->side->attributes.type == IBTWIN_QPT_UD)
+    wr->ee_context = own->side->attributes.ee_context;
+    if (connection_end_is_datagram(&own->side->attributes))
         address_datagram(machine, post, own, wr);
     else if (post->qkey || post->remote_qpn || post->dlid || post->dgid || post->group)
         machine_fail(machine,
-                     "qkey, remote_qpn, dlid and dgid are only for a connection of type ud");
+                     "qkey, remote_qpn, dlid and dgid are only for a connection of type ud or rd");
 }
 
 /* The functions below take the posts from `step` up to `end`. */

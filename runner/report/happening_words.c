@@ -60,7 +60,8 @@ static void add_size(struct words *words, uint32_t bytes)
 
 bool happening_is_nak(const struct happening *packet)
 {
-    return packet->packet.opcode == WIRE_ACKNOWLEDGE && packet->packet.syndrome >= WIRE_RNR_NAK;
+    return wire_operation(packet->packet.opcode) == WIRE_ACKNOWLEDGE &&
+           packet->packet.syndrome >= WIRE_RNR_NAK;
 }
 
 bool happening_is_response(const struct happening *packet)
@@ -155,8 +156,10 @@ struct words words_of_opcode(const struct happening *packet)
         words_add(&words, "%s(%s)", words_of_method(packet).text, attribute);
     else if (happening_is_nak(packet))
         words_add(&words, packet->packet.syndrome < WIRE_NAK ? "RNR NAK" : "NAK");
-    else if (opcode == WIRE_ACKNOWLEDGE)
+    else if (wire_operation(opcode) == WIRE_ACKNOWLEDGE)
         words_add(&words, "ACK");
+    else if (wire_service(opcode) == WIRE_RD)
+        words_add(&words, "RD %s", wire_opcode_name(opcode));
     else if (wire_service(opcode) == WIRE_UC || wire_service(opcode) == WIRE_UD)
         words_add(&words, "%s %s", wire_service(opcode) == WIRE_UC ? "UC" : "UD",
                   wire_opcode_name(opcode));
@@ -184,7 +187,7 @@ static void add_cargo(struct words *words, const struct happening *send)
 struct words words_of_packet(const struct happening *send)
 {
     static const char *const naks[] = {"sequence error", "invalid request", "remote access error",
-                                       "remote operation error"};
+                                       "remote operation error", "invalid RD request"};
     struct words words = words_of_opcode(send);
     uint8_t code = send->packet.syndrome & WIRE_SYNDROME_CODE_MASK;
     if (happening_is_for_subnet(send) && send->packet.mad_attribute == SMP_PORT_INFO)
@@ -199,7 +202,7 @@ struct words words_of_packet(const struct happening *send)
         words_add(&words, ": %s", naks[code]);
     else if (happening_is_response(send))
         add_credits(&words, send);
-    else if (send->packet.opcode == WIRE_RDMA_READ_REQUEST)
+    else if (wire_operation(send->packet.opcode) == WIRE_RDMA_READ_REQUEST)
         add_size(&words, send->bytes);
     if (send->packet.is_resent)
         words_add(&words, ", again");
@@ -248,7 +251,7 @@ static void tell_of_fatal(struct words *words, const struct happening *arrival)
 
 static void tell_of_acceptance(struct words *words, const struct happening *arrival)
 {
-    if (arrival->packet.opcode == WIRE_ACKNOWLEDGE)
+    if (wire_operation(arrival->packet.opcode) == WIRE_ACKNOWLEDGE)
         words_add(words, "acknowledged to PSN %u", arrival->packet.psn);
     else if (arrival->packet.opcode == WIRE_CNP)
         words_add(words, "hears of congestion");
@@ -258,7 +261,7 @@ static void tell_of_acceptance(struct words *words, const struct happening *arri
 
 static void tell_of_arrival(struct words *words, const struct happening *arrival)
 {
-    bool is_acknowledge = arrival->packet.opcode == WIRE_ACKNOWLEDGE;
+    bool is_acknowledge = wire_operation(arrival->packet.opcode) == WIRE_ACKNOWLEDGE;
     switch ((enum reception)arrival->packet.reception) {
     case RECEPTION_ACCEPTED:
         tell_of_acceptance(words, arrival);

@@ -102,7 +102,7 @@ static bool is_middle_of_message(const struct happening *start)
 {
     if (start->kind != HAPPENED_SEND || start->packet.opcode == WIRE_CNP)
         return false;
-    if (start->packet.opcode == WIRE_ACKNOWLEDGE)
+    if (wire_operation(start->packet.opcode) == WIRE_ACKNOWLEDGE)
         return start->packet.is_mid_message;
     return !(wire_traits(start->packet.opcode) & (WIRE_STARTS | WIRE_ENDS));
 }
@@ -142,7 +142,8 @@ static void close_runs_of_sender(struct folder *folder, const struct likeness *l
 {
     for (struct run *run = folder->runs; run < folder->runs + folder->run_count; run++)
         if (run->likeness.node == likeness->node && run->likeness.qp == likeness->qp &&
-            (run->likeness.opcode == WIRE_ACKNOWLEDGE) == (likeness->opcode == WIRE_ACKNOWLEDGE))
+            (wire_operation(run->likeness.opcode) == WIRE_ACKNOWLEDGE) ==
+                (wire_operation(likeness->opcode) == WIRE_ACKNOWLEDGE))
             close_run(folder, run);
 }
 

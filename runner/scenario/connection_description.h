@@ -4,6 +4,7 @@
 
 #include "ibtwin/verbs_types.h"
 #include "model/base.h"
+#include "model/wire/packet.h"
 
 /* An optional number that the scenario leaves open. */
 #define UNSET UINT32_MAX
@@ -51,6 +52,7 @@ struct connection_end {
     uint32_t type; /* an enum ibtwin_qp_type */
     uint32_t rnr_retry, min_rnr_timer;
     uint32_t retransmission; /* an enum retransmission */
+    uint32_t ee_context;
     bool end_to_end_credits;
     bool out_of_order_placement;
     uint32_t path_bits;
@@ -61,12 +63,29 @@ struct connection_end {
     bool sq_sig_all;
     uint32_t state;             /* an enum ibtwin_qp_state, other than SQE */
     uint32_t dlid, dest_qp_num; /* UNSET for the peer's */
-    uint32_t qkey;              /* what a UD end accepts */
+    uint32_t qkey;              /* what a UD or RD end accepts */
     uint32_t access;            /* the remote ones of enum ibtwin_access_flags */
     uint32_t max_inline_data, max_send_sge, max_recv_sge;
     struct given_gid dgid;
     struct group_list groups;
 };
+
+static inline bool connection_end_is_reliable(const struct connection_end *end)
+{
+    return end->type == IBTWIN_QPT_RC || end->type == IBTWIN_QPT_RD;
+}
+
+static inline bool connection_end_is_datagram(const struct connection_end *end)
+{
+    return end->type == IBTWIN_QPT_UD || end->type == IBTWIN_QPT_RD;
+}
+
+/* What RD adds to each packet: an RDETH, and in a request a DETH. */
+static inline uint32_t connection_end_rd_bytes(const struct connection_end *end, bool is_response)
+{
+    uint8_t opcode = WIRE_RD | (is_response ? WIRE_ACKNOWLEDGE : WIRE_SEND_ONLY);
+    return end->type == IBTWIN_QPT_RD ? wire_datagram_header_bytes(opcode) : 0;
+}
 
 static inline bool connection_end_is_selective(const struct connection_end *end)
 {

@@ -40,7 +40,7 @@ static const struct builtin_group {
     {clock_name, COUNT_OF(clocks), EXPRESSION_NOW},
     {field_name, PROGRAM_FIELD_COUNT, EXPRESSION_FIELD},
     {truth_name, COUNT_OF(truths), EXPRESSION_NUMBER},
-    {ibtwin_wc_status_str, IBTWIN_WC_RNR_RETRY_EXC_ERR + 1, EXPRESSION_NUMBER},
+    {ibtwin_wc_status_str, IBTWIN_WC_REM_ABORT_ERR + 1, EXPRESSION_NUMBER},
     {ibtwin_wc_opcode_str, IBTWIN_WC_RECV_RDMA_WITH_IMM + 1, EXPRESSION_NUMBER},
 };
 

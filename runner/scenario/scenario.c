@@ -30,7 +30,7 @@ static void warn_of_rnr_timer(struct scenario *scenario, const char *name,
     static const struct finding_kind rnr_timer_zero = {
         "rnr_timer_zero", SEVERITY_WARNING,
         "Use min_rnr_timer 1 for the shortest wait (10 us), or the usual 12 (640 us)."};
-    if (end->type == IBTWIN_QPT_RC && end->min_rnr_timer == 0)
+    if (connection_end_is_reliable(end) && end->min_rnr_timer == 0)
         findings_add(&scenario->findings, &rnr_timer_zero,
                      "%s: min_rnr_timer 0 at %s asks for the longest RNR wait, 655 ms.", name,
                      where);

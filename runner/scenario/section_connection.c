@@ -27,7 +27,7 @@ struct connection_draft {
 #define END(member) FIELD(struct connection_end, member)
 
 static const char *const service_types[] = {
-    [IBTWIN_QPT_RC] = "rc", [IBTWIN_QPT_UC] = "uc", [IBTWIN_QPT_UD] = "ud"};
+    [IBTWIN_QPT_RC] = "rc", [IBTWIN_QPT_UC] = "uc", [IBTWIN_QPT_UD] = "ud", [IBTWIN_QPT_RD] = "rd"};
 DEFINE_CHOICES(service_type_name, service_types)
 
 static const char *const retransmissions[] = {
@@ -96,6 +96,9 @@ static const struct key end_keys[] = {
      .fallback = "true", END(end_to_end_credits)},
     {"retransmission", VALUE_CHOICE, .help = "what it sends again after a loss",
      .fallback = "go_back_n", .choice = retransmission_name, END(retransmission)},
+    {"ee_context", VALUE_INTEGER,
+     .help = "for rd: which end-to-end context to the peer it sends by", .fallback = "0",
+     .max = PSN_MASK, END(ee_context)},
     {"out_of_order_placement", VALUE_BOOLEAN, KEY_PRESET,
      .help = "whether it takes packets in any order, and so may be routed adaptively",
      END(out_of_order_placement)},
@@ -184,9 +187,9 @@ bool check_end(struct reader *reader, const struct item *item, const struct conn
 {
     const struct hca_profile *hca = reader->scenario->hosts[host].hca;
     /* A depth is only given to the adapter on the way to the state that needs it. */
-    bool is_rc = end->type == IBTWIN_QPT_RC;
-    bool sends = is_rc && (end->state == IBTWIN_QPS_RTS || end->state == IBTWIN_QPS_SQD);
-    bool receives = sends || (is_rc && end->state == IBTWIN_QPS_RTR);
+    bool is_reliable = connection_end_is_reliable(end);
+    bool sends = is_reliable && (end->state == IBTWIN_QPS_RTS || end->state == IBTWIN_QPS_SQD);
+    bool receives = sends || (is_reliable && end->state == IBTWIN_QPS_RTR);
     const struct bound bounds[] = {
         {"max_rd_atomic", end->max_rd_atomic, usual->max_rd_atomic, false,
          sends ? hca->max_qp_init_rd_atom : UINT8_MAX, "the adapter's max_qp_init_rd_atom"},
@@ -207,13 +210,17 @@ bool check_end(struct reader *reader, const struct item *item, const struct conn
         if (!check_bound(reader, item, host, &bounds[i]))
             return false;
     struct item placement = item_member(item, "out_of_order_placement");
-    if (!is_rc && cJSON_IsTrue(placement.json))
+    if (end->type != IBTWIN_QPT_RC && cJSON_IsTrue(placement.json))
         return REFUSE(reader, &placement,
                       "only rc can take packets in any order; use rc, or false");
     struct item retransmission = item_member(item, "retransmission");
     if (end->type != IBTWIN_QPT_RC && connection_end_is_selective(end))
         return REFUSE(reader, &retransmission,
                       "only rc has selective repeat; use rc, or leave this out");
+    struct item context = item_member(item, "ee_context");
+    if (end->type != IBTWIN_QPT_RD && end->ee_context)
+        return REFUSE(reader, &context,
+                      "only rd has end-to-end contexts; use rd, or leave this out");
     struct scenario_document *document = reader->scenario->document;
     document->largest_mtu_bytes = (uint32_t)max_u64(document->largest_mtu_bytes, end->path_mtu);
     document->has_global_routes |= end->is_global || end->dgid.is_given;
@@ -281,7 +288,7 @@ static bool check_op(struct reader *reader, const struct item *item,
     struct item depth = item_member(item, "max_rd_atomic");
     bool fetches = traffic_fetches(traffic) || traffic_is_storage_write(traffic);
     uint64_t largest_bytes = traffic->sizes ? traffic->sizes->max_bytes : traffic->size_bytes;
-    if (end->type != IBTWIN_QPT_RC &&
+    if (!connection_end_is_reliable(end) &&
         traffic_is_among(traffic, CALL_PATTERNS | COLLECTIVE_PATTERNS))
         return REFUSE(reader, &type, "calls and collectives need every message to arrive; use rc");
     if (end->type == IBTWIN_QPT_UC && fetches)
@@ -318,10 +325,10 @@ static bool check_setup(struct reader *reader, const struct item *item,
         return REFUSE(
             reader, &setup,
             "uniform connects each pair at its first message; use direct, or another pattern");
-    if (end->type == IBTWIN_QPT_UD || end->rq_psn != UNSET)
+    if (connection_end_is_datagram(end) || end->rq_psn != UNSET)
         return REFUSE(reader, &setup,
                       "cm cannot honour the %s given; leave that out, or use direct",
-                      end->type == IBTWIN_QPT_UD ? "type" : "rq_psn");
+                      connection_end_is_datagram(end) ? "type" : "rq_psn");
     /* Path records are asked for on SL 0. */
     reader->scenario->program_sls |= ONLY(0);
     return true;

@@ -191,8 +191,8 @@ static bool check_service(struct reader *reader, const struct item *item,
         return true;
     const struct connection_side *sides = reader->scenario->connections[position].sides;
     struct item member = item_member(item, given->key);
-    return sides[sides[1].host == reader->scope->host].attributes.type == IBTWIN_QPT_UD ||
-           REFUSE(reader, &member, "it is only for a connection of type ud; remove it");
+    return connection_end_is_datagram(&sides[sides[1].host == reader->scope->host].attributes) ||
+           REFUSE(reader, &member, "it is only for a connection of type ud or rd; remove it");
 }
 
 static void make_room(struct program_code *code, const struct step *posts)

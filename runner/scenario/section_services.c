@@ -238,7 +238,7 @@ static const char *key_against_setup(const struct connection_end *end,
         const char *name;
         bool is_wrong;
     } keys[] = {
-        {"type", end->type == IBTWIN_QPT_UD},
+        {"type", connection_end_is_datagram(end)},
         {"state", end->state != IBTWIN_QPS_RTS},
         {"dlid", end->dlid != UNSET},
         {"dgid", end->dgid.is_given},

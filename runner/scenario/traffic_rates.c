@@ -25,15 +25,16 @@ static double wire_bytes(bool is_roce, enum traffic_op op, uint64_t bytes,
                          const struct connection_end *end)
 {
     uint32_t packets = wire_packet_count((uint32_t)bytes, end->path_mtu);
-    double bare_bytes =
-        (double)packets * wire_bare_bytes(is_roce) + (double)(divide_up(bytes, 4) * 4);
+    double bare_bytes = (double)packets * (wire_bare_bytes(is_roce) +
+                                           connection_end_rd_bytes(end, op == TRAFFIC_READ)) +
+                        (double)(divide_up(bytes, 4) * 4);
     switch (op) {
     case TRAFFIC_READ:
         return bare_bytes + (packets == 1 ? 1 : 2) * WIRE_AETH_BYTES;
     case TRAFFIC_WRITE:
         return bare_bytes + WIRE_RETH_BYTES;
     case TRAFFIC_FETCH_ADD:
-        return wire_link_bytes(is_roce, WIRE_FETCH_ADD, 0);
+        return wire_link_bytes(is_roce, WIRE_FETCH_ADD, 0) + connection_end_rd_bytes(end, false);
     default:
         return bare_bytes + (end->type == IBTWIN_QPT_UD ? WIRE_DETH_BYTES : 0);
     }

@@ -23,11 +23,11 @@ static void describe_requester(struct happening *happening, const struct qp *cor
 {
     const struct requester *requester = &core->requester;
     const struct receive_credits *credits = &requester->credits;
-    if (core->service != WIRE_RC)
+    if (!wire_is_reliable(core->service))
         return;
     happening->oldest_psn = seq_psn(requester->sequence.oldest);
     happening->retries_left = requester->sequence.retries_left;
-    happening->has_given_up = core->state == QP_ERR;
+    happening->has_given_up = core->state == QP_ERR || core->state == QP_SQE;
     if (has_reads || requester->reads_outstanding)
         happening->reads = requester->reads_outstanding;
     if (!credits->posted || credits->unlimited || core->attributes.ignores_credits)
@@ -109,10 +109,9 @@ static void receive_completed(const struct hca_qp *qp, const struct receive_requ
 static const char *hold_name(enum qp_wait wait)
 {
     static const char *const names[] = {
-        [QP_WAITS_FOR_READ_DEPTH] = "a Read slot",
-        [QP_WAITS_FOR_FENCE] = "its fence",
-        [QP_WAITS_FOR_CREDITS] = "end-to-end credits",
-        [QP_WAITS_FOR_RTS] = "RTS",
+        [QP_WAITS_FOR_READ_DEPTH] = "a Read slot",         [QP_WAITS_FOR_FENCE] = "its fence",
+        [QP_WAITS_FOR_CREDITS] = "end-to-end credits",     [QP_WAITS_FOR_RTS] = "RTS",
+        [QP_WAITS_FOR_CONTEXT] = "its end-to-end context",
     };
     return wait < COUNT_OF(names) ? names[wait] : NULL;
 }
@@ -240,6 +239,31 @@ static enum reception judge_response(struct happening *arrival, const struct qp 
                             : RECEPTION_EARLY;
 }
 
+static enum reception judge_datagram(struct happening *arrival, const struct qp *before,
+                                     const struct qp *after, const struct wire_packet *wire)
+{
+    static const enum reception receptions[] = {[ARRIVAL_TAKEN] = RECEPTION_ACCEPTED,
+                                                [ARRIVAL_EARLY] = RECEPTION_EARLY,
+                                                [ARRIVAL_DUPLICATE] = RECEPTION_DUPLICATE,
+                                                [ARRIVAL_NO_RECEIVE] = RECEPTION_NO_RECEIVE};
+    const struct context_user *user = after->context_user;
+    const struct request_sequence *old = &before->requester.sequence;
+    if (!(wire_traits(wire->opcode) & WIRE_IS_RESPONSE))
+        return user->arrival == ARRIVAL_REFUSED
+                   ? because(arrival, RECEPTION_FATAL, fault_name(user->fault))
+                   : receptions[user->arrival];
+    /* Once a message is over, the QP's PSNs say nothing more about it. */
+    if (after->state == QP_SQE && before->state != QP_SQE)
+        return because(arrival, RECEPTION_FATAL, NULL);
+    if (after->requester.sequence.rnr_waiting && !old->rnr_waiting) {
+        arrival->duration_ps = after->requester.sequence.deadline_ps - arrival->time_ps;
+        return RECEPTION_RNR_WAIT;
+    }
+    if (after->requester.unanswered != before->requester.unanswered)
+        return RECEPTION_ACCEPTED;
+    return judge_response(arrival, before, after, wire);
+}
+
 static enum reception judge_unreliable(struct happening *arrival, const struct qp *before,
                                        const struct qp *after, const struct wire_packet *wire)
 {
@@ -270,6 +294,8 @@ static enum reception judge(struct happening *arrival, const struct qp *before,
                        before->state == QP_ERR ? "the QP is in ERR" : "the QP is not yet in RTR");
     if (wire_service(wire->opcode) != before->service)
         return because(arrival, RECEPTION_DROPPED, "the QP is of another type");
+    if (before->service == WIRE_RD)
+        return judge_datagram(arrival, before, after, wire);
     if (before->service != WIRE_RC)
         return judge_unreliable(arrival, before, after, wire);
     return (wire_traits(wire->opcode) & WIRE_IS_RESPONSE ? judge_response : judge_request)(
@@ -302,6 +328,8 @@ static void expired(const struct hca_qp *qp)
         expiry.duration_ps = 0;
     if (qp->core.attributes.is_selective && qp->core.requester.sequence.next >= old->next)
         expiry.detail = old->rnr_waiting ? "repeats the refused packet" : "repeats one request";
+    if (qp->core.service == WIRE_RD && old->rnr_waiting)
+        expiry.detail = "starts the message anew";
     leave_core(narrator, is_due || has_hurried ? &expiry : NULL);
 }
 

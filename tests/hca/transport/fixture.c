@@ -6,6 +6,7 @@
 struct settings usual_settings(void)
 {
     return (struct settings){.service = WIRE_RC,
+                             .first_qp_num = FIRST_QP_NUM,
                              .ack_every = UINT32_MAX,
                              .mtu_bytes = MTU,
                              .timeout = 6,
@@ -51,7 +52,7 @@ static uint64_t apply_atomic(struct end *end, const struct wire_packet *request)
         return 0;
     uint64_t original = word_at(end, request->virtual_address);
     uint64_t word = original + request->swap_add;
-    if (request->opcode == WIRE_COMPARE_SWAP)
+    if (wire_operation(request->opcode) == WIRE_COMPARE_SWAP)
         word = original == request->compare ? request->swap_add : original;
     for (uint32_t i = 0; i < WIRE_ATOMIC_BYTES; i++)
         end->memory[request->virtual_address + i] = (uint8_t)(word >> 8 * i);
@@ -172,6 +173,18 @@ static void collect(struct end *end)
         end->last_event = event;
 }
 
+static struct ee_context *find_context(struct qp *qp, const struct wire_packet *packet)
+{
+    (void)packet;
+    return end_of(qp)->context;
+}
+
+/* The fixture asks each QP for packets anyway, and collects after its next call. */
+static void wake(struct qp *qp)
+{
+    end_of(qp)->wakes++;
+}
+
 void move_to(struct end *end, enum qp_state state)
 {
     if (state != QP_RESET) {
@@ -196,6 +209,7 @@ static void open_end(struct pair *pair, uint32_t index)
     const struct settings *settings = &pair->settings;
     struct end *end = &pair->ends[index];
     end->pair = pair;
+    end->context = &end->own_context;
     end->peer = &pair->ends[1 - index];
     end->memory = calloc(MEMORY_BYTES, 1);
     REQUIRE(end->memory);
@@ -203,7 +217,7 @@ static void open_end(struct pair *pair, uint32_t index)
     for (uint32_t i = 0; i < 2 * AREA_BYTES; i++)
         end->memory[i] = (uint8_t)(1 + i * (index + 1) % 251);
     end->attributes =
-        (struct qp_attributes){.dest_qp_num = FIRST_QP_NUM + 1 - index,
+        (struct qp_attributes){.dest_qp_num = settings->first_qp_num + 1 - index,
                                .qkey = QKEY,
                                .access = QP_REMOTE_READ | QP_REMOTE_WRITE | QP_REMOTE_ATOMIC,
                                .ignores_credits = !settings->uses_credits,
@@ -219,7 +233,7 @@ static void open_end(struct pair *pair, uint32_t index)
                                .min_rnr_timer = settings->min_rnr_timer,
                                .max_rd_atomic = settings->max_rd_atomic,
                                .max_dest_rd_atomic = settings->max_dest_rd_atomic};
-    qp_init(&end->qp, &pair->device, settings->service, FIRST_QP_NUM + index);
+    qp_init(&end->qp, &pair->device, settings->service, settings->first_qp_num + index);
     move_to(end, QP_RTS);
 }
 
@@ -239,6 +253,8 @@ struct pair *pair_open(struct settings settings)
                                       .invalidate = invalidate,
                                       .place = place,
                                       .keep = keep,
+                                      .find_context = find_context,
+                                      .wake = wake,
                                       .discard = discard,
                                       .reorder_window = settings.reorder_window,
                                       .take_receive = take_receive};
@@ -246,6 +262,15 @@ struct pair *pair_open(struct settings settings)
     pair->b = &pair->ends[1];
     open_end(pair, 0);
     open_end(pair, 1);
+    return pair;
+}
+
+struct pair *pair_open_beside(const struct pair *other, struct settings settings)
+{
+    settings.first_qp_num = other->settings.first_qp_num + 2;
+    struct pair *pair = pair_open(settings);
+    pair->a->context = other->a->context;
+    pair->b->context = other->b->context;
     return pair;
 }
 
@@ -302,6 +327,11 @@ void post_request(struct end *end, struct send_request request)
         request.remote_address = COUNTER_ADDRESS;
     else if (!request.remote_address)
         request.remote_address = fetches ? source_address(n) : landing_address(n);
+    if (end->qp.service == WIRE_RD) {
+        request.context = end->context;
+        request.remote_qp = end->peer->qp.number;
+        request.remote_qkey = request.remote_qkey ? request.remote_qkey : QKEY;
+    }
     end->sends[n] = request;
     qp_post_send(&end->qp, &end->sends[n]);
     collect(end);
@@ -387,7 +417,7 @@ void leave(struct end *end, const struct packet *packet)
     if (packet->is_void)
         return;
     qp_packet_left(&end->qp, &packet->head, end->pair->now_ps);
-    if (end->qp.service != WIRE_RC)
+    if (!wire_is_reliable(end->qp.service))
         qp_packet_gone(&end->qp, packet->head.psn, end->pair->now_ps);
     collect(end);
 }

@@ -5,6 +5,7 @@
 #ifndef IBTWIN_TESTS_HCA_TRANSPORT_FIXTURE_H
 #define IBTWIN_TESTS_HCA_TRANSPORT_FIXTURE_H
 
+#include "hca/transport/context.h"
 #include "hca/transport/qp.h"
 #include "model/base.h"
 #include "tests/support/check.h"
@@ -27,6 +28,7 @@ enum {
 
 struct settings {
     enum wire_service service;
+    uint32_t first_qp_num;
     uint32_t psn[2]; /* the first that each end sends */
     uint32_t ack_every, advertise_credits_every;
     uint16_t mtu_bytes;
@@ -56,6 +58,7 @@ struct end {
     struct qp qp;
     struct pair *pair;
     struct end *peer;
+    struct ee_context own_context, *context; /* RD: the second is the first, unless it is shared */
     uint8_t *memory;
     struct send_request sends[MAX_REQUESTS];
     struct receive_request receives[MAX_REQUESTS];
@@ -65,7 +68,7 @@ struct end {
     bool bad_send_keys[MAX_REQUESTS], bad_receive_keys[MAX_REQUESTS], remote_keys_are_dead;
     uint32_t extra_receives; /* advertised beside those that are posted */
     uint32_t local_operations, invalidations, atomics;
-    uint32_t event_count;
+    uint32_t event_count, wakes;
     enum qp_event last_event;
     uint32_t sends_posted, sends_done;
     uint32_t receives_posted, receives_taken, receives_done;
@@ -86,6 +89,8 @@ struct pair {
  * ends. */
 struct settings usual_settings(void);
 struct pair *pair_open(struct settings settings);
+/* RD: another pair of QPs on the same two adapters, which is to be closed first. */
+struct pair *pair_open_beside(const struct pair *other, struct settings settings);
 void pair_close(struct pair *pair);
 /* RESET forgets the requests that it discards, so that their numbers are used again. */
 void move_to(struct end *end, enum qp_state state);
@@ -155,7 +160,7 @@ void forge_acknowledge(struct end *end, uint8_t syndrome, uint32_t psn);
 #define CHECK_ACKNOWLEDGE(packet, want_syndrome, want_psn)                                         \
     do {                                                                                           \
         struct wire_packet seen = (packet).head;                                                   \
-        CHECK_EQUAL(seen.opcode, WIRE_ACKNOWLEDGE);                                                \
+        CHECK_EQUAL(wire_operation(seen.opcode), WIRE_ACKNOWLEDGE);                                \
         CHECK_EQUAL(seen.syndrome < WIRE_RNR_NAK ? WIRE_ACK : seen.syndrome, want_syndrome);       \
         CHECK_EQUAL(seen.psn, want_psn);                                                           \
     } while (0)

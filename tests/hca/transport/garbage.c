@@ -95,7 +95,8 @@ static void take_random_step(struct pair *pair, struct dice *dice)
 
 void endure_garbage(struct dice *dice, uint32_t step_count)
 {
-    static const enum wire_service services[] = {WIRE_RC, WIRE_RC, WIRE_RC, WIRE_UC, WIRE_UD};
+    static const enum wire_service services[] = {WIRE_RC, WIRE_RC, WIRE_RC,
+                                                 WIRE_UC, WIRE_UD, WIRE_RD};
     struct settings settings = usual_settings();
     settings.psn[0] = settings.psn[1] = PSN_MASK - (uint32_t)dice->roll(dice, 12);
     settings.max_dest_rd_atomic = (uint8_t)dice->roll(dice, 5);
