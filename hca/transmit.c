@@ -129,6 +129,15 @@ RARE_PATH static void frame_for_ethernet(const struct hca_qp *qp, struct packet 
                                            qp->core.number, packet->wire.dest_qp);
 }
 
+/* An adapter on Ethernet always has services, so InfiniBand's plain packets pay for no test. */
+RARE_PATH static void label_packet(struct hca_qp *qp, const struct send_request *send,
+                                   struct packet *packet)
+{
+    services_label(qp, send, packet);
+    if (qp->hca->port->is_ethernet)
+        frame_for_ethernet(qp, packet, packet->wire.payload_bytes);
+}
+
 RARE_PATH static void finish_extended_response(struct hca_qp *qp, struct wire_packet *wire)
 {
     struct hca *hca = qp->hca;
@@ -172,12 +181,10 @@ static inline struct packet *make_packet(struct hca_qp *qp, enum qp_side side,
     packet->length_bytes =
         (uint16_t)wire_length_bytes(packet->wire.opcode, packet->wire.payload_bytes);
     if (hca->services)
-        services_label(qp, outgoing.source.send, packet);
+        label_packet(qp, outgoing.source.send, packet);
     if (qp->core.extension && side == QP_RESPONDER)
         finish_extended_response(qp, &packet->wire);
     packet->credit_blocks = (uint8_t)wire_credit_blocks(packet->length_bytes);
-    if (hca->port->is_ethernet)
-        frame_for_ethernet(qp, packet, packet->wire.payload_bytes);
     packet->lane = hca->port->lane_of_sl[address.sl];
     packet->resent = outgoing.resent;
     packet->is_adaptive = qp->core.attributes.out_of_order;

@@ -8,6 +8,7 @@
 #include "runner/analysis/busy_links.h"
 #include "runner/analysis/flow_time.h"
 #include "runner/analysis/sums.h"
+#include "runner/world/pfc_findings.h"
 
 #define TAIL_SHARE 0.01
 #define OWN_LINK_SHARE 0.5
@@ -27,7 +28,8 @@ struct inquiry {
     struct flow_paths paths;
     struct arena *arena; /* of the answers */
     uint32_t place_count;
-    struct sums sums; /* by limit and place, by place or by cause, for one entry at a time */
+    bool knows_of_storm; /* the run ended in one */
+    struct sums sums;    /* by limit and place, by place or by cause, for one entry at a time */
 };
 
 static void name_place(struct inquiry *inquiry, uint32_t place)
@@ -129,16 +131,12 @@ static void answer_flows(struct inquiry *inquiry, uint32_t entry)
 /* Pauses that an adapter sends, and that reach flows which do not go there, are a storm. */
 static void note_storm(const struct inquiry *inquiry, const struct victims *victims)
 {
-    static const struct finding_kind pause_storm = {
-        "pause_storm", SEVERITY_WARNING,
-        "Find why that host drains slowly. To shield the others, give them another sl, turn on "
-        "fabric.congestion_control, or set fabric.pfc.watchdog below the length of its pauses."};
     const struct results *results = inquiry->results;
     const struct topology *topology = &results->scenario->topology;
     uint32_t host = link_target(topology, victims->root);
     struct cable_end port = topology_cabled_port(topology, victims->root);
     struct port_counters counters = network_port_counters(inquiry->paths.network, port);
-    if (topology_is_host(topology, host) && counters.paused_ps)
+    if (topology_is_host(topology, host) && counters.paused_ps && !inquiry->knows_of_storm)
         findings_add(inquiry->cluster->findings, &pause_storm,
                      "%s kept %s[%u] paused for %.0f%% of the run. The pauses spread, and held up "
                      "flows of %s that do not go there (%" PRIu64 " in all).",
@@ -285,6 +283,7 @@ bool answers_find(struct world *world)
                               .results = results,
                               .arena = &world_cluster(world)->kernel->arena,
                               .place_count = place_of_host(topology, topology->host_count)};
+    inquiry.knows_of_storm = findings_count(&results->findings, pause_storm.code) > 0;
     inquiry.answers = arena_alloc(inquiry.arena, 1, sizeof *inquiry.answers);
     bool ok = inquiry.answers && flow_paths_init(&inquiry.paths, world, &scratch) &&
               answer_all(&inquiry, &scratch);

@@ -166,7 +166,8 @@ static void judge_speed(struct cabling_health *health, const struct topology *to
     health->slow_links[health->slow_link_count++] = link;
     findings_add(findings, &slow_link, "The link %s runs at %s, %s than its neighbours at %s.",
                  link.name, link_speed_text(link.speed).text,
-                 link.speed.width < link.usual_speed.width ? "narrower" : "slower",
+                 !link.speed.is_ethernet && link.speed.width < link.usual_speed.width ? "narrower"
+                                                                                      : "slower",
                  link_speed_text(link.usual_speed).text);
 }
 

@@ -27,6 +27,7 @@ bool cluster_init(struct cluster *cluster, struct packet_pool *packets,
         ok = hca_init(&host->hca, &cluster->hca_commons, scenario->hosts[i].hca,
                       port_of(context, i));
         host->hca.guid = scenario->topology.nodes[i].guid;
+        ok = ok && (!scenario->is_roce || hca_services(&host->hca));
         if (ok && scenario->pkey_tables && (ok = hca_services(&host->hca)))
             host->hca.services->pkeys = scenario->pkey_tables[i];
         verbs_device_init(&host->verbs, &host->hca, &cluster->verbs_commons);

@@ -233,13 +233,24 @@ static const struct key topology_keys[] = {
 static const struct section topology_section = {KEYS(topology_keys), .shorthand = "kind",
                                                 .finish = build_topology};
 
+/* Ethernet has no such rule, so there a switch discards for age only if it is told to. */
+static cJSON *read_hoq_life(struct reader *reader, const struct key *key, const struct item *item,
+                            void *target)
+{
+    struct item life = *item;
+    if (reader->scenario->is_roce && !json_member(item->parent->json, key->name))
+        life.json = json_string(reader->arena, key->word);
+    return life.json ? read_by_type(reader, key, &life, target) : NULL;
+}
+
 static const struct key switch_keys[] = {
     {"latency", VALUE_TIME, .help = "from first bit in to first bit out", .fallback = "100ns",
      .max = PS_PER_S, DRAFT(switch_latency_ps)},
     {"buffer", VALUE_SIZE, .help = "the room for each input port and VL or priority",
      .fallback = "64KiB", BUFFER_RANGE, DRAFT(switch_buffer_bytes)},
     {"hoq_life", VALUE_INTEGER, .help = "the exponent of how long it holds a packet",
-     .fallback = "18", .max = 31, .word = "infinite", .word_value = UINT32_MAX, DRAFT(hoq_life)},
+     .fallback = "18", .max = 31, .word = "infinite", .word_value = UINT32_MAX, DRAFT(hoq_life),
+     .read = read_hoq_life},
 };
 static const struct section switch_section = {KEYS(switch_keys)};
 

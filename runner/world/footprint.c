@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "fabric/network.h"
+#include "fabric/pfc.h"
 #include "hca/profiles/costs.h"
 #include "runner/host/endpoint.h"
 #include "runner/world/memory_room.h"
@@ -24,6 +25,8 @@ static uint64_t fabric_bytes(const struct scenario *scenario)
         bytes += sizeof(struct ib_switch) + (scenario->tables ? 0 : lids) +
                  topology->nodes[node].port_count *
                      (sizeof(struct switch_port) + sizeof(struct link_lane));
+    if (scenario->is_roce)
+        bytes += (sizeof(struct pfc_port) + sizeof(struct pfc_buffer)) * 2 * topology->cable_count;
     return bytes;
 }
 

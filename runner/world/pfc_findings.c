@@ -1,8 +1,16 @@
 #include "runner/world/pfc_findings.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
+#include "fabric/control.h"
 #include "fabric/pfc.h"
+#include "model/blame.h"
+
+const struct finding_kind pause_storm = {
+    "pause_storm", SEVERITY_WARNING,
+    "Find why that host drains slowly. To shield the others, give them another sl, turn on "
+    "fabric.congestion_control, or set fabric.pfc.watchdog below the length of its pauses."};
 
 /* An adapter that takes every packet at once never fills its buffer. */
 static bool can_fill(const struct network *network, const struct scenario *scenario, uint32_t node)
@@ -80,4 +88,83 @@ void warn_of_drops(const struct network *network, const struct scenario *scenari
                  "Full buffers dropped %" PRIu64 " packets, %" PRIu64
                  " of them as they came in at %s[%u], because %s.",
                  total, most, topology->nodes[end.node].name, end.port, reason);
+}
+
+/* The paused links that wait for one adapter, found outwards from it. */
+struct storm {
+    uint32_t host, lane;
+    uint32_t *links, count;
+    bool *is_reached;  /* by link, for any storm so far */
+    uint32_t innocent; /* a host whose packets wait in it, or NO_NODE */
+};
+
+static void reach(struct storm *storm, const struct network *network, struct cable_end sender)
+{
+    const struct link_port *port = network_link_port(network, sender);
+    uint32_t link = cause_link(port->busy_cause);
+    if (port->pfc->paused_lanes >> storm->lane & 1 && !storm->is_reached[link]) {
+        storm->is_reached[link] = true;
+        storm->links[storm->count++] = link;
+    }
+}
+
+static void follow(struct storm *storm, const struct network *network)
+{
+    const struct topology *topology = network->topology;
+    reach(storm, network, topology->nodes[storm->host].ports[1].peer);
+    for (uint32_t i = 0; i < storm->count; i++) {
+        struct cable_end exit = topology_cabled_port(topology, storm->links[i]);
+        const struct node *node = &topology->nodes[exit.node];
+        for (uint32_t input = 1; input <= node->port_count; input++) {
+            const struct packet *first = network_first_waiting(
+                network, (struct cable_end){exit.node, (uint8_t)input}, exit.port, storm->lane);
+            if (!first)
+                continue;
+            reach(storm, network, node->ports[input].peer);
+            uint32_t addressee = network_node_at_lid(network, first->wire.dlid);
+            if (addressee != storm->host && storm->innocent == NO_NODE)
+                storm->innocent = addressee;
+        }
+    }
+}
+
+static void report_storm(const struct storm *storm, const struct network *network,
+                         struct findings *findings)
+{
+    const struct node *nodes = network->topology->nodes;
+    struct cable_end root = topology_cabled_port(network->topology, storm->links[0]);
+    struct cable_end edge = topology_cabled_port(network->topology, storm->links[storm->count - 1]);
+    bool has_innocent = storm->innocent != NO_NODE;
+    findings_add(findings, &pause_storm,
+                 "%s kept %s[%u] paused for %.0f%% of the run. At the end the pauses of priority "
+                 "%u had spread to %u links, as far as %s[%u]%s%s.",
+                 nodes[storm->host].name, nodes[root.node].name, root.port,
+                 100 * (double)network_port_counters(network, root).paused_ps /
+                     (double)network->kernel->now_ps,
+                 network->vl_of_lane[storm->lane], storm->count, nodes[edge.node].name, edge.port,
+                 has_innocent ? ", and held packets for " : "",
+                 has_innocent ? nodes[storm->innocent].name : "");
+}
+
+bool warn_of_standing_storms(const struct network *network, struct findings *findings)
+{
+    const struct topology *topology = network->topology;
+    if (!topology_is_ethernet(topology))
+        return true;
+    uint32_t *links = calloc(topology->cable_count, 2 * sizeof *links);
+    bool *is_reached = calloc(topology->cable_count, 2 * sizeof *is_reached);
+    bool ok = links && is_reached;
+    for (uint32_t lane = 0; ok && lane < network->lane_count; lane++) {
+        memset(is_reached, 0, (size_t)2 * topology->cable_count * sizeof *is_reached);
+        for (uint32_t host = 0; host < topology->host_count; host++) {
+            struct storm storm = {host, lane, links, 0, is_reached, NO_NODE};
+            follow(&storm, network);
+            /* A pause that stays on the adapter's own cable is only flow control. */
+            if (storm.count > 1)
+                report_storm(&storm, network, findings);
+        }
+    }
+    free(links);
+    free(is_reached);
+    return ok;
 }

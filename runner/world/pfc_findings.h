@@ -5,11 +5,16 @@
 #include "fabric/network.h"
 #include "runner/scenario/description.h"
 
+extern const struct finding_kind pause_storm;
+
 void warn_of_headroom(const struct network *network, const struct scenario *scenario,
                       struct findings *findings);
 
 /* Of full buffers, and of watchdogs. */
 void warn_of_drops(const struct network *network, const struct scenario *scenario,
                    struct findings *findings);
+
+/* For a run that ends unfinished: follows each adapter's pause upstream. False without memory. */
+bool warn_of_standing_storms(const struct network *network, struct findings *findings);
 
 #endif

@@ -146,6 +146,9 @@ static bool gather_results(struct world *world, enum kernel_halt halt)
     }
     warn_of_expiry(world);
     warn_of_drops(world->network, world->scenario, &results->findings);
+    if (results->verdict != VERDICT_OK &&
+        !warn_of_standing_storms(world->network, &results->findings))
+        return false;
     if (!world->is_interrupted)
         faults_warn_of_unused(&world->faults, &results->findings);
     /* Even a run that ends at once has its hundred intervals. */

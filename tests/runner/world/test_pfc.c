@@ -139,7 +139,7 @@ static void only_the_named_priorities_are_lossless(void)
 static void a_ring_deadlocks_only_with_pauses(void)
 {
 #define RING                                                                                       \
-    "'fabric':{'kind':'roce','pfc':%s,'switch':{'hoq_life':'infinite'},'topology':{'kind':'ring'," \
+    "'fabric':{'kind':'roce','pfc':%s,'topology':{'kind':'ring',"                                  \
     "'switches':7}}" TRAFFIC("'pattern':'shift','by':3,'size':'1MiB','connection':{'timeout':%u}")
     const struct results *results = simulate(RING, "true", 0U);
     CHECK_EQUAL(results->verdict, VERDICT_DEADLOCK);
@@ -149,6 +149,22 @@ static void a_ring_deadlocks_only_with_pauses(void)
     results = simulate(RING, "false", 8U);
     CHECK_EQUAL(results->verdict, VERDICT_OK);
     CHECK_EQUAL(findings_count(&results->findings, "credit_loop_possible"), 0);
+}
+
+/* h2 pauses s1, s1 pauses s0, and s0 both its hosts, of which h1 sends to the healthy h3. */
+static void a_storm_is_followed_to_its_edge(void)
+{
+    const struct results *results = simulate(
+        "'time_limit':'1ms','fabric':{'kind':'roce','topology':{'kind':'custom','hosts':['h0','h1',"
+        "'h2','h3'],'switches':['s0','s1'],'links':[{'between':['h0','s0']},{'between':['h1','s0']}"
+        ","
+        "{'between':['h2','s1']},{'between':['h3','s1']},{'between':['s0','s1']}]}},'faults':[{"
+        "'throttle':'h2','to':'1Mb/s'}]" TRAFFIC(
+            "'pattern':'pairs','pairs':[['h0','h2'],['h1','h3']],'size':'4MiB'"));
+    REQUIRE(findings_count(&results->findings, "pause_storm") == 1);
+    CHECK_CONTAINS(results->findings.first->message, "h2 kept s1[1] paused");
+    CHECK_CONTAINS(results->findings.first->message,
+                   "spread to 4 links, as far as h1[1], and held packets for h3");
 }
 
 struct fate_counts {
@@ -250,7 +266,7 @@ int main(void)
         TEST(a_pause_is_renewed_halfway_through_its_quanta),
         TEST(without_pfc_what_does_not_fit_is_dropped), TEST(headroom_holds_to_the_byte),
         TEST(resuming_in_time_keeps_the_output_busy), TEST(only_the_named_priorities_are_lossless),
-        TEST(a_ring_deadlocks_only_with_pauses), TEST(records_tell_of_tail_drops_in_order),
-        TEST(with_enough_headroom_nothing_is_dropped),
+        TEST(a_ring_deadlocks_only_with_pauses), TEST(a_storm_is_followed_to_its_edge),
+        TEST(records_tell_of_tail_drops_in_order), TEST(with_enough_headroom_nothing_is_dropped),
         TEST(every_byte_of_buffer_comes_back_after_losses));
 }
