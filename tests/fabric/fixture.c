@@ -56,7 +56,7 @@ void build(struct rig *rig, uint8_t width, uint64_t delay_ps, uint64_t buffer_by
             &error));
     for (uint32_t i = 0; i < HOSTS; i++) {
         struct cable cable = {{{i, 0}, {HOSTS, 0}},
-                              {{i ? 4 : width, LINK_EDR}, i ? DELAY_PS : delay_ps, 1, 0}};
+                              {{i ? 4 : width, LINK_EDR, false}, i ? DELAY_PS : delay_ps, 1, 0}};
         REQUIRE(topology_builder_add_cable(builder, &cable, &error));
     }
     REQUIRE(topology_builder_finish(builder, &rig->topology, &error));

@@ -13,7 +13,7 @@ struct script {
     uint64_t delays_ps[MOST_PACKETS];
 };
 
-static enum packet_fate follow_script(void *context, uint32_t host, const struct packet *packet)
+static enum packet_fate follow_script(void *context, uint32_t host, struct packet *packet)
 {
     struct script *script = context;
     (void)host;

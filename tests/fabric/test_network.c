@@ -70,8 +70,7 @@ static void a_slow_output_does_not_hold_up_another(void)
     CHECK_EQUAL(rig.times_ps[1], 6 * PACKET_PS + 2 * DELAY_PS + LATENCY_PS);
 }
 
-static enum packet_fate lose_from_first_host(void *context, uint32_t host,
-                                             const struct packet *packet)
+static enum packet_fate lose_from_first_host(void *context, uint32_t host, struct packet *packet)
 {
     (void)context;
     (void)packet;
