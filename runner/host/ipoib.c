@@ -160,10 +160,18 @@ static void open_sockets(struct ipoib_neighbour *neighbour)
         neighbour->interface->ipoib->user->opened(socket);
 }
 
+/* An end that only acknowledges can break a connection too, and its peer never learns why. */
+static bool strands_peer(const struct ipoib_neighbour *neighbour, const struct hca_qp *qp)
+{
+    return qp == neighbour->connection.end.qp && neighbour->state != NEIGHBOUR_LOST &&
+           !neighbour->interface->host->is_dead && first_open(neighbour->opposite->first_socket);
+}
+
 static void send_completed(struct hca_qp *qp, struct hca_send *request)
 {
     struct ipoib_frame *frame = CONTAINER_OF(request, struct ipoib_frame, request);
-    if (request->core.status != WC_SUCCESS && first_open(frame->to->first_socket)) {
+    if (request->core.status != WC_SUCCESS &&
+        (first_open(frame->to->first_socket) || strands_peer(frame->to, qp))) {
         explain_failed_send(qp, request, false);
         lose(frame->to);
     }
@@ -208,6 +216,9 @@ static void connect_to(struct ipoib_neighbour *neighbour)
         cm_start_latest(traffic->cluster, neighbour->interface->datagrams.end.worker,
                         opposite->interface->datagrams.end.worker);
     } else {
+        /* What a request for a connection would carry. The scenario's LIDs may be out of date. */
+        neighbour->connection.end.qp->address.dlid = neighbour->path.dlid;
+        opposite->connection.end.qp->address.dlid = neighbour->interface->host->hca.port->lid;
         neighbour->is_connected = opposite->is_connected = true;
         open_sockets(neighbour);
     }
@@ -217,15 +228,13 @@ static void connect_to(struct ipoib_neighbour *neighbour)
 static void learn(struct ipoib_neighbour *neighbour, const struct ipoib_arrival *arrival)
 {
     const struct ipoib_interface *interface = neighbour->interface;
-    if (neighbour->state > NEIGHBOUR_SOUGHT && neighbour->link_address.qp_number)
-        return;
     neighbour->link_address = arrival->packet.arp.sender;
     neighbour->path = (struct hca_address){
         arrival->source_lid,
         cluster_path_sl(interface->host->cluster, &description_of(interface)->connection.usual,
                         interface->host->index, neighbour->opposite->interface->host->index)};
     alarm_set(&neighbour->arp_timer, kernel_of(interface), TIME_NEVER);
-    if (neighbour->state != NEIGHBOUR_LOST)
+    if (neighbour->state < NEIGHBOUR_RESOLVED)
         neighbour->state = NEIGHBOUR_RESOLVED;
 }
 
@@ -249,7 +258,8 @@ static void send_arp(struct ipoib_neighbour *to, enum ip_kind kind)
     frame->packet.arp.sender =
         (struct link_address){interface->host->hca.guid, interface->datagrams.end.qp->core.number,
                               is_in_connected_mode(interface)};
-    frame->packet.arp.target = to->link_address;
+    if (kind == IP_ARP_REPLY)
+        frame->packet.arp.target = to->link_address;
     ipoib_send_next(frame, interface->datagrams.end.worker);
 }
 
@@ -276,6 +286,12 @@ void ipoib_reach(struct ipoib_neighbour *neighbour)
         return;
     neighbour->state = NEIGHBOUR_SOUGHT;
     ask(neighbour);
+}
+
+void ipoib_doubt(struct ipoib_neighbour *neighbour)
+{
+    if (!is_in_connected_mode(neighbour->interface))
+        send_arp(neighbour, IP_ARP_REQUEST);
 }
 
 static struct ipoib_neighbour *find_neighbour(const struct ipoib_interface *interface,

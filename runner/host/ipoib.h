@@ -61,8 +61,7 @@ struct ipoib_frame {
     struct ip_packet packet;
     struct waits *waits; /* of the flow whose payload it has; else NULL */
     bool is_resend;
-    /* It found its queue empty, so it leaves while the thread makes the next, and delays nothing.
-     */
+    /* It found its queue empty, so it leaves while the thread makes the next. */
     bool is_paced_by_thread;
 };
 
@@ -98,6 +97,8 @@ struct ipoib_neighbour *ipoib_bind(struct ipoib *ipoib, struct ipoib_socket *soc
 
 /* Resolves the address and connects, unless that is done or under way. */
 void ipoib_reach(struct ipoib_neighbour *neighbour);
+/* Asks once more for an address that may have changed. A connection keeps the one that it has. */
+void ipoib_doubt(struct ipoib_neighbour *neighbour);
 /* For `struct pattern_runner`. */
 void ipoib_end_setup(struct hca_qp *qp);
 

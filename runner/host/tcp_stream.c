@@ -13,6 +13,7 @@ enum {
     FIRST_RECEIVER_PORT = 5001,
 
     DUPLICATES_FOR_RESEND = 3,
+    TIMEOUTS_FOR_DOUBT = 3, /* as Linux's tcp_retries1 */
     MOST_TIMEOUTS = 7,
     /* A window of fewer segments than this would be left idle by a delayed ACK. */
     LEAST_SEGMENTS_FOR_DELAY = 4,
@@ -300,6 +301,8 @@ static void time_out(struct action *action)
     struct stream *stream = CONTAINER_OF(action, struct stream, sender.timer.action);
     struct cluster *cluster = stream->traffic->cluster;
     if (stream->sender.timeouts++ < MOST_TIMEOUTS) {
+        if (stream->sender.timeouts >= TIMEOUTS_FOR_DOUBT)
+            ipoib_doubt(stream->neighbour);
         begin_recovery(&stream->sender);
         pump(stream);
         return;
@@ -501,9 +504,17 @@ const struct hca_qp *tcp_stream_forsaken_qp(const struct traffic *traffic, size_
     if (traffic->runner != &tcp_stream_runner || traffic_moves_by_itself(traffic))
         return NULL;
     const struct stream *stream = CONTAINER_OF(traffic->results.flows[flow], struct stream, result);
+    if (!stream->socket.is_open)
+        return NULL;
     const struct hca_qp *qp = stream->neighbour->interface->datagrams.end.qp;
-    bool is_unreliable = settings_of(stream)->mode == IPOIB_DATAGRAM;
-    return stream->socket.is_open && is_unreliable && !qp->core.requester.first ? qp : NULL;
+    if (settings_of(stream)->mode == IPOIB_CONNECTED) {
+        /* RC loses an ACK only if the end that owes it has failed. */
+        const struct hca_qp *peer = stream->neighbour->opposite->connection.end.qp;
+        if (!peer || peer->core.state != QP_ERR)
+            return NULL;
+        qp = stream->neighbour->connection.end.qp;
+    }
+    return qp->core.requester.first ? NULL : qp;
 }
 
 const struct pattern_runner tcp_stream_runner = {

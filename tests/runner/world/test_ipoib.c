@@ -228,6 +228,45 @@ static void it_follows_the_subnet_manager(void)
     }
 }
 
+static void datagrams_find_a_host_whose_lid_has_changed(void)
+{
+    for (uint32_t i = 0; i < 2; i++) {
+        simulate(STAR STREAM("'size':'1MiB','count':32,'tcp_timeout':'10ms'")
+                     FAULTS("{'set_lid':'h%u','to':99,'at':'100us'}"),
+                 i);
+        CHECK_EQUAL(results()->verdict, VERDICT_OK);
+        CHECK_EQUAL(entry()->tally.messages, 32);
+        /* The third timeout, at 70 ms, asks. If the receiver moved, the fourth gets there. */
+        CHECK_BETWEEN(results()->end_ps, (i ? 150 : 70) * PS_PER_MS, (i ? 155 : 75) * PS_PER_MS);
+    }
+}
+
+static void a_connection_is_made_to_the_lid_that_arp_found(void)
+{
+    for (uint32_t i = 0; i < 4; i++) {
+        simulate(STAR STREAM(CONNECTED "'size':8,'start':'1s','connection':{'setup':'%s'}")
+                     FAULTS("{'set_lid':'h%u','to':99,'at':'100us'}"),
+                 i / 2 ? "cm" : "direct", i % 2);
+        CHECK_EQUAL(results()->verdict, VERDICT_OK);
+        CHECK_EQUAL(entry()->tally.messages, 1);
+    }
+}
+
+static void a_connection_that_breaks_at_the_receiver_is_explained(void)
+{
+    /* The ARP reply is h1's first Send, and the ACK its second. */
+#define LOST_ACK                                                                                   \
+    STAR STREAM(CONNECTED "'size':8,'tcp_timeout':'%s',"                                           \
+                          "'connection':{'setup':'direct','retry_cnt':0}")                         \
+        FAULTS("{'drop':{'from':'h1','opcode':'send_only','nth':2}}")
+    simulate(LOST_ACK, "200ms");
+    check_end(VERDICT_ERROR, "retry_exceeded");
+    CHECK_EQUAL(entry()->failed_messages, 1);
+    simulate(LOST_ACK, "none");
+    check_end(VERDICT_DEADLOCK, "retry_exceeded");
+    CHECK_EQUAL(findings_count(&results()->findings, "timer_disabled"), 1);
+}
+
 static void each_partition_has_its_own_broadcast_group(void)
 {
 #define PARTITIONS                                                                                 \
@@ -258,5 +297,8 @@ int main(void)
         TEST(only_what_was_lost_is_sent_again), TEST(every_byte_arrives_once_whatever_is_lost),
         TEST(two_hosts_share_one_connection), TEST(a_death_is_an_error_with_its_cause),
         TEST(without_a_timer_a_stall_is_explained), TEST(it_follows_the_subnet_manager),
+        TEST(datagrams_find_a_host_whose_lid_has_changed),
+        TEST(a_connection_is_made_to_the_lid_that_arp_found),
+        TEST(a_connection_that_breaks_at_the_receiver_is_explained),
         TEST(each_partition_has_its_own_broadcast_group));
 }
