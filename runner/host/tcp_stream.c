@@ -259,6 +259,8 @@ static bool send_next(struct stream *stream)
         return false;
     if (sender->must_resend) {
         prepare_segment(stream, frame, sender->acknowledged);
+        /* No second segment may follow it, so its ACK must not be delayed. */
+        frame->packet.tcp.is_pushed = true;
         frame->is_resend = true;
         frame->request.awaited = WAIT_RETRANSMISSION;
     } else {

@@ -161,6 +161,16 @@ static void only_what_was_lost_is_sent_again(void)
     check_limit(LIMIT_RETRANSMISSION, "h0");
 }
 
+static void a_lost_tail_costs_one_timeout(void)
+{
+    /* Two segments arrive. After the timeout, each of the other four takes a round trip. */
+    simulate(DIRECT STREAM("'size':%d")
+                 FAULTS(DROP("h0", 3) "," DROP("h0", 4) "," DROP("h0", 5) "," DROP("h0", 6)),
+             6 * SEGMENT);
+    CHECK_EQUAL(results()->totals.retransmitted, 4);
+    CHECK_BETWEEN(results()->end_ps, 200 * PS_PER_MS, 200 * PS_PER_MS + 5 * PS_PER_US);
+}
+
 static void every_byte_arrives_once_whatever_is_lost(void)
 {
     for (uint32_t seed = 1; seed <= 40; seed++) {
@@ -294,10 +304,10 @@ int main(void)
         TEST(the_kernel_is_paid_for_each_packet_and_byte), TEST(a_slow_receiver_is_the_limit),
         TEST(flows_use_as_many_cores_as_there_are), TEST(a_window_is_sent_in_each_round_trip),
         TEST(arp_reaches_every_member_once_for_each_neighbour), TEST(arp_is_tried_three_times),
-        TEST(only_what_was_lost_is_sent_again), TEST(every_byte_arrives_once_whatever_is_lost),
-        TEST(two_hosts_share_one_connection), TEST(a_death_is_an_error_with_its_cause),
-        TEST(without_a_timer_a_stall_is_explained), TEST(it_follows_the_subnet_manager),
-        TEST(datagrams_find_a_host_whose_lid_has_changed),
+        TEST(only_what_was_lost_is_sent_again), TEST(a_lost_tail_costs_one_timeout),
+        TEST(every_byte_arrives_once_whatever_is_lost), TEST(two_hosts_share_one_connection),
+        TEST(a_death_is_an_error_with_its_cause), TEST(without_a_timer_a_stall_is_explained),
+        TEST(it_follows_the_subnet_manager), TEST(datagrams_find_a_host_whose_lid_has_changed),
         TEST(a_connection_is_made_to_the_lid_that_arp_found),
         TEST(a_connection_that_breaks_at_the_receiver_is_explained),
         TEST(each_partition_has_its_own_broadcast_group));
