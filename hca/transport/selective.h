@@ -67,11 +67,12 @@ struct selective_requester {
     uint64_t first_due;    /* none is due below it */
     uint64_t answered_end; /* the responder has taken all requests below it, and sent the answers */
     uint64_t audited_end;  /* the answers that are missing below it have been asked for */
+    uint64_t audited_serial;       /* likewise those of the repeats up to this one */
     struct repeat latest, arrived; /* what was sent before `arrived` has come too, or is lost */
     uint64_t probe_serial;         /* the first repeat after a timer ran out */
     bool is_retry_paid;            /* by that timer, for whatever the probe shows to be lost */
     /* One request at a time is timed. */
-    uint64_t timed_seq, timed_ps, round_trip_ps;
+    uint64_t timed_seq, timed_ps, round_trip_ps, least_round_trip_ps;
     uint64_t hurry_ps; /* when silence means that a repeat was lost, or TRANSPORT_NEVER */
     uint32_t hurries;  /* since the peer was last heard */
 };

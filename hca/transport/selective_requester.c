@@ -6,6 +6,8 @@
 #include "hca/transport/internal.h"
 
 enum {
+    ROUND_TRIPS = 2, /* of silence, for the short timer */
+    PATIENT_ROUND_TRIPS = 32,
     /* The short timer must leave retries for the long one, which outlasts an outage. */
     MAX_HURRIES = 2,
     RETRIES_KEPT_FROM_HURRIES = 2,
@@ -114,13 +116,17 @@ static bool audit_answers(struct qp *qp, uint64_t end)
     return true;
 }
 
-/* The echo of a repeat follows its answers, and those to all repeats before it. */
-static void audit_repeated_answers(struct qp *qp)
+/* Repeats are answered in order, and an echo follows the answers. So those up to `serial` are in.
+ */
+static void audit_repeated_answers(struct qp *qp, uint64_t serial)
 {
     struct selective_requester *own = &qp->selective->requester;
+    if (serial <= own->audited_serial)
+        return;
+    own->audited_serial = serial;
     for (uint64_t seq = own->window.base; seq < own->audited_end; seq++) {
         const struct window_entry *entry = window_find(&own->window, seq);
-        if (entry && entry->lacks_response && entry->serial <= own->arrived.serial)
+        if (entry && entry->lacks_response && entry->serial <= serial)
             declare_lost(qp, seq);
     }
 }
@@ -184,7 +190,11 @@ static void set_hurry(struct qp *qp, uint64_t now_ps)
                    !own->window.due_count && !sequence->rnr_waiting && qp->attributes.timeout &&
                    sequence->retries_left > RETRIES_KEPT_FROM_HURRIES &&
                    knows_oldest_is_missing(qp);
-    own->hurry_ps = hurries ? now_ps + (2 * own->round_trip_ps << own->hurries) : TRANSPORT_NEVER;
+    /* Among many paths a gap is most likely a queue, until the QP has had to repeat something. */
+    uint64_t patience_ps =
+        slack(qp) && !own->latest.serial ? PATIENT_ROUND_TRIPS * own->least_round_trip_ps : 0;
+    uint64_t silence_ps = seq_max(ROUND_TRIPS * own->round_trip_ps, patience_ps);
+    own->hurry_ps = hurries ? now_ps + (silence_ps << own->hurries) : TRANSPORT_NEVER;
 }
 
 /* It rises at once and falls slowly, since an estimate that is too low costs needless repeats. */
@@ -194,6 +204,8 @@ static void time_round_trip(struct selective_requester *own, uint64_t seen_end, 
         return;
     own->round_trip_ps =
         seq_max(now_ps - own->timed_ps, own->round_trip_ps - own->round_trip_ps / 8);
+    if (!own->least_round_trip_ps || now_ps - own->timed_ps < own->least_round_trip_ps)
+        own->least_round_trip_ps = now_ps - own->timed_ps;
     own->timed_seq = 0;
 }
 
@@ -205,7 +217,7 @@ static bool look_for_lost_answers(struct qp *qp, bool has_echo)
         return true;
     const struct window_entry *entry = window_find(&own->window, oldest);
     if (has_echo)
-        audit_repeated_answers(qp);
+        audit_repeated_answers(qp, own->arrived.serial);
     else if (entry && entry->lacks_response && entry->unsent_seq + slack(qp) < own->answered_end)
         declare_lost(qp, oldest);
     return audit_answers(qp, own->answered_end - (has_echo ? 0 : slack(qp)));
@@ -225,6 +237,8 @@ bool selective_take_response(struct qp *qp, const struct wire_packet *packet, ui
     struct gap_report report = {0};
     bool has_report = is_news && gap_report_decode(packet, &report);
     bool has_echo = report.has_echo && take_echo(qp, report.echo_psn);
+    const struct window_entry *entry = window_find(&own->window, end - 1);
+    uint64_t answered_serial = is_answer && packet->is_repeat && entry ? entry->serial : 0;
     completer_receive(qp, packet, now_ps);
     window_slide(qp, &own->window, sequence->oldest);
     if (!is_news || !qp_is_sending(qp))
@@ -234,6 +248,8 @@ bool selective_take_response(struct qp *qp, const struct wire_packet *packet, ui
     completer_acknowledge_before(qp, own->answered_end, now_ps);
     window_slide(qp, &own->window, sequence->oldest);
     own->hurries = 0;
+    if (answered_serial && !slack(qp))
+        audit_repeated_answers(qp, answered_serial - 1);
     time_round_trip(own, end + report.seen_end, now_ps);
     has_memory = has_memory && look_for_lost_answers(qp, has_echo) &&
                  (!has_report || take_report(qp, &report, end));

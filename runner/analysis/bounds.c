@@ -77,14 +77,17 @@ static uint64_t ipoib_write_wire_bytes(const struct traffic_description *traffic
 static double payload_share(const struct survey_of_demand *survey, const struct demand *demand)
 {
     const struct traffic_description *traffic = survey->traffic;
-    uint32_t mtu_bytes = connection_end_at(&traffic->connection, demand->source)->path_mtu;
+    const struct connection_end *end = connection_end_at(&traffic->connection, demand->source);
+    uint32_t mtu_bytes = end->path_mtu;
     if (traffic->pattern == PATTERN_IPOIB)
         return (double)traffic->size_bytes / (double)ipoib_write_wire_bytes(traffic);
     if (!survey->has_one_size)
         return mtu_bytes / (double)(mtu_bytes + wire_bare_bytes(survey->scenario->is_roce));
-    return (double)traffic->size_bytes / (double)message_wire_bytes(survey->scenario->is_roce,
-                                                                    traffic->op,
-                                                                    traffic->size_bytes, mtu_bytes);
+    uint64_t rd_bytes = (uint64_t)connection_end_rd_bytes(end, traffic_fetches(traffic)) *
+                        wire_packet_count((uint32_t)traffic->size_bytes, mtu_bytes);
+    return (double)traffic->size_bytes /
+           (double)(rd_bytes + message_wire_bytes(survey->scenario->is_roce, traffic->op,
+                                                  traffic->size_bytes, mtu_bytes));
 }
 
 static void use_link(struct survey_of_demand *survey, uint32_t link, double share)

@@ -14,6 +14,7 @@ static bool has_bit_errors(const struct topology *topology)
 }
 
 struct connection_traits {
+    uint32_t rd_entries;
     bool uses_cm, lacks_receives, overruns_reads, hides_qp_numbers;
 };
 
@@ -35,6 +36,7 @@ static struct connection_traits traits_of(const struct scenario *scenario)
         }
         traits.hides_qp_numbers |=
             traffic_is_collective(traffic) || traffic->pattern == PATTERN_UNIFORM;
+        traits.rd_entries += connection->usual.type == IBTWIN_QPT_RD;
         traits.uses_cm |= connection->setup == SETUP_CM;
         traits.overruns_reads |= most_asked > least_allowed;
     }
@@ -86,6 +88,8 @@ bool estimate_list_blind_spots(struct estimate *estimate, const struct flow_mode
         {traits.lacks_receives, {"receiver", "Sends that wait for a receive to be posted."}},
         {traits.overruns_reads,
          {"read_overrun", "Reads that fail, where max_rd_atomic exceeds max_dest_rd_atomic."}},
+        {traits.rd_entries > 1,
+         {"ee_context", "End-to-end contexts that RD entries share: each flow has its own."}},
         {overflows_qp_cache(model),
          {"qp_cache", "Misses in the QP cache, of a host that has more QPs than it holds."}},
         {scenario->choices.script_count || scenario->choices.longest_delay_ps,

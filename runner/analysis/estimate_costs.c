@@ -350,6 +350,8 @@ bool estimate_charge(struct flow_model *model, const struct traffic_description 
         .latency_ns = start_ns + (back.packets > 0 ? trip_ns : charge.slowest_ns) + end_ns,
         .cpu_ns = cpu_ns,
         .read_ns = is_answered ? trip_ns : 0,
+        .context_ns =
+            connection_end_at(&traffic->connection, requester)->type == IBTWIN_QPT_RD ? trip_ns : 0,
         .read_slots = slots || own->depth_zero != DEPTH_ZERO_AS_ONE ? slots : 1,
     };
     if (traffic_is_ping_pong(traffic))

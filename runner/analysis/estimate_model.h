@@ -71,6 +71,7 @@ struct message_cost {
     double cpu_ns;      /* of the thread that posts */
     double read_ns;     /* for which it takes one of the QP's Read slots; or 0 */
     double read_slots;
+    double context_ns; /* RD: for which it has the end-to-end context to itself; or 0 */
 };
 
 /* Sets the model's resource_count, and each entry's first_threads. */

@@ -98,6 +98,7 @@ static bool add_flow(struct builder *builder)
     struct message_cost cost = {0};
     double latency_ns = (double)traffic->service_ps / PS_PER_NS;
     double unit_bytes = 0;
+    double context_ns = 0;
     for (const struct demand *each = group->items; each < group->items + group->count; each++) {
         struct message_cost part;
         bool is_charged = demand_bytes(each) >= LEAST_LEG_SHARE * demand_bytes(main);
@@ -107,6 +108,7 @@ static bool add_flow(struct builder *builder)
             estimate_charge_threads(builder->model, traffic, each, 1);
         latency_ns += group->count > 1 ? part.delivery_ns : part.latency_ns;
         unit_bytes += each->message_bytes;
+        context_ns = fmax(context_ns, part.context_ns);
         if (each == main)
             cost = part;
     }
@@ -128,7 +130,13 @@ static bool add_flow(struct builder *builder)
     double starts_ns = windowed_ns(main->messages, main->outstanding, latency_ns, least_gap_ns);
     if (main->messages > main->outstanding)
         slow_to(&pacing, window_gap_ns(traffic, latency_ns, least_gap_ns), LIMIT_SEND_WINDOW);
-    if (cost.read_ns > 0 && main->messages > slots && slots < main->outstanding) {
+    /* All the QPs of a flow share a context. */
+    if (context_ns > 0 && main->messages > 1) {
+        slow_to(&pacing, context_ns, LIMIT_SEND_WINDOW);
+        starts_ns = fmax(starts_ns, windowed_ns(main->messages, 1, context_ns, least_gap_ns));
+    }
+    if (context_ns == 0 && cost.read_ns > 0 && main->messages > slots &&
+        slots < main->outstanding) {
         slow_to(&pacing, cost.read_ns / slots, LIMIT_READ_DEPTH);
         starts_ns = fmax(starts_ns, windowed_ns(main->messages, slots, cost.read_ns, least_gap_ns));
     }
@@ -148,6 +156,8 @@ static bool add_flow(struct builder *builder)
         stream->claim.most_per_ns = 1 / pacing.gap_ns;
     /* The first packet of each window is part of the round trip. */
     double window = pacing.limit == LIMIT_READ_DEPTH ? slots : main->outstanding;
+    if (context_ns > 0)
+        window = 1;
     name_pace(stream, builder->model, pacing, busy_ns, 1 - 1 / (window * cost.packets),
               pacing.limit == LIMIT_READ_DEPTH && main->is_read ? main->sink : main->flow.from);
     return true;
@@ -176,6 +186,7 @@ static bool add_step(struct builder *builder)
         most_bytes = fmax(most_bytes, each->message_bytes * each->messages);
         flight_ns += (cost.delivery_ns - cost.busy_ns) / step.count;
         slow_to(&pacing, each->messages * cost.latency_ns / each->outstanding, LIMIT_SEND_WINDOW);
+        slow_to(&pacing, each->messages * cost.context_ns, LIMIT_SEND_WINDOW);
     }
     double busy_ns = 0;
     struct stream *stream = new_stream(builder, &busy_ns);

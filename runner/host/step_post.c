@@ -153,9 +153,12 @@ static void describe_send(struct machine *machine, const struct post *post,
     wr->send_flags |= flag_if(machine, post->is_inline, IBTWIN_SEND_INLINE);
     wr->send_flags |= flag_if(machine, post->solicited, IBTWIN_SEND_SOLICITED);
     wr->ee_context = own->side->attributes.ee_context;
-    if (connection_end_is_datagram(&own->side->attributes))
+    bool is_addressed = post->qkey || post->remote_qpn || post->dlid || post->dgid || post->group;
+    uint32_t type = own->side->attributes.type;
+    /* An RD QP has a peer of its own, which modify_qp may have changed. */
+    if (type == IBTWIN_QPT_UD || (type == IBTWIN_QPT_RD && is_addressed))
         address_datagram(machine, post, own, wr);
-    else if (post->qkey || post->remote_qpn || post->dlid || post->dgid || post->group)
+    else if (is_addressed)
         machine_fail(machine,
                      "qkey, remote_qpn, dlid and dgid are only for a connection of type ud or rd");
 }

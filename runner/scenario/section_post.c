@@ -121,14 +121,15 @@ static const struct key post_keys[] = {
      .fallback = "all", .only_for = BINDS, .choice = remote_right_name, POST(access), RIGHTS_LIST},
     {"key", VALUE_EXPRESSION, .help = "the low byte of a type 2 window's new key",
      .only_for = BINDS, .max = UINT8_MAX, .tag = TAG_WRAPS, VALUE(post.key)},
-    {"qkey", VALUE_EXPRESSION, .help = "a datagram's Q_Key", .only_for = DATAGRAMS,
+    {"qkey", VALUE_EXPRESSION, .help = "a datagram's Q_Key", .only_for = DATAGRAMS | REMOTES,
      .max = UINT32_MAX, VALUE(post.qkey)},
-    {"remote_qpn", VALUE_EXPRESSION, .help = "the QP that a datagram is for", .only_for = DATAGRAMS,
-     .max = PSN_MASK, VALUE(post.remote_qpn)},
-    {"dlid", VALUE_EXPRESSION, .help = "the LID that a datagram is for", .only_for = DATAGRAMS,
-     .max = WIRE_MAX_UNICAST_LID, VALUE(post.dlid)},
-    {"dgid", VALUE_EXPRESSION, .help = "the GID that a datagram is for", .only_for = DATAGRAMS,
-     .excludes = "group", FIELD(struct step_draft, post.dgid), .read = read_gid_operand},
+    {"remote_qpn", VALUE_EXPRESSION, .help = "the QP that a datagram is for",
+     .only_for = DATAGRAMS | REMOTES, .max = PSN_MASK, VALUE(post.remote_qpn)},
+    {"dlid", VALUE_EXPRESSION, .help = "the LID that a datagram is for",
+     .only_for = DATAGRAMS | REMOTES, .max = WIRE_MAX_UNICAST_LID, VALUE(post.dlid)},
+    {"dgid", VALUE_EXPRESSION, .help = "the GID that a datagram is for",
+     .only_for = DATAGRAMS | REMOTES, .excludes = "group", FIELD(struct step_draft, post.dgid),
+     .read = read_gid_operand},
     {"group", VALUE_TEXT, KEY_NO_DEFAULT, .help = "the multicast group that a datagram is for",
      .only_for = DATAGRAMS, .excludes = "dlid", FIELD(struct step_draft, post.group),
      .read = read_group_name},
@@ -191,7 +192,11 @@ static bool check_service(struct reader *reader, const struct item *item,
         return true;
     const struct connection_side *sides = reader->scenario->connections[position].sides;
     struct item member = item_member(item, given->key);
-    return connection_end_is_datagram(&sides[sides[1].host == reader->scope->host].attributes) ||
+    const struct connection_end *end = &sides[sides[1].host == reader->scope->host].attributes;
+    if (ONLY(post->op) & REMOTES && end->type != IBTWIN_QPT_RD)
+        return REFUSE(reader, &member,
+                      "on this post it is only for a connection of type rd; remove it");
+    return connection_end_is_datagram(end) ||
            REFUSE(reader, &member, "it is only for a connection of type ud or rd; remove it");
 }
 

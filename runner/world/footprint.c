@@ -5,6 +5,7 @@
 #include "fabric/network.h"
 #include "fabric/pfc.h"
 #include "hca/profiles/costs.h"
+#include "hca/transport/selective.h"
 #include "runner/host/endpoint.h"
 #include "runner/world/memory_room.h"
 
@@ -58,6 +59,15 @@ static uint64_t posted_by_flow(const struct scenario *scenario,
     return traffic->count ? min_u64(room, traffic_flow_messages(traffic)) : room;
 }
 
+/* What selective repeat or RD adds at one end of a flow, before anything is lost. */
+static uint64_t extension_bytes(const struct traffic_description *traffic)
+{
+    const struct connection_end *end = &traffic->connection.usual;
+    if (end->type == IBTWIN_QPT_RD)
+        return sizeof(struct ee_context) + traffic->qps * sizeof(struct context_user);
+    return connection_end_is_selective(end) ? traffic->qps * sizeof(struct selective) : 0;
+}
+
 struct footprint footprint_of(const struct scenario *scenario)
 {
     const uint64_t pair_bytes = 2 * sizeof(struct hca_qp);
@@ -69,6 +79,7 @@ struct footprint footprint_of(const struct scenario *scenario)
         footprint.connection_bytes +=
             flows * (sizeof(struct flow_result) + sizeof(struct flow_result *) +
                      traffic->qps * (pair_bytes + 2 * sizeof(struct endpoint)));
+        footprint.connection_bytes += flows * 2 * extension_bytes(traffic);
         footprint.message_bytes +=
             flows * posted_by_flow(scenario, traffic) * sizeof(struct message);
     }

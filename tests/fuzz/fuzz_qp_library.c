@@ -272,7 +272,9 @@ static void open_ends(struct session *session)
     static const enum ibtwin_qp_type types[] = {IBTWIN_QPT_RC, IBTWIN_QPT_RC, IBTWIN_QPT_UC,
                                                 IBTWIN_QPT_UD};
     struct ibtwin_transport_init_attr init = {.find_memory = find_memory, .invalidate = invalidate};
-    init.qp_type = types[draw(session, COUNT_OF(types))];
+    uint32_t type = draw(session, COUNT_OF(types));
+    init.qp_type = types[type];
+    init.selective_repeat = type == 1; /* the second RC */
     init.ack_every = draw(session, 4);
     init.advertise_credits_every = draw(session, 3);
     uint32_t psn = 0xFFFFFF - draw(session, 16);

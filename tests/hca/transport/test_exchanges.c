@@ -44,6 +44,7 @@ struct plan {
     bool is_answered[MAX_REQUESTS * MAX_PSNS];
     uint32_t vouched_offset;
     uint64_t resent_psns, lost_psns;
+    bool may_rewrite; /* RD sends a Write with immediate anew after an RNR NAK */
     struct packet staged[QP_SIDE_COUNT][MAX_STAGED];
     uint32_t staged_count[QP_SIDE_COUNT];
 };
@@ -63,7 +64,13 @@ struct exchange {
     uint32_t flight_count;
     uint64_t packet_count;
     bool sound;
+    struct exchange *sharer; /* RD: the other on its end-to-end context */
 };
+
+static bool is_rd(const struct exchange *run)
+{
+    return run->pair->settings.service == WIRE_RD;
+}
 
 #define EXPECT(run, condition) ((run)->sound &= CHECK(condition))
 
@@ -77,10 +84,8 @@ static bool works(struct exchange *run)
     return !chance(run, run->weather.stall_percent);
 }
 
-static struct exchange *exchange_open(struct settings settings, struct weather weather,
-                                      uint64_t random)
+static struct exchange *exchange_open(struct pair *pair, struct weather weather, uint64_t random)
 {
-    struct pair *pair = pair_open(settings);
     struct exchange *run = calloc(1, sizeof *run);
     REQUIRE(run);
     run->pair = pair;
@@ -109,6 +114,8 @@ static uint32_t traits_of(const struct planned *request)
 static void plan_request(struct exchange *run, uint32_t who, enum wr_opcode opcode, uint32_t bytes)
 {
     struct plan *plan = &run->plans[who];
+    if (is_rd(run) && opcode == WR_SEND_WITH_INV)
+        opcode = WR_SEND_WITH_IMM; /* W8 */
     uint32_t n = plan->count++;
     struct planned *request = &plan->requests[n];
     *request = (struct planned){opcode,
@@ -201,6 +208,16 @@ static void check_start(struct exchange *run, uint32_t who, uint32_t offset)
                     run->pair->settings.max_rd_atomic);
 }
 
+/* T3: new packets of both QPs make one run of PSNs, and the other QP has none outstanding. */
+static void check_turn(struct exchange *run, uint32_t who, const struct wire_packet *head)
+{
+    struct plan *plan = &run->plans[who];
+    const struct request_sequence *other = &run->sharer->pair->ends[who].qp.requester.sequence;
+    EXPECT(run, other->oldest == other->high_end);
+    EXPECT(run, offset_of(run, who, head->psn) ==
+                    max_u64(plan->sent_offset, run->sharer->plans[who].sent_offset));
+}
+
 /* Returns whether the side has anything in hand. */
 static bool drive_side(struct exchange *run, uint32_t who, enum qp_side side)
 {
@@ -215,10 +232,14 @@ static bool drive_side(struct exchange *run, uint32_t who, enum qp_side side)
         if (staged[*count].is_void)
             continue;
         plan->resent_psns += staged[*count].resent && staged[*count].head.payload_bytes;
-        if (side == QP_REQUESTER && !staged[*count].resent)
+        if (side == QP_REQUESTER && !staged[*count].resent && is_rd(run))
+            check_turn(run, who, &staged[*count].head);
+        else if (side == QP_REQUESTER && !staged[*count].resent)
             check_start(run, who, offset_of(run, who, staged[*count].head.psn));
         const struct wire_packet *head = &staged[(*count)++].head;
-        uint32_t psns = head->opcode == WIRE_RDMA_READ_REQUEST ? psns_of(run, head->dma_bytes) : 1;
+        uint32_t psns = wire_operation(head->opcode) == WIRE_RDMA_READ_REQUEST
+                            ? psns_of(run, head->dma_bytes)
+                            : 1;
         if (side == QP_REQUESTER)
             plan->sent_offset =
                 (uint32_t)max_u64(plan->sent_offset, offset_of(run, who, head->psn) + psns);
@@ -276,6 +297,14 @@ static void model_selective_response(struct plan *plan, const struct wire_packet
         plan->settled_offset < plan->vouched_offset || (!is_data && head->payload_bytes);
 }
 
+/* RD's PSNs are not a QP's own, so this only counts what may have spent a retry. */
+static void model_rd_response(struct plan *plan, const struct wire_packet *head)
+{
+    uint32_t kind = head->syndrome & ~(uint32_t)WIRE_SYNDROME_CODE_MASK;
+    plan->may_rewrite |= kind == WIRE_RNR_NAK;
+    plan->retry_causes += kind == WIRE_NAK || wire_traits(head->opcode) & WIRE_IS_READ;
+}
+
 static void land_flights(struct exchange *run)
 {
     uint32_t kept = 0;
@@ -287,7 +316,9 @@ static void land_flights(struct exchange *run)
         }
         struct end *end = &run->pair->ends[flight.to];
         const struct wire_packet *head = &flight.packet->head;
-        if (wire_traits(head->opcode) & WIRE_IS_RESPONSE && !has_failed(end))
+        if (wire_traits(head->opcode) & WIRE_IS_RESPONSE && is_rd(run))
+            model_rd_response(&run->plans[flight.to], head);
+        else if (wire_traits(head->opcode) & WIRE_IS_RESPONSE && !has_failed(end))
             (head->is_selective && end->attributes.is_selective ? model_selective_response
                                                                 : model_response)(
                 &run->plans[flight.to], head, offset_of(run, flight.to, head->psn));
@@ -305,7 +336,8 @@ static void check_completions(struct exchange *run, uint32_t who)
     for (; plan->requests_checked < end->sends_done; plan->requests_checked++) {
         uint32_t n = plan->requests_checked;
         const struct planned *request = &plan->requests[n];
-        if (plan->failed || plan->settled_offset < request->end_offset) {
+        if (plan->failed || (is_rd(run) ? send_status(end, n) != WC_SUCCESS
+                                        : plan->settled_offset < request->end_offset)) {
             EXPECT(run, send_status(end, n) == (plan->failed ? WC_WR_FLUSH_ERR : WC_RETRY_EXC_ERR));
             EXPECT(run, plan->retry_causes > run->pair->settings.retry_cnt);
             plan->failed = true;
@@ -323,6 +355,9 @@ static void check_completions(struct exchange *run, uint32_t who)
         uint32_t receive = plan->receives_checked, n = peer->sends[receive];
         if (has_failed(end) && receive_status(end, receive) == WC_WR_FLUSH_ERR)
             continue;
+        if (is_rd(run) && end->peer->qp.state == QP_SQE &&
+            receive_status(end, receive) == WC_REM_ABORT_ERR)
+            continue;
         EXPECT(run, receive_status(end, receive) == WC_SUCCESS);
         EXPECT(run, received_bytes(end, receive) == peer->requests[n].bytes);
         if (peer->requests[n].opcode != WR_SEND)
@@ -336,8 +371,9 @@ static void check_effects(struct exchange *run, uint32_t who)
     const struct end *end = &run->pair->ends[who];
     const struct plan *plan = &run->plans[who];
     EXPECT(run, end->sends_done == plan->count);
-    EXPECT(run, end->overwritten_bytes == 0); /* nothing took effect twice */
-    EXPECT(run, has_failed(end) == plan->failed);
+    /* Nothing took effect twice. */
+    EXPECT(run, end->overwritten_bytes == 0 || run->plans[1 - who].may_rewrite);
+    EXPECT(run, end->qp.state == (!plan->failed ? QP_RTS : is_rd(run) ? QP_SQE : QP_ERR));
     EXPECT(run, word_at(end->peer, COUNTER_ADDRESS) == end->peer->atomics);
     if (!plan->failed) {
         EXPECT(run, end->peer->atomics == plan->atomic_count);
@@ -353,43 +389,64 @@ static void check_effects(struct exchange *run, uint32_t who)
     }
 }
 
-/* Moves on a step, or to the next event if the adapters are idle. False if there is none. */
-static bool tick(struct exchange *run, bool busy)
+/* A step on, or the next event if the adapters are idle. TRANSPORT_NEVER if there is none. */
+static uint64_t next_event_ps(const struct exchange *run, bool busy)
 {
-    struct pair *pair = run->pair;
+    const struct pair *pair = run->pair;
     uint64_t next_ps = min_u64(deadline_ps(pair->a), deadline_ps(pair->b));
+    /* An RD QP may have been given its context after its last step. */
+    for (const struct end *end = pair->a; end <= pair->b; end++)
+        busy |= offers(end, QP_REQUESTER);
     if (busy)
         next_ps = min_u64(next_ps, pair->now_ps + MICROSECOND_PS);
     for (uint32_t i = 0; i < run->flight_count; i++)
         next_ps = min_u64(next_ps, run->flights[i].arrival_ps);
-    if (next_ps == TRANSPORT_NEVER)
-        return false;
+    return next_ps;
+}
+
+/* Returns whether the adapters are busy. */
+static bool take_step(struct exchange *run, uint64_t now_ps)
+{
+    struct pair *pair = run->pair;
     for (uint32_t who = 0; who < 2; who++)
-        run->plans[who].retry_causes += deadline_ps(&pair->ends[who]) <= next_ps &&
+        run->plans[who].retry_causes += deadline_ps(&pair->ends[who]) <= now_ps &&
                                         waits_for(&pair->ends[who]) != QP_WAITS_FOR_RNR_TIMER;
-    move_clock(pair, next_ps);
-    return true;
+    move_clock(pair, now_ps);
+    land_flights(run);
+    bool busy = false;
+    for (uint32_t who = 0; who < 2; who++) {
+        check_completions(run, who);
+        busy |= post_some(run, who);
+        busy |= drive_side(run, who, QP_REQUESTER);
+        busy |= drive_side(run, who, QP_RESPONDER);
+        check_completions(run, who);
+    }
+    return busy;
+}
+
+static bool has_succeeded(struct exchange *run)
+{
+    check_effects(run, 0);
+    check_effects(run, 1);
+    return !run->plans[0].failed && !run->plans[1].failed;
 }
 
 /* Returns whether every request succeeded. */
 static bool play(struct exchange *run)
 {
+    struct exchange *sharer = run->sharer;
     bool busy = true;
-    for (uint32_t step = 0; tick(run, busy); step++) {
+    for (uint32_t step = 0;; step++) {
         REQUIRE(step < MAX_STEPS);
-        land_flights(run);
-        busy = false;
-        for (uint32_t who = 0; who < 2; who++) {
-            check_completions(run, who);
-            busy |= post_some(run, who);
-            busy |= drive_side(run, who, QP_REQUESTER);
-            busy |= drive_side(run, who, QP_RESPONDER);
-            check_completions(run, who);
-        }
+        uint64_t now_ps = min_u64(next_event_ps(run, busy),
+                                  sharer ? next_event_ps(sharer, busy) : TRANSPORT_NEVER);
+        if (now_ps == TRANSPORT_NEVER)
+            break;
+        busy = take_step(run, now_ps);
+        busy |= sharer && take_step(sharer, now_ps);
     }
-    check_effects(run, 0);
-    check_effects(run, 1);
-    return !run->plans[0].failed && !run->plans[1].failed;
+    bool has_sharer_succeeded = !sharer || has_succeeded(sharer);
+    return has_succeeded(run) && has_sharer_succeeded;
 }
 
 /* Returns whether the exchange was long enough to have a packet of that number. */
@@ -404,8 +461,9 @@ static bool survives_drop(uint32_t first_psn, uint64_t dropped_packet)
     struct settings settings = usual_settings();
     settings.psn[0] = settings.psn[1] = first_psn;
     settings.retry_cnt = 2;
-    struct exchange *run = exchange_open(
-        settings, (struct weather){.stage_depth = 1, .dropped_packet = dropped_packet}, 0);
+    struct exchange *run =
+        exchange_open(pair_open(settings),
+                      (struct weather){.stage_depth = 1, .dropped_packet = dropped_packet}, 0);
     for (uint32_t i = 0; i < COUNT_OF(mix); i++) {
         plan_request(run, 0, mix[i].opcode, mix[i].bytes);
         plan_request(run, 1, mix[COUNT_OF(mix) - 1 - i].opcode, mix[i].bytes);
@@ -451,7 +509,7 @@ static uint64_t often_zero(uint64_t *random, uint64_t limit)
     return test_random(random, 3) ? test_random(random, limit) : 0;
 }
 
-static struct exchange *random_exchange(struct settings settings, uint64_t random)
+static struct exchange *random_exchange(struct pair *pair, uint64_t random)
 {
     static const enum wr_opcode plain[] = {WR_SEND, WR_RDMA_WRITE, WR_RDMA_READ};
     struct weather weather = {0};
@@ -463,12 +521,12 @@ static struct exchange *random_exchange(struct settings settings, uint64_t rando
     weather.fence_percent = often_zero(&random, 40);
     weather.late_percent = often_zero(&random, 98);
     weather.stage_depth = 1 + test_random(&random, MAX_STAGED);
-    struct exchange *run = exchange_open(settings, weather, random);
+    struct exchange *run = exchange_open(pair, weather, random);
     for (uint32_t who = 0; who < 2; who++) {
         for (uint64_t left = test_random(&run->random, MAX_REQUESTS + 1); left; left--) {
-            uint64_t bytes = test_random(&run->random, MAX_PSNS + 1) * settings.mtu_bytes;
+            uint64_t bytes = test_random(&run->random, MAX_PSNS + 1) * pair->settings.mtu_bytes;
             if (bytes)
-                bytes -= often_zero(&run->random, settings.mtu_bytes);
+                bytes -= often_zero(&run->random, pair->settings.mtu_bytes);
             enum wr_opcode opcode =
                 chance(run, 40) ? plain[test_random(&run->random, COUNT_OF(plain))]
                                 : (enum wr_opcode)test_random(&run->random, WR_OPCODE_COUNT);
@@ -484,7 +542,9 @@ static void play_seeds(struct exchange *(*open)(uint64_t seed))
     for (uint64_t seed = 1; seed <= seed_count; seed++) {
         struct exchange *run = open(seed);
         successes += play(run);
-        bool sound = run->sound;
+        bool sound = run->sound && (!run->sharer || run->sharer->sound);
+        if (run->sharer)
+            exchange_close(run->sharer);
         exchange_close(run);
         if (!sound)
             printf("\nseed %" PRIu64 "\n", seed);
@@ -497,7 +557,7 @@ static void play_seeds(struct exchange *(*open)(uint64_t seed))
 static struct exchange *open_plain(uint64_t random)
 {
     struct settings settings = random_settings(&random);
-    return random_exchange(settings, random);
+    return random_exchange(pair_open(settings), random);
 }
 
 /* One in eight has ends that disagree, and one in four places Writes as they come. */
@@ -507,7 +567,22 @@ static struct exchange *open_selective(uint64_t random)
     settings.is_selective[0] = true;
     settings.is_selective[1] = test_random(&random, 8);
     settings.reorder_window = test_random(&random, 4) ? 0 : 1 + (uint32_t)test_random(&random, 20);
-    return random_exchange(settings, random);
+    return random_exchange(pair_open(settings), random);
+}
+
+static struct exchange *open_rd(uint64_t random)
+{
+    struct settings settings = random_settings(&random);
+    settings.service = WIRE_RD;
+    struct exchange *run = random_exchange(pair_open(settings), random);
+    run->sharer = random_exchange(pair_open_beside(run->pair, settings), run->random);
+    run->sharer->sharer = run;
+    return run;
+}
+
+static void rd_exchanges_on_a_shared_context_match_the_model(void)
+{
+    play_seeds(open_rd);
 }
 
 static void random_exchanges_match_the_model(void)
@@ -529,7 +604,7 @@ static void selective_repeat_resends_no_more_than_was_lost(void)
         struct settings settings = random_settings(&random);
         settings.is_selective[0] = settings.is_selective[1] = true;
         settings.retry_cnt = 7;
-        struct exchange *run = random_exchange(settings, random);
+        struct exchange *run = random_exchange(pair_open(settings), random);
         run->weather = (struct weather){.loss_percent = 5, .stage_depth = 1};
         REQUIRE(play(run) && run->sound);
         for (uint32_t who = 0; who < 2; who++) {
@@ -546,5 +621,6 @@ int main(void)
     return RUN_TESTS(TEST(r4_any_one_packet_may_be_lost_wherever_the_psn_wraps),
                      TEST(random_exchanges_match_the_model),
                      TEST(selective_exchanges_match_the_model),
+                     TEST(rd_exchanges_on_a_shared_context_match_the_model),
                      TEST(selective_repeat_resends_no_more_than_was_lost));
 }
