@@ -1,4 +1,5 @@
 /* Reliable datagram (T3). test_exchanges.c has it under random weather. */
+#include "model/wire/codec.h"
 #include "tests/hca/transport/fixture.h"
 
 /* Two pairs of QPs that share one context. */
@@ -36,6 +37,26 @@ static void w8_requests_have_rdeth_and_deth_and_responses_rdeth(void)
     CHECK_EQUAL(wire_length_bytes(response.opcode, 0), 8 + 12 + 4 + 4 + 8 + 6);
     CHECK_EQUAL(word_at(both.one->b, COUNTER_ADDRESS), 1);
     close_sharers(both);
+}
+
+static void w2_the_rdeth_follows_the_bth_and_the_deth_follows_that(void)
+{
+    struct wire_codec codec;
+    wire_codec_init(&codec);
+    struct wire_packet packet = {.opcode = WIRE_RD | WIRE_RDMA_READ_REQUEST,
+                                 .ee_context = 0x010203,
+                                 .qkey = 0x04050607,
+                                 .source_qp = 0x08090A,
+                                 .virtual_address = UINT64_C(0x0B) << 56};
+    uint8_t bytes[WIRE_MAX_PACKET_BYTES];
+    size_t size = wire_encode(&codec, &packet, NULL, bytes);
+    CHECK_EQUAL(size, 8 + 12 + 4 + 8 + 16 + 6);
+    static const uint8_t headers[] = {0, 1, 2, 3, 4, 5, 6, 7, 0, 8, 9, 10, 11};
+    for (uint32_t i = 0; i < sizeof headers; i++)
+        CHECK_EQUAL(bytes[8 + 12 + i], headers[i]);
+    struct wire_decoded decoded;
+    CHECK_EQUAL(wire_decode(&codec, bytes, size, &decoded), WIRE_SOUND);
+    CHECK_EQUAL(decoded.packet.ee_context, packet.ee_context);
 }
 
 static void qps_take_turns_a_message_each_on_one_run_of_psns(void)
@@ -155,6 +176,7 @@ static void one_qp_answers_the_reads_of_two_contexts_in_turn(void)
 int main(void)
 {
     return RUN_TESTS(TEST(w8_requests_have_rdeth_and_deth_and_responses_rdeth),
+                     TEST(w2_the_rdeth_follows_the_bth_and_the_deth_follows_that),
                      TEST(qps_take_turns_a_message_each_on_one_run_of_psns),
                      TEST(a_wrong_qkey_fails_its_own_qp_and_no_other),
                      TEST(a_resync_aborts_the_receive_of_an_abandoned_send),
