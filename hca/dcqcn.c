@@ -1,5 +1,7 @@
 #include "hca/dcqcn.h"
 
+#include <assert.h>
+
 #include "hca/dcqcn_rate.h"
 #include "hca/hca.h"
 #include "model/wire/roce.h"
@@ -53,8 +55,9 @@ bool dcqcn_claim_cnp(struct hca_qp *qp, const struct wire_packet *cnp)
 void dcqcn_cnp_left(const struct packet *cnp)
 {
     const struct hca_qp *qp = cnp->sender;
-    (*find_source(qp, &cnp->wire))->quiet_until_ps =
-        qp->hca->kernel->now_ps + settings_of(qp)->cnp_interval_ps;
+    struct dcqcn_source *source = *find_source(qp, &cnp->wire);
+    assert(source);
+    source->quiet_until_ps = qp->hca->kernel->now_ps + settings_of(qp)->cnp_interval_ps;
 }
 
 void dcqcn_slow_down(struct hca_qp *qp)

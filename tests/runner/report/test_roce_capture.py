@@ -40,7 +40,8 @@ class Capture(unittest.TestCase):
     def sound_opcodes(self, frames: list[dict[str, str]]) -> set[int]:
         for frame in frames:
             self.assertEqual((frame["_ws.malformed"], frame["ip.checksum.status"],
-                              frame["ip.dsfield.ecn"], frame["udp.dstport"]), ("", "1", "2", "4791"))
+                              frame["ip.dsfield.ecn"], frame["udp.dstport"]),
+                             ("", "1", "2", "4791"))
             self.assertGreaterEqual(int(frame["udp.srcport"]), 0xC000)
             self.assertGreaterEqual(int(frame["frame.len"]), 60)
         return {int(frame["infiniband.bth.opcode"]) for frame in frames}

@@ -82,11 +82,14 @@ static void each_flow_draws_one_cnp_an_interval(void)
 static void the_senders_to_one_datagram_qp_are_separate_flows(void)
 {
     start_recording();
-    simulate(FUNNEL("'pmax':1") ",'memory':{'m':{'each':{'k':'0..1'},'host':'h{2*k}','size':4096}},"
-             "'connections':{'c':{'each':{'k':'0..1'},'between':['h{2*k}','h1'],'type':'ud'}},"
-             "'programs':{'p':{'each':{'k':'0..1'},'host':'h{2*k}','steps':[{'repeat':20,'do':["
-             "{'post':'send','qp':'c[k]','local':'m[k]','length':4096,'remote_qpn':2}]},"
-             "{'sleep':'40us'}]}}");
+    simulate(FUNNEL(
+        "'pmax':1") ",'memory':{'m':{'each':{'k':'0..1'},'host':'h{2*k}','size':4096}},"
+                    "'connections':{'c':{'each':{'k':'0..1'},'between':['h{2*k}','h1'],'type':'ud'}"
+                    "},"
+                    "'programs':{'p':{'each':{'k':'0..1'},'host':'h{2*k}','steps':[{'repeat':20,'"
+                    "do':["
+                    "{'post':'send','qp':'c[k]','local':'m[k]','length':4096,'remote_qpn':2}]},"
+                    "{'sleep':'40us'}]}}");
     for (uint32_t host = 0; host <= 2; host += 2) {
         CHECK_BETWEEN(next_ps(true, host, 0), 0, 10 * PS_PER_US);
         CHECK_EQUAL(next_ps(true, host, next_ps(true, host, 0) + 1), TIME_NEVER);
@@ -113,7 +116,7 @@ static void an_incast_settles_on_fair_shares_with_few_pauses(void)
     uint64_t pauses_without = pauses();
     const struct results *results = simulate(INCAST, "true");
     CHECK(results->verdict == VERDICT_OK && !results->totals.dropped);
-    CHECK_BETWEEN(pauses(), 0, pauses_without / 10);
+    CHECK(10 * pauses() < pauses_without);
     const struct traffic_results *traffic = results->traffic[0];
     for (uint32_t i = 0; i < traffic->flow_count; i++)
         CHECK_NEAR(tally_gbps(&traffic->flows[i]->tally), 100.0 * 4096 / 4178 / 4, 0.2);
