@@ -38,7 +38,7 @@ static struct hca_context *find_or_make(struct hca *hca, uint16_t peer_lid, uint
     return *link;
 }
 
-struct ee_context *hca_context(struct hca *hca, uint16_t peer_lid, uint32_t number)
+RARE_PATH struct ee_context *hca_context(struct hca *hca, uint16_t peer_lid, uint32_t number)
 {
     struct hca_context *context = find_or_make(hca, base_lid(hca, peer_lid), number);
     if (!context)

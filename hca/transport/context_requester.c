@@ -59,7 +59,7 @@ static void stop_waiting(struct ee_context *context, const struct qp *qp)
         context->last_waiting = before;
 }
 
-void context_leave(struct qp *qp)
+QP_RARE void context_leave(struct qp *qp)
 {
     struct context_user *user = qp->context_user;
     struct ee_context *context = user->wanted;
@@ -79,7 +79,7 @@ void context_leave(struct qp *qp)
     lend_to_next(context);
 }
 
-void context_review(struct qp *qp)
+QP_RARE void context_review(struct qp *qp)
 {
     struct context_user *user = qp->context_user;
     const struct send_request *request = qp->requester.unanswered;
@@ -93,7 +93,7 @@ void context_review(struct qp *qp)
         join(qp, request);
 }
 
-enum qp_wait context_wait(const struct qp *qp)
+QP_RARE enum qp_wait context_wait(const struct qp *qp)
 {
     const struct requester *requester = &qp->requester;
     const struct request_sequence *sequence = &requester->sequence;
@@ -121,7 +121,7 @@ static struct qp_outgoing pull_resync(struct qp *qp, struct wire_packet *packet)
     return outgoing;
 }
 
-struct qp_outgoing context_pull_request(struct qp *qp, struct wire_packet *packet)
+QP_RARE struct qp_outgoing context_pull_request(struct qp *qp, struct wire_packet *packet)
 {
     struct context_user *user = qp->context_user;
     struct qp_outgoing outgoing =
@@ -155,8 +155,8 @@ static void step_aside(struct qp *qp, uint32_t timer_code, uint64_t now_ps)
     completer_finish_local(qp);
 }
 
-void context_take_response(struct qp *qp, struct ee_context *context,
-                           const struct wire_packet *packet, uint64_t now_ps)
+QP_RARE void context_take_response(struct qp *qp, struct ee_context *context,
+                                   const struct wire_packet *packet, uint64_t now_ps)
 {
     struct context_user *user = qp->context_user;
     uint64_t seq = request_sequence_find(&qp->requester.sequence, packet->psn);

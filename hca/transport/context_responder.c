@@ -76,7 +76,7 @@ static void dismiss(struct ee_context *context, enum wc_status status)
     context->server = NULL;
 }
 
-void context_dismiss_all(struct qp *qp)
+QP_RARE void context_dismiss_all(struct qp *qp)
 {
     while (qp->context_user->first_served)
         dismiss(qp->context_user->first_served, WC_WR_FLUSH_ERR);
@@ -161,8 +161,8 @@ static bool take_expected(struct qp *qp, struct ee_context *context,
     return true;
 }
 
-bool context_take_request(struct qp *qp, struct ee_context *context,
-                          const struct wire_packet *packet)
+QP_RARE bool context_take_request(struct qp *qp, struct ee_context *context,
+                                  const struct wire_packet *packet)
 {
     struct context_user *user = qp->context_user;
     enum psn_class class = classify(qp, context, packet);
@@ -189,7 +189,7 @@ bool context_take_request(struct qp *qp, struct ee_context *context,
     return has_memory;
 }
 
-struct qp_outgoing context_pull_response(struct qp *qp, struct wire_packet *packet)
+QP_RARE struct qp_outgoing context_pull_response(struct qp *qp, struct wire_packet *packet)
 {
     struct ee_context *context = qp->context_user->answered = qp->context_user->in_hand;
     struct qp_outgoing outgoing = responder_pull(qp, packet);
@@ -202,7 +202,7 @@ struct qp_outgoing context_pull_response(struct qp *qp, struct wire_packet *pack
     return outgoing;
 }
 
-void context_note_commit(struct qp *qp, uint64_t original)
+QP_RARE void context_note_commit(struct qp *qp, uint64_t original)
 {
     struct context_user *user = qp->context_user;
     struct ee_context *in_hand = user->in_hand;

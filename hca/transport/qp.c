@@ -92,7 +92,8 @@ bool qp_modify(struct qp *qp, const struct qp_attributes *attributes, enum qp_st
     return true;
 }
 
-static bool receive_by_context(struct qp *qp, const struct wire_packet *packet, uint64_t now_ps)
+QP_RARE static bool receive_by_context(struct qp *qp, const struct wire_packet *packet,
+                                       uint64_t now_ps)
 {
     struct ee_context *context = qp->device->find_context(qp, packet);
     if (!context)
@@ -166,8 +167,8 @@ enum qp_offer qp_offer(const struct qp *qp, enum qp_side side)
                : QP_OFFERS_NOTHING;
 }
 
-static struct qp_outgoing pull_selective(struct qp *qp, enum qp_side side,
-                                         struct wire_packet *packet)
+QP_RARE static struct qp_outgoing pull_selective(struct qp *qp, enum qp_side side,
+                                                 struct wire_packet *packet)
 {
     struct qp_outgoing outgoing = side == QP_RESPONDER       ? responder_pull(qp, packet)
                                   : selective_has_repeat(qp) ? selective_pull_repeat(qp, packet)
@@ -179,8 +180,8 @@ static struct qp_outgoing pull_selective(struct qp *qp, enum qp_side side,
     return outgoing;
 }
 
-static struct qp_outgoing pull_by_context(struct qp *qp, enum qp_side side,
-                                          struct wire_packet *packet)
+QP_RARE static struct qp_outgoing pull_by_context(struct qp *qp, enum qp_side side,
+                                                  struct wire_packet *packet)
 {
     struct qp_outgoing outgoing =
         side == QP_REQUESTER ? context_pull_request(qp, packet) : context_pull_response(qp, packet);

@@ -13,6 +13,10 @@
 #include "hca/transport/work.h"
 #include "model/wire/packet.h"
 
+/* The adapter inlines all that its hot paths call. The extensions' entries must stay out of them.
+ */
+#define QP_RARE __attribute__((noinline))
+
 /* The numbers of these three are those of libibverbs. */
 enum qp_state {
     QP_RESET,

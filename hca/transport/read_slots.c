@@ -119,8 +119,8 @@ static bool is_repeated_by(const struct qp *qp, const struct read_slot *slot,
 }
 
 /* The first answer goes on meanwhile, and will bring whatever it has not reached yet. */
-static bool repeat_part(struct qp *qp, const struct read_slot *slot,
-                        const struct wire_packet *request, uint64_t seq)
+QP_RARE static bool repeat_part(struct qp *qp, const struct read_slot *slot,
+                                const struct wire_packet *request, uint64_t seq)
 {
     uint64_t end = seq_min(seq + request_psn_count(qp, request), slot->high_end);
     return end <= seq ||

@@ -223,7 +223,8 @@ static bool look_for_lost_answers(struct qp *qp, bool has_echo)
     return audit_answers(qp, own->answered_end - (has_echo ? 0 : slack(qp)));
 }
 
-bool selective_take_response(struct qp *qp, const struct wire_packet *packet, uint64_t now_ps)
+QP_RARE bool selective_take_response(struct qp *qp, const struct wire_packet *packet,
+                                     uint64_t now_ps)
 {
     struct selective_requester *own = &qp->selective->requester;
     const struct request_sequence *sequence = &qp->requester.sequence;
@@ -258,7 +259,8 @@ bool selective_take_response(struct qp *qp, const struct wire_packet *packet, ui
     return has_memory;
 }
 
-void selective_request_left(struct qp *qp, const struct wire_packet *packet, uint64_t now_ps)
+QP_RARE void selective_request_left(struct qp *qp, const struct wire_packet *packet,
+                                    uint64_t now_ps)
 {
     struct selective_requester *own = &qp->selective->requester;
     if (packet->is_repeat) {
@@ -283,7 +285,7 @@ static bool repeat_range(struct qp *qp, uint64_t start, uint64_t end)
     return true;
 }
 
-bool selective_repeat_oldest(struct qp *qp)
+QP_RARE bool selective_repeat_oldest(struct qp *qp)
 {
     uint64_t oldest = qp->requester.sequence.oldest;
     return repeats_selectively(qp) && repeat_range(qp, oldest, oldest + 1);
@@ -309,14 +311,14 @@ static bool probe(struct qp *qp)
     return repeat_range(qp, end - 1, end);
 }
 
-uint64_t qp_selective_deadline_ps(const struct qp *qp)
+QP_RARE uint64_t qp_selective_deadline_ps(const struct qp *qp)
 {
     uint64_t deadline_ps = qp->requester.sequence.deadline_ps;
     return qp_is_sending(qp) ? seq_min(deadline_ps, qp->selective->requester.hurry_ps)
                              : deadline_ps;
 }
 
-void selective_expire(struct qp *qp, uint64_t now_ps)
+QP_RARE void selective_expire(struct qp *qp, uint64_t now_ps)
 {
     struct selective_requester *own = &qp->selective->requester;
     const struct request_sequence *sequence = &qp->requester.sequence;
@@ -337,7 +339,7 @@ void selective_expire(struct qp *qp, uint64_t now_ps)
         completer_go_back(qp);
 }
 
-bool selective_has_repeat(const struct qp *qp)
+QP_RARE bool selective_has_repeat(const struct qp *qp)
 {
     return qp->selective->requester.window.due_count && !qp->requester.sequence.rnr_waiting;
 }
@@ -360,7 +362,7 @@ static void note_repeat(struct qp *qp, uint64_t start, uint64_t end)
     }
 }
 
-struct qp_outgoing selective_pull_repeat(struct qp *qp, struct wire_packet *packet)
+QP_RARE struct qp_outgoing selective_pull_repeat(struct qp *qp, struct wire_packet *packet)
 {
     struct selective_requester *own = &qp->selective->requester;
     while (!is_due(own, own->first_due))

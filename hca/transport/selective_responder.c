@@ -72,7 +72,7 @@ static bool take_in_turn(struct qp *qp, const struct wire_packet *packet)
     return has_memory;
 }
 
-bool selective_take_request(struct qp *qp, const struct wire_packet *packet)
+QP_RARE bool selective_take_request(struct qp *qp, const struct wire_packet *packet)
 {
     struct selective_responder *own = &qp->selective->responder;
     struct response_sequence *sequence = &qp->responder.sequence;
@@ -117,7 +117,7 @@ static uint64_t choose_gap(struct selective_responder *own, uint64_t first_gap_e
     return start;
 }
 
-void selective_report(struct qp *qp, struct wire_packet *packet)
+QP_RARE void selective_report(struct qp *qp, struct wire_packet *packet)
 {
     struct selective_responder *own = &qp->selective->responder;
     uint64_t expected = qp->responder.sequence.expected;
@@ -145,7 +145,7 @@ void selective_report(struct qp *qp, struct wire_packet *packet)
     qp->responder.sequence.ack_owed = own->reported_end < own->seen_end;
 }
 
-bool selective_queue_answer(struct qp *qp, struct repeated_answer answer)
+QP_RARE bool selective_queue_answer(struct qp *qp, struct repeated_answer answer)
 {
     struct selective_responder *own = &qp->selective->responder;
     if (own->answer_count == WIRE_SELECTIVE_WINDOW)
@@ -161,7 +161,7 @@ bool selective_queue_answer(struct qp *qp, struct repeated_answer answer)
 }
 
 /* Each range is answered as a Read of its own, from First to Last. */
-struct qp_outgoing selective_pull_answer(struct qp *qp, struct wire_packet *packet)
+QP_RARE struct qp_outgoing selective_pull_answer(struct qp *qp, struct wire_packet *packet)
 {
     struct selective_responder *own = &qp->selective->responder;
     struct repeated_answer *answer = own->first_answer;

@@ -7,7 +7,7 @@ enum {
     FIRST_CAPACITY = 16
 };
 
-bool window_reach(struct window *window, uint64_t end)
+QP_RARE bool window_reach(struct window *window, uint64_t end)
 {
     if (end <= window->base + window->capacity)
         return true;
@@ -26,7 +26,7 @@ bool window_reach(struct window *window, uint64_t end)
     return true;
 }
 
-void window_slide(struct qp *qp, struct window *window, uint64_t base)
+QP_RARE void window_slide(struct qp *qp, struct window *window, uint64_t base)
 {
     for (uint64_t seq = window->base; seq < seq_min(base, window->base + window->capacity); seq++) {
         struct window_entry *entry = window_find(window, seq);
@@ -38,7 +38,7 @@ void window_slide(struct qp *qp, struct window *window, uint64_t base)
     window->base = base;
 }
 
-bool selective_create(struct qp *qp)
+QP_RARE bool selective_create(struct qp *qp)
 {
     qp->selective = calloc(1, sizeof *qp->selective);
     if (qp->selective)
@@ -52,7 +52,7 @@ static void close_window(struct qp *qp, struct window *window)
     free(window->entries);
 }
 
-void selective_destroy(struct qp *qp)
+QP_RARE void selective_destroy(struct qp *qp)
 {
     struct selective_responder *responder = &qp->selective->responder;
     close_window(qp, &qp->selective->requester.window);
@@ -74,7 +74,7 @@ static struct wire_packet *take_kept_at(const struct window *window, uint64_t se
     return packet;
 }
 
-struct wire_packet *qp_take_kept(struct qp *qp)
+QP_RARE struct wire_packet *qp_take_kept(struct qp *qp)
 {
     if (!qp->attributes.is_selective)
         return NULL;
