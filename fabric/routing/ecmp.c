@@ -33,7 +33,7 @@ static bool route_to(struct ecmp *ecmp, struct graph *graph, uint32_t target, ui
     for (uint32_t i = 1; i < reached; i++) {
         uint32_t at = graph->queue[i];
         const uint8_t *group = latest[at] = find_group(ecmp, graph, at, hops, latest[at]);
-        if (ecmp->arena.failed)
+        if (!group)
             return false;
         uint8_t *table = routing_table(graph->routing, at);
         table[graph_node(graph, target)->lid] = group[1];
