@@ -73,7 +73,7 @@ void congestion_notice_left(const struct packet *packet)
         dcqcn_cnp_left(packet);
 }
 
-bool congestion_receive(struct hca_qp *qp, const struct packet *packet)
+RARE_PATH bool congestion_receive(struct hca_qp *qp, const struct packet *packet)
 {
     if (packet->wire.becn)
         slow_down(qp);

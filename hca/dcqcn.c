@@ -92,13 +92,13 @@ static uint64_t next_turn_ps(struct dcqcn_limiter *limiter, const struct hca_qp 
     return limiter->turn_ps + (uint64_t)((double)limiter->packet_ps * limiter->rate.line_bps / bps);
 }
 
-uint64_t dcqcn_wait_until_ps(struct dcqcn_limiter *limiter, const struct hca_qp *qp)
+RARE_PATH uint64_t dcqcn_wait_until_ps(struct dcqcn_limiter *limiter, const struct hca_qp *qp)
 {
     uint64_t turn_ps = next_turn_ps(limiter, qp);
     return min_u64(turn_ps, dcqcn_rate_next_step_ps(&limiter->rate));
 }
 
-void dcqcn_note_packet(struct dcqcn_limiter *limiter, const struct packet *packet)
+RARE_PATH void dcqcn_note_packet(struct dcqcn_limiter *limiter, const struct packet *packet)
 {
     const struct hca *hca = packet->sender->hca;
     uint64_t now_ps = hca->kernel->now_ps;

@@ -168,13 +168,13 @@ static bool is_addressed_to(const struct hca *hca, const struct wire_packet *wir
     return hca_has_lid(hca, wire->dlid) && (!wire->grh || hca_has_gid(hca, wire->grh->dest_gid));
 }
 
-void services_receive_general(struct hca *hca, const struct wire_packet *wire)
+RARE_PATH void services_receive_general(struct hca *hca, const struct wire_packet *wire)
 {
     if (is_addressed_to(hca, wire))
         general_agent_receive(hca, wire);
 }
 
-bool services_admit(struct hca *hca, const struct packet *packet)
+RARE_PATH bool services_admit(struct hca *hca, const struct packet *packet)
 {
     const struct wire_packet *wire = &packet->wire;
     if (wire_is_multicast_lid(wire->dlid)) {

@@ -88,7 +88,9 @@ static void put_ip(uint8_t **cursor, const struct ethernet_headers *headers, uin
     put_big_endian(&checksum, 2, ip_checksum(start));
 }
 
-void ethernet_encode_grh(const struct wire_packet *packet, uint8_t bytes[WIRE_GRH_BYTES])
+/* Kept out of the adapter's flattened receive path, which has many copies of its caller. */
+__attribute__((noinline)) void ethernet_encode_grh(const struct wire_packet *packet,
+                                                   uint8_t bytes[WIRE_GRH_BYTES])
 {
     struct ethernet_headers headers = ethernet_headers_of(packet, 0);
     memset(bytes, 0, WIRE_GRH_BYTES - ROCE_IPV4_BYTES);
