@@ -298,11 +298,13 @@ static void model_selective_response(struct plan *plan, const struct wire_packet
 }
 
 /* RD's PSNs are not a QP's own, so this only counts what may have spent a retry. */
-static void model_rd_response(struct plan *plan, const struct wire_packet *head)
+static void model_rd_response(struct plan *plan, const struct send_request *oldest,
+                              const struct wire_packet *head)
 {
     uint32_t kind = head->syndrome & ~(uint32_t)WIRE_SYNDROME_CODE_MASK;
     plan->may_rewrite |= kind == WIRE_RNR_NAK;
-    plan->retry_causes += kind == WIRE_NAK || wire_traits(head->opcode) & WIRE_IS_READ;
+    /* R6: any response can pass over one that a Read or an atomic is waiting for. */
+    plan->retry_causes += kind == WIRE_NAK || (oldest && wr_traits(oldest) & WR_IS_ANSWERED);
 }
 
 static void land_flights(struct exchange *run)
@@ -317,7 +319,7 @@ static void land_flights(struct exchange *run)
         struct end *end = &run->pair->ends[flight.to];
         const struct wire_packet *head = &flight.packet->head;
         if (wire_traits(head->opcode) & WIRE_IS_RESPONSE && is_rd(run))
-            model_rd_response(&run->plans[flight.to], head);
+            model_rd_response(&run->plans[flight.to], end->qp.requester.unanswered, head);
         else if (wire_traits(head->opcode) & WIRE_IS_RESPONSE && !has_failed(end))
             (head->is_selective && end->attributes.is_selective ? model_selective_response
                                                                 : model_response)(
