@@ -86,6 +86,20 @@ static void name_pace(struct stream *stream, const struct flow_model *model, str
             (struct limit_at){pacing.limit, place_of_host(&model->scenario->topology, host)};
 }
 
+/* All the QPs of an RD flow share a context. Gives the time until the last message starts. */
+static double pace_by_context(struct pacing *pacing, double messages, double context_ns)
+{
+    if (context_ns == 0 || messages <= 1)
+        return 0;
+    slow_to(pacing, context_ns, LIMIT_SEND_WINDOW);
+    return (messages - 1) * context_ns;
+}
+
+static double context_window(double context_ns)
+{
+    return context_ns > 0 ? 1 : INFINITY;
+}
+
 /* A flow, with all of its directions: a request and its reply go at one rate. */
 static bool add_flow(struct builder *builder)
 {
@@ -130,11 +144,7 @@ static bool add_flow(struct builder *builder)
     double starts_ns = windowed_ns(main->messages, main->outstanding, latency_ns, least_gap_ns);
     if (main->messages > main->outstanding)
         slow_to(&pacing, window_gap_ns(traffic, latency_ns, least_gap_ns), LIMIT_SEND_WINDOW);
-    /* All the QPs of a flow share a context. */
-    if (context_ns > 0 && main->messages > 1) {
-        slow_to(&pacing, context_ns, LIMIT_SEND_WINDOW);
-        starts_ns = fmax(starts_ns, windowed_ns(main->messages, 1, context_ns, least_gap_ns));
-    }
+    starts_ns = fmax(starts_ns, pace_by_context(&pacing, main->messages, context_ns));
     if (context_ns == 0 && cost.read_ns > 0 && main->messages > slots &&
         slots < main->outstanding) {
         slow_to(&pacing, cost.read_ns / slots, LIMIT_READ_DEPTH);
@@ -156,8 +166,7 @@ static bool add_flow(struct builder *builder)
         stream->claim.most_per_ns = 1 / pacing.gap_ns;
     /* The first packet of each window is part of the round trip. */
     double window = pacing.limit == LIMIT_READ_DEPTH ? slots : main->outstanding;
-    if (context_ns > 0)
-        window = 1;
+    window = fmin(window, context_window(context_ns));
     name_pace(stream, builder->model, pacing, busy_ns, 1 - 1 / (window * cost.packets),
               pacing.limit == LIMIT_READ_DEPTH && main->is_read ? main->sink : main->flow.from);
     return true;
