@@ -27,8 +27,10 @@ static void take_in_hand(struct qp *qp, struct ee_context *context)
 static void move_on(struct qp *qp)
 {
     struct context_user *user = qp->context_user;
+    if (!user->first_served)
+        return;
     struct ee_context *start = user->in_hand ? user->in_hand : user->first_served;
-    for (struct ee_context *context = start; context;) {
+    for (struct ee_context *context = start;;) {
         context = context->next_served ? context->next_served : user->first_served;
         const struct responder *state =
             context == user->in_hand ? &qp->responder : &context->parked;
