@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "hca/timing.h"
+#include "runner/analysis/standing_wait.h"
 #include "runner/analysis/unloaded.h"
 
 /* An open loop that idles for less of its time than this is saturated. */
@@ -151,7 +152,10 @@ static struct waits closed_account(const struct results *results, uint32_t entry
 void flow_time_find(struct flow_time *time, struct flow_paths *paths, const struct cluster *cluster,
                     uint32_t entry, const struct flow_result *flow)
 {
-    const struct waits account = closed_account(paths->results, entry, flow);
+    struct waits account = closed_account(paths->results, entry, flow);
+    /* After a failure, a message that did not complete need not be waiting. */
+    if (!paths->results->traffic[entry]->failed_messages)
+        standing_wait_charge(&account, paths->network, flow);
     const struct waits *waits = &account;
     flow_paths_select(paths, entry, flow);
     struct unloaded unloaded = unloaded_times(paths, entry, flow);

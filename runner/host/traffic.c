@@ -140,6 +140,7 @@ bool traffic_add_flow(struct traffic *traffic, struct flow_result *flow, struct 
 void traffic_note_post(struct traffic *traffic, struct flow_result *flow, uint64_t time_ps)
 {
     struct tally *tally = &traffic->results.tally;
+    flow->posts++;
     if (flow->tally.first_post_ps != TIME_NEVER)
         return;
     flow->tally.first_post_ps = flow->waits.since_ps = time_ps;

@@ -39,6 +39,7 @@ struct flow_result {
     uint32_t from, to; /* the requester and the responder */
     struct tally tally;
     struct waits waits;
+    uint64_t posts;        /* a collective or a latency test notes only the first of a series */
     uint64_t last_post_ps; /* at either end; TIME_NEVER before the first */
     /* Where most of its payload goes, and the SL and LID that it travels on. */
     uint32_t source, sink;

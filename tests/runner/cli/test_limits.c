@@ -1,4 +1,6 @@
 /* Each limit of a run, in a scenario whose rate follows from arithmetic. */
+#include <string.h>
+
 #include "tests/runner/cli/result_fixture.h"
 
 #define BULK T "size=1MiB", T "count=16"
@@ -126,6 +128,25 @@ static void a_receiver_holds_by_credits_or_by_draining_slowly(void)
     CHECK_TEXT(result_text("traffic.t.limit_at"), "h1");
 }
 
+/* At 1 Mb/s a packet takes 33 ms to drain, so nothing leaves h1's buffer during the run. */
+static void a_receiver_that_has_all_but_stopped_is_still_the_root(void)
+{
+    static const char *const kinds[] = {"--set=fabric.kind=infiniband", "--set=fabric.kind=roce"};
+    static const char *const links[] = {"--set=fabric.link={}",
+                                        "--set=fabric.link={\"speed\": \"100GbE\"}"};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        RUN(kinds[i], links[i], HOSTS(3), BULK, "--set=time_limit=2ms",
+            ENTRY(victim, PAIR(h0, h2) LARGE "\"count\": 16"),
+            ENTRY(done, PAIR(h0, h2) "\"size\": 8"),
+            "--set=faults=[{\"throttle\": \"h1\", \"to\": \"1Mb/s\"}]",
+            "--set=expect.verdict=time_limit");
+        CHECK_TEXT(result_text("traffic.t.limit"), "receiver");
+        CHECK_TEXT(result_text("traffic.victim.limit"), "backpressure");
+        CHECK_TEXT(result_text("traffic.victim.limit_at"), H1_DOWN);
+        CHECK(strcmp(result_text("traffic.done.limit"), "backpressure") != 0);
+    }
+}
+
 /* Nothing follows the lost packet, so it costs a timeout of 4.096 us << 10. */
 static void a_timeout_is_retransmission(void)
 {
@@ -172,6 +193,7 @@ int main(void)
         TEST(a_slow_thread_is_cpu_and_keeps_one_core_busy),
         TEST(a_collective_is_held_by_its_slowest_link_or_by_latency),
         TEST(a_receiver_holds_by_credits_or_by_draining_slowly), TEST(a_timeout_is_retransmission),
+        TEST(a_receiver_that_has_all_but_stopped_is_still_the_root),
         TEST(an_open_loop_is_held_only_when_it_falls_behind),
         TEST(pacing_is_the_limit_only_if_it_leaves_the_link_idle));
 }
