@@ -3,10 +3,11 @@
 
 static void print_overview(void)
 {
-    puts("ibtwin simulates InfiniBand fabrics and their RDMA traffic, packet by packet.\n\n"
-         "Usage: ibtwin COMMAND [ARGUMENT]...\n"
-         "       ibtwin --version\n\n"
-         "Commands:");
+    puts(
+        "ibtwin simulates InfiniBand and RoCE fabrics and their RDMA traffic, packet by packet.\n\n"
+        "Usage: ibtwin COMMAND [ARGUMENT]...\n"
+        "       ibtwin --version\n\n"
+        "Commands:");
     for (size_t i = 0; i < command_count; i++)
         printf("  %-11s%s\n", commands[i]->name, commands[i]->summary);
     puts("\nibtwin COMMAND --help shows a command's options. To start, try:\n"
