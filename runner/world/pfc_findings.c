@@ -9,8 +9,8 @@
 
 const struct finding_kind pause_storm = {
     "pause_storm", SEVERITY_WARNING,
-    "Find why that host drains slowly. To shield the others, give them another sl, turn on "
-    "fabric.congestion_control, or set fabric.pfc.watchdog below the length of its pauses."};
+    "Find why that host drains slowly. To shield the others, give them another sl, or set "
+    "fabric.pfc.watchdog below the length of its pauses."};
 
 /* An adapter that takes every packet at once never fills its buffer. */
 static bool can_fill(const struct network *network, const struct scenario *scenario, uint32_t node)

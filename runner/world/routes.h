@@ -7,7 +7,7 @@
 
 #define PAUSE_LOOP_REMEDY                                                                          \
     "The routes form a cycle of buffers. Set fabric.routing to updn, whose static routes have "    \
-    "none; or let fabric.pfc.watchdog break the deadlock by dropping."
+    "none. fabric.pfc.watchdog only drops the queues, and resent packets can deadlock again."
 
 /* The scenario's own tables, which leave `engine` at ROUTING_AUTO, or else its engine's. */
 bool routes_create(struct routing *routing, const struct scenario *scenario,
