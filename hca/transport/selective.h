@@ -21,6 +21,7 @@ struct window_entry {
     bool is_here, is_placed; /* responder; a kept Read is here for all its PSNs */
     bool is_missing, is_due; /* requester */
     bool lacks_response;
+    bool was_echoed; /* requester: a repeat of it has arrived */
 };
 
 /* The PSNs from `base` on. It has no entries until something is lost. */

@@ -131,6 +131,21 @@ static void audit_repeated_answers(struct qp *qp, uint64_t serial)
     }
 }
 
+/*
+ * A gap that is filled is progress, even beyond the oldest. Otherwise an overflowing buffer, which
+ * drops most repeats, would use up the retries in a few round trips. Each PSN counts once (R11).
+ */
+static void note_filled_gap(struct qp *qp, uint32_t psn)
+{
+    struct request_sequence *sequence = &qp->requester.sequence;
+    uint64_t seq = request_sequence_find(sequence, psn);
+    struct window_entry *entry = window_find(&qp->selective->requester.window, seq);
+    if (seq <= sequence->oldest || !entry || !entry->is_missing || entry->was_echoed)
+        return;
+    entry->was_echoed = true;
+    sequence->retries_left = qp->attributes.retry_cnt;
+}
+
 /* Returns whether the echo shows anything of the packets before it. */
 static bool take_echo(struct qp *qp, uint32_t psn)
 {
@@ -237,6 +252,8 @@ QP_RARE bool selective_take_response(struct qp *qp, const struct wire_packet *pa
                    (is_answer || packet->syndrome < WIRE_NAK_INVALID_REQUEST);
     struct gap_report report = {0};
     bool has_report = is_news && gap_report_decode(packet, &report);
+    if (report.has_echo)
+        note_filled_gap(qp, report.echo_psn);
     bool has_echo = report.has_echo && take_echo(qp, report.echo_psn);
     const struct window_entry *entry = window_find(&own->window, end - 1);
     uint64_t answered_serial = is_answer && packet->is_repeat && entry ? entry->serial : 0;

@@ -102,6 +102,20 @@ static void r11_a_packet_that_never_arrives_is_sent_retry_cnt_more_times(void)
     pair_close(pair);
 }
 
+/* Of ten gaps, each round trip fills only the last. So PSN 0 needs more than retry_cnt repeats. */
+static void r11_filling_any_gap_reloads_the_retries(void)
+{
+    struct pair *pair = open_selective(0);
+    post(pair->a, WR_RDMA_WRITE, 11 * MTU);
+    for (uint32_t gaps = 11; gaps; gaps--) {
+        pass_but(pair->a, QP_REQUESTER, (1U << (gaps - 1)) - 1);
+        pass_all(pair->b, QP_RESPONDER);
+    }
+    CHECK_EQUAL(send_status(pair->a, 0), WC_SUCCESS);
+    CHECK(holds_copy(pair->b, landing_address(0), pair->a, 0, 11 * MTU));
+    pair_close(pair);
+}
+
 static void a_lost_tail_costs_one_timeout_and_only_its_own_packets(void)
 {
     struct pair *pair = open_selective(0);
@@ -204,6 +218,7 @@ int main(void)
         TEST(a_nak_has_the_gaps_as_offsets), TEST(a_lost_nak_and_a_lost_repeat_show_in_later_acks),
         TEST(a_lost_repeat_with_nothing_behind_it_costs_two_round_trips),
         TEST(r11_a_packet_that_never_arrives_is_sent_retry_cnt_more_times),
+        TEST(r11_filling_any_gap_reloads_the_retries),
         TEST(a_lost_tail_costs_one_timeout_and_only_its_own_packets),
         TEST(a_read_asks_again_for_the_missing_ranges_alone),
         TEST(o2_a_kept_atomic_waits_for_the_one_before_and_runs_once),
