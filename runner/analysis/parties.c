@@ -76,6 +76,14 @@ void program_gives(const struct ibtwin_program *program, struct trap trap, struc
         guess_gives(program->host, sink);
 }
 
+/* The refused message may have taken the last receive since, and lost a later packet or its ACK. */
+static bool may_have_been_taken(const struct qp *qp, const struct qp *peer)
+{
+    if (qp->service == WIRE_RD)
+        return qp->requester.unanswered && qp->requester.unanswered->end_seq;
+    return seq_psn(peer->responder.sequence.expected) != seq_psn(qp->requester.sequence.oldest);
+}
+
 static bool is_refused_for_ever(const struct hca_qp *qp)
 {
     const struct hca_qp *peer = peer_of_qp(qp);
@@ -84,8 +92,7 @@ static bool is_refused_for_ever(const struct hca_qp *qp)
     if (sequence->refused_ps <= host_of_qp(qp)->cluster->last_upset_ps ||
         qp->core.attributes.rnr_retry != QP_RNR_RETRY_FOR_EVER || !peer ||
         peer->core.state < QP_RTR || peer->core.state == QP_ERR || peer->core.responder.fault ||
-        (qp->core.service == WIRE_RC &&
-         seq_psn(peer->core.responder.sequence.expected) != seq_psn(sequence->oldest)))
+        may_have_been_taken(&qp->core, &peer->core))
         return false;
     struct ibtwin_qp *verbs_peer = verbs_qp_of(peer);
     return verbs_peer ? !receive_queue_of(verbs_peer)->count : !peer->owner->count_receives(peer);

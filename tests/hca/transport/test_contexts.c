@@ -173,6 +173,29 @@ static void one_qp_answers_the_reads_of_two_contexts_in_turn(void)
     close_sharers(both);
 }
 
+static void atomics_that_commit_late_answer_their_own_contexts(void)
+{
+    struct sharers both = open_sharers();
+    both.one->settings.defer_commits = true;
+    struct end *server = both.one->b;
+    struct ee_context *contexts[] = {&both.one->b->own_context, &both.other->b->own_context};
+    for (uint32_t i = 0; i < 2; i++) {
+        server->context = contexts[i];
+        forge(server, (struct wire_packet){.opcode = WIRE_RD | WIRE_FETCH_ADD,
+                                           .qkey = QKEY,
+                                           .source_qp = 100 + i,
+                                           .virtual_address = COUNTER_ADDRESS,
+                                           .swap_add = 5});
+    }
+    CHECK(commit(server, QP_RESPONDER));
+    CHECK(commit(server, QP_RESPONDER));
+    CHECK_EQUAL(emit(server, QP_RESPONDER).head.dest_qp, 100);
+    struct wire_packet second = emit(server, QP_RESPONDER).head;
+    CHECK(second.dest_qp == 101 && second.swap_add == 5);
+    move_to(server, QP_RESET);
+    close_sharers(both);
+}
+
 int main(void)
 {
     return RUN_TESTS(TEST(w8_requests_have_rdeth_and_deth_and_responses_rdeth),
@@ -182,5 +205,6 @@ int main(void)
                      TEST(a_resync_aborts_the_receive_of_an_abandoned_send),
                      TEST(r12_others_go_on_during_an_rnr_wait_and_retries_are_counted),
                      TEST(a_stray_copy_of_a_refused_send_takes_no_receive),
+                     TEST(atomics_that_commit_late_answer_their_own_contexts),
                      TEST(one_qp_answers_the_reads_of_two_contexts_in_turn));
 }

@@ -258,6 +258,17 @@ static void what_is_only_slow_is_left_to_finish(void)
                "peer_gone");
 }
 
+/* The first two responses are the RNR NAK and the RESYNC's ACK. */
+static void an_rd_send_that_was_refused_and_then_lost_its_ack_is_not_stuck(void)
+{
+    const struct results *results =
+        RUN(SEND "," POLL, SLEEP("100us") "," RECV("b") "," POLL, .connection = "'type':'rd'",
+            .more = "'faults':[{'drop':{'from':'h1','nth':3}}]");
+    CHECK_EQUAL(results->verdict, VERDICT_OK);
+    CHECK(results->end_ps > 67 * PS_PER_MS);
+    CHECK_TEXT(first_error(RUN(SEND "," POLL, .connection = "'type':'rd'")), "endless_rnr");
+}
+
 static void the_time_limit_is_the_answer_only_if_nothing_is_stuck(void)
 {
     const struct results *results =
@@ -344,6 +355,7 @@ int main(void)
                      TEST(completions_on_another_cq_do_not_hide_a_polling_loop),
                      TEST(messages_give_both_sides_and_repeat_nothing),
                      TEST(a_cycle_is_given_edge_by_edge), TEST(what_is_only_slow_is_left_to_finish),
+                     TEST(an_rd_send_that_was_refused_and_then_lost_its_ack_is_not_stuck),
                      TEST(the_time_limit_is_the_answer_only_if_nothing_is_stuck),
                      TEST(no_run_that_would_finish_is_called_stalled));
 }
