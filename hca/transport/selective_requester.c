@@ -146,6 +146,16 @@ static void note_filled_gap(struct qp *qp, uint32_t psn)
     sequence->retries_left = qp->attributes.retry_cnt;
 }
 
+/* So is a new packet that was sent after the oldest's repeat. The window bounds their number. */
+static void note_new_arrivals(struct qp *qp, uint64_t seen_end)
+{
+    struct request_sequence *sequence = &qp->requester.sequence;
+    const struct window_entry *entry =
+        window_find(&qp->selective->requester.window, sequence->oldest);
+    if (entry && entry->serial && entry->unsent_seq < seq_min(seen_end, sequence->high_end))
+        sequence->retries_left = qp->attributes.retry_cnt;
+}
+
 /* Returns whether the echo shows anything of the packets before it. */
 static bool take_echo(struct qp *qp, uint32_t psn)
 {
@@ -252,6 +262,8 @@ QP_RARE bool selective_take_response(struct qp *qp, const struct wire_packet *pa
                    (is_answer || packet->syndrome < WIRE_NAK_INVALID_REQUEST);
     struct gap_report report = {0};
     bool has_report = is_news && gap_report_decode(packet, &report);
+    if (has_report)
+        note_new_arrivals(qp, end + report.seen_end);
     if (report.has_echo)
         note_filled_gap(qp, report.echo_psn);
     bool has_echo = report.has_echo && take_echo(qp, report.echo_psn);

@@ -116,6 +116,21 @@ static void r11_filling_any_gap_reloads_the_retries(void)
     pair_close(pair);
 }
 
+static void r11_new_packets_that_pass_a_lost_repeat_reload_the_retries(void)
+{
+    struct pair *pair = open_selective(0);
+    post(pair->a, WR_RDMA_WRITE, 2 * MTU);
+    pass_but(pair->a, QP_REQUESTER, 1);
+    for (uint32_t repeat = 0; repeat < 10; repeat++) {
+        pass_all(pair->b, QP_RESPONDER);
+        post(pair->a, WR_RDMA_WRITE, 1);
+        pass_but(pair->a, QP_REQUESTER, 1);
+    }
+    settle(pair);
+    CHECK_EQUAL(send_status(pair->a, 10), WC_SUCCESS);
+    pair_close(pair);
+}
+
 static void a_lost_tail_costs_one_timeout_and_only_its_own_packets(void)
 {
     struct pair *pair = open_selective(0);
@@ -219,6 +234,7 @@ int main(void)
         TEST(a_lost_repeat_with_nothing_behind_it_costs_two_round_trips),
         TEST(r11_a_packet_that_never_arrives_is_sent_retry_cnt_more_times),
         TEST(r11_filling_any_gap_reloads_the_retries),
+        TEST(r11_new_packets_that_pass_a_lost_repeat_reload_the_retries),
         TEST(a_lost_tail_costs_one_timeout_and_only_its_own_packets),
         TEST(a_read_asks_again_for_the_missing_ranges_alone),
         TEST(o2_a_kept_atomic_waits_for_the_one_before_and_runs_once),
