@@ -78,7 +78,10 @@ add_floor(transport_api FOLDERS hca/transport_api USES ibtwin_transport)
 add_floor(hca FOLDERS hca hca/profiles hca/verbs USES ibtwin_transport ibtwin_model)
 add_floor(scenario FOLDERS runner/scenario USES ibtwin_hca ibtwin_fabric PkgConfig::CJSON)
 add_floor(simgrid FOLDERS runner/simgrid USES ibtwin_model ${CMAKE_DL_LIBS})
-add_floor(host FOLDERS runner/host USES ibtwin_scenario ibtwin_simgrid)
+add_floor(host FOLDERS runner/host runner/host/process USES ibtwin_scenario ibtwin_simgrid)
+# Running real processes takes calls that only Linux has.
+file(GLOB process_sources CONFIGURE_DEPENDS runner/host/process/*.c)
+set_source_files_properties(${process_sources} PROPERTIES COMPILE_DEFINITIONS _GNU_SOURCE)
 add_floor(world FOLDERS runner/world USES ibtwin_host)
 add_floor(analysis FOLDERS runner/analysis USES ibtwin_world)
 add_floor(report FOLDERS runner/report runner/report/page USES ibtwin_analysis)
@@ -100,6 +103,32 @@ file(RELATIVE_PATH libraries_from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_I
 target_compile_definitions(ibtwin_simgrid PRIVATE
   LIBRARIES_FROM_PROGRAM="${libraries_from_program}"
   ACTOR_MODULE_NAME="$<TARGET_FILE_NAME:ibtwin_actors>")
+
+# For code that lives in users' processes, which have no sanitizer's runtime.
+function(leave_unsanitized target)
+  foreach(property COMPILE_OPTIONS LINK_OPTIONS)
+    get_target_property(options ${target} ${property})
+    if(options)
+      list(FILTER options EXCLUDE REGEX "sanitize")
+      set_target_properties(${target} PROPERTIES ${property} "${options}")
+    endif()
+  endforeach()
+endfunction()
+
+# What `ibtwin exec` preloads. It needs the headers of the libraries that it stands in for.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
+  pkg_check_modules(RDMA REQUIRED libibverbs librdmacm)
+  file(GLOB preload_sources CONFIGURE_DEPENDS runner/preload/*.c)
+  add_library(ibtwin_preload MODULE ${preload_sources})
+  leave_unsanitized(ibtwin_preload)
+  target_include_directories(ibtwin_preload PRIVATE . include ${RDMA_INCLUDE_DIRS})
+  target_compile_definitions(ibtwin_preload PRIVATE _GNU_SOURCE)
+  target_compile_options(ibtwin_preload PRIVATE -U_FORTIFY_SOURCE -fvisibility=hidden
+    -ftls-model=initial-exec -fno-lto)
+  target_link_options(ibtwin_preload PRIVATE LINKER:-z,defs,-z,now)
+  target_link_libraries(ibtwin_preload PRIVATE ${CMAKE_DL_LIBS})
+  add_dependencies(ibtwin_host ibtwin_preload)
+endif()
 
 # Floors in one file, of which users see only the names that the top floor's exports.map lets out.
 function(add_public_library target file_name export_name top_folder)

@@ -45,6 +45,15 @@ struct completion_record {
     uint32_t byte_len;
 };
 
+/* What a real process has written. It need not be whole lines, or text. */
+struct output_record {
+    uint32_t process; /* among the run's commands */
+    uint32_t host;
+    bool is_error; /* it went to standard error */
+    const char *bytes;
+    size_t count; /* 0 at the end of the stream */
+};
+
 struct progress_record {
     uint64_t time_ps;
     uint64_t events;
@@ -55,6 +64,7 @@ struct trace_hooks {
     void *context;
     void (*packet_sent)(void *context, const struct packet_record *packet);
     void (*completed)(void *context, const struct completion_record *completion);
+    void (*output)(void *context, const struct output_record *output);
     /* Called many times a second. Returning false abandons the run. */
     bool (*progress)(void *context, const struct progress_record *progress);
     /* Returning false says that it wants no more, and the run goes on at full speed. */

@@ -61,6 +61,7 @@ target_compile_definitions(runner_cli_fixtures PRIVATE IBTWIN_PROGRAM="$<TARGET_
 
 add_subdirectory(fuzz)
 add_subdirectory(memory)
+add_subdirectory(runner/preload)
 
 # Built as a user would build it, with nothing but include/ and the shared library.
 add_executable(example_rpc runner/api/example_rpc.c)

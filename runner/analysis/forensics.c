@@ -8,6 +8,7 @@ struct forensics {
     struct observer observer;
     struct history history;
     struct witness *witnesses; /* by program */
+    uint32_t witness_count;
 };
 
 static struct history *history_of(struct observer *observer)
@@ -17,7 +18,21 @@ static struct history *history_of(struct observer *observer)
 
 static struct witness *witness_of(struct observer *observer, const struct ibtwin_program *program)
 {
-    return &CONTAINER_OF(observer, struct forensics, observer)->witnesses[program->index];
+    struct forensics *forensics = CONTAINER_OF(observer, struct forensics, observer);
+    /* Real processes add threads as they go. */
+    if (program->index >= forensics->witness_count) {
+        struct kernel *kernel = program->cluster->kernel;
+        struct witness *more =
+            arena_alloc(&kernel->arena, 2 * (size_t)program->index, sizeof *more);
+        if (!more) {
+            kernel_run_out_of_memory(kernel);
+            return forensics->witnesses;
+        }
+        forensics->witnesses =
+            memcpy(more, forensics->witnesses, forensics->witness_count * sizeof *more);
+        forensics->witness_count = 2 * program->index;
+    }
+    return &forensics->witnesses[program->index];
 }
 
 static uint64_t value_seen(const struct memory *memory, const struct processor_load *load)
@@ -136,7 +151,8 @@ bool forensics_attach(struct cluster *cluster)
                                                  .receive_retired = receive_retired,
                                                  .moved = moved},
                                     .history = {.cluster = cluster, .end = 1},
-                                    .witnesses = witnesses};
+                                    .witnesses = witnesses,
+                                    .witness_count = cluster->results.program_count};
     cluster->observers = &forensics->observer;
     return true;
 }

@@ -39,6 +39,7 @@ void program_needs(const struct ibtwin_program *program, struct trap trap, struc
                                      ((const struct awaited_value *)subject)->address));
         break;
     case WAIT_CONDITION:
+    case WAIT_IN_CALL:
         if (machine)
             expression_needs(machine, ((const struct step_wait *)subject)->condition, sink);
         for (enum signal_kind kind = SIGNAL_SOME_MEMORY; !machine && kind <= SIGNAL_EVENT; kind++)

@@ -48,6 +48,14 @@ bool run_prepare(struct run *run, const struct program_spec *programs, size_t pr
                           error_out_of_memory(error));
 }
 
+bool run_prepare_commands(struct run *run, const struct command_line *lines, uint32_t count,
+                          struct error *error)
+{
+    run->launch = launch_create(lines, count, error);
+    return run->launch && run_prepare(run, launch_programs(run->launch), count, error) &&
+           (launch_join(run->launch, world_cluster(run->world)) || error_out_of_memory(error));
+}
+
 /* False when memory is out. */
 static bool explain(struct world *world, const struct results *results)
 {
@@ -57,6 +65,8 @@ static bool explain(struct world *world, const struct results *results)
 bool run_simulate(struct run *run, const struct trace_hooks *hooks, struct error *error)
 {
     run->results = world_run(run->world, hooks, error);
+    if (run->launch && !launch_finish(run->launch, error))
+        return false;
     return run->results && explore_note_choices(run->world, error) &&
            (explain(run->world, run->results) || error_out_of_memory(error));
 }
@@ -104,8 +114,9 @@ bool run_execute(struct run *run, const struct run_options *options, struct erro
         return false;
     if (!options->folder)
         return simulate(run, &options->hooks, error);
-    struct report *report = report_begin(run->scenario, options->folder, options->traces,
-                                         run->has_programs, !options->no_report, error);
+    struct report *report =
+        report_begin_with(run->scenario, world_results(run->world)->software, options->folder,
+                          options->traces, !options->no_report, error);
     if (!report)
         return false;
     bool is_ready = report_begin_pictures(report, &options->limits, !options->no_report, error);
@@ -128,6 +139,7 @@ void run_free(struct run *run)
     summary_free(run->summary);
     if (run->world)
         world_free(run->world);
+    launch_free(run->launch);
     scenario_free(run->scenario);
     arena_free(&run->arena);
     *run = (struct run){0};

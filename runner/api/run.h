@@ -2,6 +2,7 @@
 #ifndef IBTWIN_RUNNER_API_RUN_H
 #define IBTWIN_RUNNER_API_RUN_H
 
+#include "runner/host/process/launch.h"
 #include "runner/report/trace_limits.h"
 #include "runner/scenario/expect.h"
 #include "runner/world/world.h"
@@ -10,6 +11,7 @@
 struct run {
     struct scenario *scenario;
     struct world *world;
+    struct launch *launch; /* NULL without real processes */
     bool has_programs, has_c_programs;
 
     const struct results *results;
@@ -35,6 +37,10 @@ bool run_read_traces(const char *list, uint32_t *traces, struct arena *arena, st
 /* Finds what is still wrong with the input, before anything is written. */
 bool run_prepare(struct run *run, const struct program_spec *programs, size_t program_count,
                  struct error *error);
+
+/* The same with real processes. The lines must outlive the run. */
+bool run_prepare_commands(struct run *run, const struct command_line *lines, uint32_t count,
+                          struct error *error);
 
 /* Only as far as `results`, with their causes and limits. */
 bool run_simulate(struct run *run, const struct trace_hooks *hooks, struct error *error);

@@ -4,9 +4,10 @@
 
 #include "runner/scenario/names.h"
 
-const struct command *const commands[] = {
-    &run_command,      &check_command,     &show_command,    &explore_command, &sweep_command,
-    &estimate_command, &calibrate_command, &example_command, &schema_command,  &help_command};
+const struct command *const commands[] = {&run_command,      &exec_command,      &check_command,
+                                          &show_command,     &explore_command,   &sweep_command,
+                                          &estimate_command, &calibrate_command, &example_command,
+                                          &schema_command,   &help_command};
 const size_t command_count = COUNT_OF(commands);
 
 static const struct option_description {
@@ -15,6 +16,7 @@ static const struct option_description {
     bool repeats;
     const char *help;
 } options[OPTION_COUNT] = {
+    [OPTION_ON] = {"--on", NULL, "HOST COMMAND", true, "run this command there; may be repeated"},
     [OPTION_RUNS] = {"--runs", NULL, "N", false, "how many runs to make (default: 1000)"},
     [OPTION_VARY] = {"--vary", NULL, "PATH=V1,V2", true,
                      "do it all for each of these values; may be repeated"},
@@ -154,6 +156,17 @@ static bool parse_option(struct parser *parser, const char *word, struct error *
         return error_input(error, "%s is given twice, as \"%s\" and \"%s\"; keep one", option->name,
                            given->words[0], value);
     given->words[given->count++] = value;
+    if (index != OPTION_ON)
+        return true;
+    if (parser->next == parser->end || strncmp(*parser->next, "--", 2) == 0)
+        return error_input(error, "--on %s needs a command; write --on HOST 'COMMAND'", value);
+    given->words[given->count++] = *parser->next++;
+    if (parser->next < parser->end && (*parser->next)[0] == '-' && (*parser->next)[1] != '-' &&
+        strcmp(*parser->next, "-h") != 0)
+        return error_input(error,
+                           "%s is no option of ibtwin; put the whole command in quotes, as "
+                           "in --on %s '%s %s'",
+                           *parser->next, value, parser->next[-1], *parser->next);
     return true;
 }
 
@@ -179,7 +192,7 @@ bool arguments_parse(struct arguments *arguments, const struct command *command,
     *arguments =
         (struct arguments){.operands.words = arena_alloc(arena, word_count, sizeof(const char *))};
     for (uint32_t i = 0; i < OPTION_COUNT; i++) {
-        arguments->options[i].words = arena_alloc(arena, word_count, sizeof(const char *));
+        arguments->options[i].words = arena_alloc(arena, word_count + 1, sizeof(const char *));
         if (!arguments->options[i].words || !arguments->operands.words)
             return error_out_of_memory(error);
     }

@@ -16,6 +16,7 @@ enum exit_status {
 
 /* The options of all commands. Each command takes a set of them. */
 enum option {
+    OPTION_ON, /* two words each time */
     OPTION_RUNS,
     OPTION_VARY,
     OPTION_JOBS,
@@ -73,7 +74,7 @@ struct command {
                             struct error *error);
 };
 
-extern const struct command run_command, check_command, show_command, explore_command,
+extern const struct command run_command, exec_command, check_command, show_command, explore_command,
     sweep_command, estimate_command, calibrate_command, example_command, schema_command,
     help_command;
 

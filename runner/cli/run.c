@@ -1,7 +1,9 @@
 /* ibtwin run */
+#include "runner/cli/run.h"
+
 #include "runner/api/run.h"
-#include "runner/cli/command.h"
 #include "runner/cli/interrupt.h"
+#include "runner/cli/live_output.h"
 #include "runner/cli/progress.h"
 #include "runner/cli/shared_options.h"
 #include "runner/report/plain_text.h"
@@ -17,6 +19,8 @@ struct invocation {
     struct interrupts interrupts;
     struct run_options options;
     struct run run;
+    const struct command_line *lines; /* NULL for `run` */
+    struct live_output *live_output;
 };
 
 static bool read_traces(struct invocation *call)
@@ -55,6 +59,17 @@ static bool read_limits(struct invocation *call)
     return true;
 }
 
+static bool prepare_commands(struct invocation *call)
+{
+    const struct arguments *arguments = call->arguments;
+    uint32_t count = (uint32_t)arguments->options[OPTION_ON].count / 2;
+    FILE *stream = option_given(arguments, OPTION_JSON) ? stderr : stdout;
+    if (!option_given(arguments, OPTION_QUIET) &&
+        !(call->live_output = live_output_create(call->lines, count, stream, call->arena)))
+        return error_out_of_memory(call->error);
+    return run_prepare_commands(&call->run, call->lines, count, call->error);
+}
+
 /* Everything that can find fault with the input, before anything is written. */
 static bool prepare(struct invocation *call)
 {
@@ -65,6 +80,8 @@ static bool prepare(struct invocation *call)
     call->options.folder = options_result_folder(arguments, call->arena);
     if (!call->options.folder)
         return error_out_of_memory(call->error);
+    if (call->lines)
+        return prepare_commands(call);
     struct scenario_changes changes = options_scenario_changes(arguments);
     call->run.scenario = scenario_load(arguments->operand, &changes, call->error);
     return call->run.scenario && run_prepare(&call->run, NULL, 0, call->error);
@@ -83,10 +100,21 @@ static bool on_progress(void *context, const struct progress_record *record)
     return true;
 }
 
+static void on_output(void *context, const struct output_record *record)
+{
+    struct invocation *call = context;
+    if (!call->live_output)
+        return;
+    progress_erase(&call->progress);
+    live_output_show(call->live_output, record);
+}
+
 static bool simulate_and_save(struct invocation *call)
 {
-    call->options.hooks = (struct trace_hooks){
-        .context = call, .progress = on_progress, .interrupt = interrupts_catch()};
+    call->options.hooks = (struct trace_hooks){.context = call,
+                                               .output = on_output,
+                                               .progress = on_progress,
+                                               .interrupt = interrupts_catch()};
     call->options.may_commit = may_commit;
     sigemptyset(&call->interrupts.held);
     bool saved = run_execute(&call->run, &call->options, call->error);
@@ -123,18 +151,27 @@ static enum exit_status conclude(const struct invocation *call)
     return run_passed(run) ? EXIT_PASSED : EXIT_NOT_PASSED;
 }
 
-static enum exit_status run_scenario(const struct arguments *arguments, struct arena *arena,
-                                     struct error *error)
+enum exit_status run_with_commands(const struct arguments *arguments, struct scenario *scenario,
+                                   const struct command_line *lines, struct arena *arena,
+                                   struct error *error)
 {
     struct invocation call = {.arguments = arguments,
                               .arena = arena,
                               .error = error,
+                              .run.scenario = scenario,
+                              .lines = lines,
                               .progress = progress_start(!option_given(arguments, OPTION_QUIET))};
     enum exit_status status = EXIT_MACHINE_FAILED;
     if (prepare(&call) && simulate_and_save(&call))
         status = conclude(&call);
     run_free(&call.run);
     return status;
+}
+
+static enum exit_status run_scenario(const struct arguments *arguments, struct arena *arena,
+                                     struct error *error)
+{
+    return run_with_commands(arguments, NULL, NULL, arena, error);
 }
 
 const struct command run_command = {
@@ -155,10 +192,6 @@ const struct command run_command = {
                "  2  bad input; nothing is written\n"
                "  3  out of memory, or the output could not be written\n"
                "Ctrl-C ends the run and saves the results so far; a second one quits at once.\n",
-    .options = OPTION_BIT(OPTION_SET) | OPTION_BIT(OPTION_VARIANT) | OPTION_BIT(OPTION_EXPECT) |
-               OPTION_BIT(OPTION_SEED) | OPTION_BIT(OPTION_TRACE) | OPTION_BIT(OPTION_CONNECTION) |
-               OPTION_BIT(OPTION_HOST) | OPTION_BIT(OPTION_FROM) | OPTION_BIT(OPTION_UNTIL) |
-               OPTION_BIT(OPTION_STEPS) | OPTION_BIT(OPTION_OUT) | OPTION_BIT(OPTION_NO_REPORT) |
-               OPTION_BIT(OPTION_JSON) | OPTION_BIT(OPTION_QUIET),
+    .options = RUN_OPTIONS,
     .run = run_scenario,
 };

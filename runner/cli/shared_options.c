@@ -21,6 +21,8 @@ const char *options_result_folder(const struct arguments *arguments, struct aren
 {
     if (option_given(arguments, OPTION_OUT))
         return option_value(arguments, OPTION_OUT);
+    if (!arguments->operand)
+        return "results/runs/exec";
     const char *slash = strrchr(arguments->operand, '/');
     const char *name = slash ? slash + 1 : arguments->operand;
     const char *extension = strrchr(name + strspn(name, "."), '.');

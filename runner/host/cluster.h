@@ -55,6 +55,8 @@ struct cluster {
     uint32_t program_capacity;
     struct ibtwin_program *woken;
     uint32_t stragglers_taken;
+    struct launch *launch;       /* NULL unless the run has real processes */
+    uint64_t change_expected_ps; /* until then, something is on its way to one of them */
 
     const struct traffic *traffic; /* one for each of the scenario's entries */
     uint64_t last_upset_ps; /* of a fault, a sweep, a change to a QP or the death of a key: errors

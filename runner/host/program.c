@@ -65,6 +65,15 @@ bool program_add(struct cluster *cluster, const struct program_spec *spec)
     return true;
 }
 
+struct ibtwin_program *program_spawn(struct cluster *cluster, const struct program_spec *spec)
+{
+    if (!program_add(cluster, spec))
+        return NULL;
+    struct ibtwin_program *program = cluster->programs[cluster->results.program_count - 1];
+    alarm_set(&program->alarm, cluster->kernel, cluster->kernel->now_ps);
+    return program;
+}
+
 void programs_start(struct cluster *cluster)
 {
     for (uint32_t i = 0; i < cluster->results.program_count; i++)

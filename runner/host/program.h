@@ -30,6 +30,7 @@ enum wait_kind {
     WAIT_COMPLETION, /* `subject` is the CQ */
     WAIT_CQ_EVENT,   /* `subject` is the channel */
     WAIT_ASYNC_EVENT,
+    WAIT_IN_CALL, /* a thread of a real process sleeps until a condition holds */
 };
 
 struct awaited_value {
@@ -66,11 +67,14 @@ struct ibtwin_program {
     uint32_t budget_spent;
     const struct verbs_event *last_event; /* the latest that it has had */
     gsl_rng *random;
-    struct choice_asker *asker; /* NULL unless it asks for choices */
+    struct choice_asker *asker;    /* NULL unless it asks for choices */
+    struct process_thread *thread; /* NULL unless it serves a real process */
 };
 
 /* Adds a program, which starts at time 0 after those added before it. False without memory. */
 bool program_add(struct cluster *cluster, const struct program_spec *spec);
+/* The same during the run: it starts now. NULL without memory. */
+struct ibtwin_program *program_spawn(struct cluster *cluster, const struct program_spec *spec);
 /* Starts all that have been added, but for those on hosts with connections to set up. */
 void programs_start(struct cluster *cluster);
 

@@ -48,7 +48,26 @@ struct connection_series {
     struct series series;
 };
 
+enum process_outcome {
+    PROCESS_NOT_STARTED,
+    PROCESS_RUNNING, /* when the run ended */
+    PROCESS_EXITED,
+    PROCESS_SIGNALLED,
+    PROCESS_HOST_KILLED,
+};
+
+/* One for each command of `ibtwin exec`. */
+struct process_result {
+    const char *name, *command;
+    uint32_t host;
+    enum process_outcome outcome;
+    int32_t status;            /* of its exit, or the number of the signal */
+    uint64_t start_ps, end_ps; /* the first is TIME_NEVER until it starts */
+};
+
 struct software_results {
+    struct process_result *processes;
+    uint32_t process_count;
     uint32_t program_count, finished_programs;
     uint64_t completions, failed_completions;
     struct host_result *hosts; /* one for each */

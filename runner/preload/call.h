@@ -20,7 +20,10 @@
     }))
 void *real_symbol(const char *name);
 
-/* False outside `ibtwin exec`, and in a thread that has left it: stand-ins then pass calls on. */
+/*
+ * False outside `ibtwin exec`, in a thread that has left it, and in the handler of a real signal
+ * that came in the middle of a hand-over: stand-ins then pass calls on.
+ */
 bool is_simulated(void);
 
 /*
@@ -40,5 +43,24 @@ int refuse_unsupported(const char *name);
 /* The virtual time: that of the latest reply, and what this thread has spent since. */
 uint64_t virtual_now_ps(void);
 void spend_ps(uint64_t duration_ps);
+
+/*
+ * First thing in a new thread or a forked child, with the slot from thread_add() or
+ * process_add_child(). It returns at the thread's first turn. After execve() nothing is needed but
+ * the variables that hand_over.h names.
+ */
+void thread_attach(uint32_t slot);
+/*
+ * Last thing in a thread. Nobody else runs until it has really gone. The last thread of a process
+ * stays simulated, since it goes on to exit().
+ */
+void thread_leave(void);
+
+/* What the hand-over needs from the family of system calls. */
+
+/* Once in each program, in its first thread, as soon as calls can be made. */
+void system_attached(void);
+/* With the `signals` of a reply, if it has any. It may make calls. */
+void system_take_signals(uint64_t signals);
 
 #endif

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "runner/report/ladder.h"
+#include "runner/report/output_files.h"
 #include "runner/report/page/page.h"
 #include "runner/report/pcap.h"
 #include "runner/report/perfetto.h"
@@ -57,6 +58,7 @@ struct report {
     uint32_t traces; /* a bit for each file that is wanted */
     bool has_page;
     struct result_file trace_files[TRACE_FILE_COUNT];
+    struct output_files outputs;
     struct csv packets, completions;
     struct pcap pcap;
     struct ladder *ladder;
@@ -74,7 +76,8 @@ static bool wants(const struct report *report, uint32_t trace)
 static bool begin_folder(struct report *report, const char *path, struct error *error)
 {
     const struct attachment *attachments = scenario_attachments(report->scenario);
-    report->names = calloc(ATTACHED_COUNT + TRACE_FILE_COUNT + 1 + COUNT_OF(final_files),
+    report->names = calloc(ATTACHED_COUNT + TRACE_FILE_COUNT + 1 + COUNT_OF(final_files) +
+                               report->outputs.count,
                            sizeof *report->names);
     if (!report->names)
         return error_out_of_memory(error);
@@ -85,6 +88,8 @@ static bool begin_folder(struct report *report, const char *path, struct error *
     for (uint32_t i = 0; i < TRACE_FILE_COUNT; i++)
         if (wants(report, i))
             report->names[count++] = trace_file_names[i];
+    for (size_t i = 0; i < report->outputs.count; i++)
+        report->names[count++] = report->outputs.files[i].name;
     if (report->has_page)
         report->names[count++] = PAGE_FILE_NAME;
     for (size_t i = 0; i < COUNT_OF(final_files); i++)
@@ -106,11 +111,19 @@ static bool open_traces(struct report *report, struct error *error)
         pcap_begin(&report->pcap, &files[TRACE_PCAP], report->scenario->is_roce);
     if (wants(report, TRACE_COMPLETIONS))
         begin_completion_table(&report->completions, &files[TRACE_COMPLETIONS]);
-    return true;
+    return output_files_open(&report->outputs, report->folder, error);
 }
 
 struct report *report_begin(const struct scenario *scenario, const char *folder, uint32_t traces,
                             bool has_programs, bool has_page, struct error *error)
+{
+    return report_begin_with(scenario, &(struct software_results){.program_count = has_programs},
+                             folder, traces, has_page, error);
+}
+
+struct report *report_begin_with(const struct scenario *scenario,
+                                 const struct software_results *software, const char *folder,
+                                 uint32_t traces, bool has_page, struct error *error)
 {
     struct report *report = calloc(1, sizeof *report);
     if (!report) {
@@ -119,9 +132,11 @@ struct report *report_begin(const struct scenario *scenario, const char *folder,
     }
     report->scenario = scenario;
     report->has_page = has_page;
-    report->traces = traces | (uint32_t)has_programs << TRACE_COMPLETIONS;
+    report->traces = traces | (uint32_t)(software->program_count > 0) << TRACE_COMPLETIONS;
     report->traces |= (uint32_t)wants(report, TRACE_LADDER) << TRACE_LADDER_TEXT;
-    if (begin_folder(report, folder, error) && open_traces(report, error))
+    if (!output_files_name(&report->outputs, &scenario->topology, software))
+        error_out_of_memory(error);
+    else if (begin_folder(report, folder, error) && open_traces(report, error))
         return report;
     report_free(report);
     return NULL;
@@ -186,6 +201,14 @@ static void on_completion(void *context, const struct completion_record *complet
         report->other_hooks.completed(report->other_hooks.context, completion);
 }
 
+static void on_output(void *context, const struct output_record *output)
+{
+    struct report *report = context;
+    output_files_write(&report->outputs, output);
+    if (report->other_hooks.output)
+        report->other_hooks.output(report->other_hooks.context, output);
+}
+
 static bool on_progress(void *context, const struct progress_record *progress)
 {
     const struct report *report = context;
@@ -209,6 +232,7 @@ struct trace_hooks report_hooks(struct report *report, const struct trace_hooks 
     return (struct trace_hooks){.context = report,
                                 .packet_sent = packets ? on_packet : NULL,
                                 .completed = completions ? on_completion : NULL,
+                                .output = on_output,
                                 .progress = on_progress,
                                 .interrupt = report->other_hooks.interrupt,
                                 .happened =
@@ -224,7 +248,7 @@ static bool close_traces(struct report *report, struct error *error)
     for (uint32_t i = 0; i < TRACE_FILE_COUNT; i++)
         if (wants(report, i) && !result_file_close(report->folder, &report->trace_files[i], error))
             return false;
-    return true;
+    return output_files_close(&report->outputs, report->folder, error);
 }
 
 static bool write_attachments(struct report *report, struct error *error)
@@ -283,6 +307,7 @@ void report_free(struct report *report)
     ladder_free(report->ladder);
     perfetto_free(report->perfetto);
     result_folder_free(report->folder);
+    output_files_free(&report->outputs);
     free(report->names);
     free(report);
 }

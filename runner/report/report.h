@@ -24,6 +24,10 @@ struct report;
  */
 struct report *report_begin(const struct scenario *scenario, const char *folder, uint32_t traces,
                             bool has_programs, bool has_page, struct error *error);
+/* The same for a world's software, whose real processes get files for their output. */
+struct report *report_begin_with(const struct scenario *scenario,
+                                 const struct software_results *software, const char *folder,
+                                 uint32_t traces, bool has_page, struct error *error);
 
 /* Before report_hooks(). With `tries_ladder`, a small run gets a ladder even if none was asked for.
  */

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runner/host/process/launch.h"
 #include "runner/report/answers_summary.h"
 #include "runner/world/routes.h"
 
@@ -272,6 +273,31 @@ static void add_sweeps(struct branch sm, const struct results *results)
     }
 }
 
+static void add_processes(struct branch list, const struct results *results)
+{
+    static const char *const outcomes[] = {[PROCESS_NOT_STARTED] = "not_started",
+                                           [PROCESS_RUNNING] = "running",
+                                           [PROCESS_EXITED] = "exited",
+                                           [PROCESS_SIGNALLED] = "signalled",
+                                           [PROCESS_HOST_KILLED] = "host_killed"};
+    for (uint32_t i = 0; i < results->software->process_count; i++) {
+        const struct process_result *process = &results->software->processes[i];
+        struct branch item = branch_object(list, NULL);
+        branch_text(item, "name", process->name);
+        branch_text(item, "host", results->scenario->topology.nodes[process->host].name);
+        branch_text(item, "command", process->command);
+        branch_text(item, "outcome", outcomes[process->outcome]);
+        if (process->outcome == PROCESS_EXITED)
+            branch_signed(item, "exit_status", process->status);
+        if (process->outcome == PROCESS_SIGNALLED)
+            branch_text(item, "signal", signal_name(process->status).text);
+        if (process->start_ps != TIME_NEVER)
+            branch_time(item, "start_ns", process->start_ps);
+        if (process->outcome > PROCESS_RUNNING)
+            branch_time(item, "end_ns", process->end_ps);
+    }
+}
+
 cJSON *summary_create(const struct results *results, struct error *error)
 {
     bool failed = false;
@@ -293,6 +319,8 @@ cJSON *summary_create(const struct results *results, struct error *error)
     }
     summary_add_links(root, results);
     add_measures(branch_object(root, "measures"), results->software->measures);
+    if (results->software->process_count)
+        add_processes(branch_list(root, "processes"), results);
     add_hosts(root, results);
     add_queue_pairs(branch_object(root, "queue_pairs"), results);
     add_events(branch_list(root, "async_events"), results);

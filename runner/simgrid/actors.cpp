@@ -81,11 +81,13 @@ bool wake_next(actor_run &run)
 {
     if (run.running != NO_ACTOR && run.slots[run.running].has_ended)
         run.slots[run.running].actor = nullptr;
-    do
+    do {
         run.running = run.set->advance(run.set->context);
-    while (run.running != NO_ACTOR && run.slots.at(run.running).has_ended);
-    if (run.running == NO_ACTOR)
-        return false;
+        if (run.running == NO_ACTOR)
+            return false;
+        if (run.running >= run.slots.size())
+            run.slots.resize(size_t{run.running} + 1);
+    } while (run.slots[run.running].has_ended);
     actor_slot &slot = run.slots[run.running];
     if (slot.actor)
         slot.actor->resume();

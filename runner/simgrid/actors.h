@@ -14,7 +14,7 @@ struct error;
 #define NO_ACTOR UINT32_MAX
 
 struct actor_set {
-    uint32_t count;
+    uint32_t count; /* at the start: `advance` may name more */
     void *context;
     /* An actor's whole life. It is not entered until `advance` first names that actor. */
     void (*body)(void *context, uint32_t actor);

@@ -41,17 +41,22 @@ static bool find_own_folder(char folder[PATH_MAX])
 }
 
 /* As in the build folder, as seen from an installed library, and from an installed program. */
-bool actors_find_module(char path[PATH_MAX])
+bool loader_find(const char *name, char path[PATH_MAX])
 {
     static const char *const places[] = {".", "ibtwin", (LIBRARIES_FROM_PROGRAM "/ibtwin")};
     char folder[PATH_MAX];
     if (!find_own_folder(folder))
         return false;
     for (size_t i = 0; i < COUNT_OF(places); i++)
-        if (snprintf(path, PATH_MAX, "%s/%s/%s", folder, places[i], ACTOR_MODULE_NAME) < PATH_MAX &&
+        if (snprintf(path, PATH_MAX, "%s/%s/%s", folder, places[i], name) < PATH_MAX &&
             access(path, F_OK) == 0)
             return true;
     return false;
+}
+
+bool actors_find_module(char path[PATH_MAX])
+{
+    return loader_find(ACTOR_MODULE_NAME, path);
 }
 
 static bool load(struct error *error)

@@ -7,5 +7,7 @@
 
 /* False if there is none near this code. */
 bool actors_find_module(char path[PATH_MAX]);
+/* The same for another file that is kept with it. */
+bool loader_find(const char *name, char path[PATH_MAX]);
 
 #endif

@@ -6,7 +6,7 @@
 #include "runner/simgrid/solver.h"
 
 /* Raise it when this table, struct actor_set, struct claim or struct error changes. */
-#define ACTOR_MODULE_VERSION 2
+#define ACTOR_MODULE_VERSION 3
 #define ACTOR_MODULE_SYMBOL "ibtwin_actor_module"
 
 struct actor_module {

@@ -1,0 +1,84 @@
+/* ibtwin exec */
+#include "runner/cli/run.h"
+#include "runner/cli/shared_options.h"
+#include "runner/host/process/launch.h"
+#include "runner/scenario/names.h"
+
+static const char default_scenario[] =
+    "{\"fabric\": {\"topology\": {\"kind\": \"star\", \"hosts\": 2}}}";
+
+static bool find_host(const struct topology *topology, const char *name, struct command_line *line,
+                      struct error *error)
+{
+    line->host = topology_find(topology, name);
+    line->host_name = name;
+    if (topology_is_host(topology, line->host))
+        return true;
+    struct suggestion suggestion = {.wanted = name};
+    for (uint32_t host = 0; host < topology->host_count; host++)
+        suggestion_offer(&suggestion, topology->nodes[host].name);
+    return error_input(error, "--on: there is no host %s; %s", json_quote(name).text,
+                       suggestion_advice(&suggestion).text);
+}
+
+static const struct command_line *read_commands(const struct word_list *given,
+                                                const struct scenario *scenario,
+                                                struct arena *arena, struct error *error)
+{
+    struct command_line *lines = arena_alloc(arena, given->count / 2, sizeof *lines);
+    if (!lines)
+        error_out_of_memory(error);
+    for (size_t i = 0; lines && i < given->count / 2; i++) {
+        const char *host = given->words[2 * i], *text = given->words[2 * i + 1];
+        if (!find_host(&scenario->topology, host, &lines[i], error))
+            return NULL;
+        if (!command_line_read(&lines[i], text, arena, error)) {
+            error_at(error, "--on %s %s", host, json_quote(text).text);
+            return NULL;
+        }
+    }
+    return lines;
+}
+
+static enum exit_status execute(const struct arguments *arguments, struct arena *arena,
+                                struct error *error)
+{
+    if (!launch_is_possible(error))
+        return EXIT_BAD_INPUT;
+    if (!option_given(arguments, OPTION_ON)) {
+        error_input(error, "exec needs a command; add --on HOST 'COMMAND', as in --on h0 "
+                           "ibv_devinfo");
+        return EXIT_BAD_INPUT;
+    }
+    struct scenario_changes changes = options_scenario_changes(arguments);
+    struct scenario *scenario = arguments->operand
+                                    ? scenario_load(arguments->operand, &changes, error)
+                                    : scenario_parse(default_scenario, "exec", &changes, error);
+    const struct command_line *lines =
+        scenario ? read_commands(&arguments->options[OPTION_ON], scenario, arena, error) : NULL;
+    if (!lines) {
+        scenario_free(scenario);
+        return EXIT_BAD_INPUT;
+    }
+    return run_with_commands(arguments, scenario, lines, arena, error);
+}
+
+const struct command exec_command = {
+    .name = "exec",
+    .operand = "[SCENARIO]",
+    .operand_optional = true,
+    .summary = "Run unmodified verbs programs on the simulated fabric, in virtual time",
+    .details = "Examples:\n"
+               "  ibtwin exec --on h0 ibv_rc_pingpong --on h1 'ibv_rc_pingpong h0'\n"
+               "  ibtwin exec cluster.json --on h0 ib_read_lat --on h1 'ib_read_lat h0'\n"
+               "\n"
+               "Without a scenario there are two hosts, h0 and h1, on one switch. Each command\n"
+               "starts when the one before it first blocks, so give servers first. A command may\n"
+               "have quotes and start with VAR=value; for anything more, use sh -c.\n"
+               "\n"
+               "This is no sandbox: the programs run as you, with your files.\n"
+               "\n"
+               "The exit status is that of run. A crash or a non-zero exit is the verdict error.\n",
+    .options = RUN_OPTIONS | OPTION_BIT(OPTION_ON),
+    .run = execute,
+};

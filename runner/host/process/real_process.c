@@ -1,0 +1,123 @@
+#include "runner/host/process/real_process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+/* The fields of /proc/PID/stat, as proc(5) numbers them. */
+enum {
+    FIELD_STATE = 3,
+    FIELD_PARENT = 4,
+    FIELD_THREADS = 20,
+    FIELD_EXIT_CODE = 52,
+};
+
+enum {
+    MOST_RUNS_PER_CORE = 64
+};
+
+struct task {
+    bool has_ended;
+    int64_t fields[FIELD_EXIT_CODE + 1];
+};
+
+static struct task read_task(pid_t pid, pid_t thread)
+{
+    char path[64], text[2048];
+    if (thread)
+        snprintf(path, sizeof path, "/proc/%d/task/%d/stat", pid, thread);
+    else
+        snprintf(path, sizeof path, "/proc/%d/stat", pid);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd < 0 ? -1 : read(fd, text, sizeof text - 1);
+    struct task task = {.has_ended = length < 0 && (errno == ENOENT || errno == ESRCH)};
+    if (fd >= 0)
+        close(fd);
+    text[length < 0 ? 0 : length] = '\0';
+    /* The name before it may hold anything. */
+    const char *at = strrchr(text, ')');
+    for (uint32_t field = FIELD_STATE; at && field <= FIELD_EXIT_CODE && (at = strchr(at, ' '));
+         field++) {
+        task.fields[field] = strtoll(++at, NULL, 10);
+        task.has_ended |= field == FIELD_STATE && (*at == 'Z' || *at == 'X');
+    }
+    return task;
+}
+
+pid_t real_parent_of(pid_t pid)
+{
+    return (pid_t)read_task(pid, 0).fields[FIELD_PARENT];
+}
+
+bool real_process_has_ended(pid_t pid, int32_t *wait_status)
+{
+    struct task task = read_task(pid, 0);
+    *wait_status = (int32_t)task.fields[FIELD_EXIT_CODE];
+    return task.has_ended && task.fields[FIELD_THREADS] <= 1;
+}
+
+bool real_thread_has_ended(pid_t pid, pid_t thread)
+{
+    return read_task(pid, thread).has_ended;
+}
+
+void futex_wake(_Atomic uint32_t *word)
+{
+    syscall(SYS_futex, word, FUTEX_WAKE, 1, NULL, NULL, 0);
+}
+
+void futex_wait(_Atomic uint32_t *word, uint32_t timeout_us)
+{
+    struct timespec timeout = {timeout_us / 1000000, (int64_t)(timeout_us % 1000000) * 1000};
+    syscall(SYS_futex, word, FUTEX_WAIT, 0, &timeout, NULL, 0);
+}
+
+/* Process-wide, like the affinity itself. */
+static cpu_set_t allowed_cores;
+static bool is_pinned;
+
+/* A file that is open for reading takes only shared locks, so it locks first and then looks. */
+static bool claim_byte(int fd, off_t byte)
+{
+    struct flock ours = {.l_type = F_RDLCK, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
+    struct flock others = ours;
+    others.l_type = F_WRLCK;
+    if (fcntl(fd, F_OFD_SETLK, &ours) != 0 || fcntl(fd, F_OFD_GETLK, &others) != 0 ||
+        others.l_type == F_UNLCK)
+        return true;
+    ours.l_type = F_UNLCK;
+    fcntl(fd, F_OFD_SETLK, &ours);
+    return false;
+}
+
+void core_claim(int fd)
+{
+    int current = sched_getcpu();
+    if (is_pinned || current < 0 || sched_getaffinity(0, sizeof allowed_cores, &allowed_cores) != 0)
+        return;
+    for (size_t i = 0; i < (size_t)MOST_RUNS_PER_CORE * CPU_SETSIZE; i++) {
+        size_t core = ((size_t)current + i) % CPU_SETSIZE;
+        if (CPU_ISSET(core, &allowed_cores) &&
+            claim_byte(fd, (off_t)(i - i % CPU_SETSIZE + core))) {
+            cpu_set_t one;
+            CPU_ZERO(&one);
+            CPU_SET(core, &one);
+            is_pinned = sched_setaffinity(0, sizeof one, &one) == 0;
+            return;
+        }
+    }
+}
+
+void core_release(void)
+{
+    if (is_pinned)
+        sched_setaffinity(0, sizeof allowed_cores, &allowed_cores);
+    is_pinned = false;
+}

@@ -1,0 +1,28 @@
+/* What Linux says of a process that need not be our child, and how to wake one. */
+#ifndef IBTWIN_RUNNER_HOST_PROCESS_REAL_PROCESS_H
+#define IBTWIN_RUNNER_HOST_PROCESS_REAL_PROCESS_H
+
+#include <stdatomic.h>
+#include <sys/types.h>
+
+#include "model/base.h"
+
+/* 0 if there is no such process. */
+pid_t real_parent_of(pid_t pid);
+/* Whether all of its threads have ended. The status is 0 if it has been reaped already. */
+bool real_process_has_ended(pid_t pid, int32_t *wait_status);
+bool real_thread_has_ended(pid_t pid, pid_t thread);
+
+void futex_wake(_Atomic uint32_t *word);
+/* While the word is 0, for so long at most. */
+void futex_wait(_Atomic uint32_t *word, uint32_t timeout_us);
+
+/*
+ * A hand-over is several times faster when both sides share a core. This keeps the caller, and what
+ * it starts from now on, to the core that the fewest other runs have. They tell each other by locks
+ * on `fd`, a file that all have open, and the claim lasts until that is closed.
+ */
+void core_claim(int fd);
+void core_release(void);
+
+#endif

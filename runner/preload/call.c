@@ -1,0 +1,182 @@
+/* The process's side of the hand-over. It calls nothing that the library stands in for. */
+#include "runner/preload/call.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "runner/preload/hand_over.h"
+
+static struct mapping *mapping;
+static bool has_looked;
+static uint64_t reply_ps;
+
+static _Thread_local struct {
+    uint32_t slot;
+    bool is_attached;
+    volatile bool is_handing_over;
+    uint64_t spent_ps;
+} self;
+
+/* Gives a negated errno, and leaves the program's alone. */
+static int64_t kernel_call(int64_t number, uint64_t first, uint64_t second, uint64_t third)
+{
+    register uint64_t fourth __asm__("r10") = 0;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(first), "S"(second), "d"(third), "r"(fourth)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
+void *real_symbol(const char *name)
+{
+    return dlsym(RTLD_NEXT, name);
+}
+
+static void await_turn(void)
+{
+    _Atomic uint32_t *turn = &mapping->turns[self.slot];
+    while (!atomic_exchange(turn, 0))
+        kernel_call(SYS_futex, (uintptr_t)turn, FUTEX_WAIT, 0);
+}
+
+static void ring_bell(void)
+{
+    atomic_fetch_or(&mapping->bell, BELL_MESSAGE);
+    kernel_call(SYS_futex, (uintptr_t)&mapping->bell, FUTEX_WAKE, 1);
+}
+
+static int64_t take_reply(void *reply, size_t reply_bytes)
+{
+    const struct message *message = &mapping->message;
+    if (reply_bytes)
+        memcpy(reply, message->body,
+               reply_bytes < message->body_bytes ? reply_bytes : message->body_bytes);
+    int64_t result = message->result;
+    uint64_t signals = message->signals;
+    reply_ps = message->now_ps;
+    self.is_handing_over = false;
+    if (signals) {
+        int saved = errno;
+        system_take_signals(signals);
+        errno = saved;
+    }
+    return result;
+}
+
+int64_t simulator_call(const char *name, enum message_family family, uint32_t operation,
+                       const void *request, size_t request_bytes, void *reply, size_t reply_bytes)
+{
+    if (!is_simulated())
+        return -ENOSYS;
+    if (request_bytes > MESSAGE_BODY_BYTES)
+        return -EMSGSIZE;
+    self.is_handing_over = true;
+    struct message *message = &mapping->message;
+    message->family = family;
+    message->operation = operation;
+    message->spent_ps = self.spent_ps;
+    self.spent_ps = 0;
+    strncpy(message->call, name, sizeof message->call - 1);
+    message->body_bytes = (uint32_t)request_bytes;
+    if (request_bytes)
+        memcpy(message->body, request, request_bytes);
+    ring_bell();
+    await_turn();
+    return take_reply(reply, reply_bytes);
+}
+
+static int64_t hand_over_call(const char *name, enum hand_over_operation operation,
+                              const void *request, size_t request_bytes)
+{
+    return simulator_call(name, (enum message_family)FAMILY_HAND_OVER, operation, request,
+                          request_bytes, NULL, 0);
+}
+
+static struct mapping *open_mapping(void)
+{
+    const char *path = getenv(MAPPING_VARIABLE);
+    int64_t fd = path ? kernel_call(SYS_open, (uintptr_t)path, O_RDWR | O_CLOEXEC, 0) : -1;
+    if (fd < 0)
+        return NULL;
+    void *mapped =
+        REAL(mmap)(NULL, sizeof *mapping, PROT_READ | PROT_WRITE, MAP_SHARED, (int)fd, 0);
+    kernel_call(SYS_close, (uint64_t)fd, 0, 0);
+    return mapped == MAP_FAILED ? NULL : mapped;
+}
+
+/* Other libraries' constructors run before this one, so is_simulated() may get here first. */
+__attribute__((constructor)) static void attach_program(void)
+{
+    if (has_looked)
+        return;
+    has_looked = true;
+    int saved = errno;
+    mapping = open_mapping();
+    if (mapping && mapping->version == MAPPING_VERSION &&
+        mapping->running_pid == kernel_call(SYS_getpid, 0, 0, 0)) {
+        self.slot = mapping->running_slot % THREAD_SLOTS;
+        self.is_attached = true;
+        hand_over_call("execve", HAND_OVER_ATTACH, NULL, 0);
+        system_attached();
+        /* As on a terminal, so that a hang or a crash loses no line. */
+        setvbuf(stdout, NULL, _IOLBF, 0);
+    }
+    errno = saved;
+}
+
+bool is_simulated(void)
+{
+    if (!has_looked)
+        attach_program();
+    return self.is_attached && !self.is_handing_over;
+}
+
+void thread_attach(uint32_t slot)
+{
+    self.is_handing_over = true;
+    self.slot = slot % THREAD_SLOTS;
+    self.is_attached = true;
+    self.spent_ps = 0;
+    await_turn();
+    take_reply(NULL, 0);
+}
+
+void thread_leave(void)
+{
+    int32_t id = (int32_t)kernel_call(SYS_gettid, 0, 0, 0);
+    if (hand_over_call("pthread_exit", HAND_OVER_LEAVE, &id, sizeof id) == 0)
+        self.is_attached = false;
+}
+
+int64_t with_errno(int64_t result)
+{
+    if (result >= 0)
+        return result;
+    errno = (int)-result;
+    return -1;
+}
+
+int refuse_unsupported(const char *name)
+{
+    hand_over_call(name, HAND_OVER_REFUSE, name, strnlen(name, MESSAGE_BODY_BYTES - 1) + 1);
+    errno = EOPNOTSUPP;
+    return EOPNOTSUPP;
+}
+
+uint64_t virtual_now_ps(void)
+{
+    return reply_ps + self.spent_ps;
+}
+
+void spend_ps(uint64_t duration_ps)
+{
+    self.spent_ps += duration_ps;
+}
