@@ -11,6 +11,7 @@ const char *const finding_codes[] = {
     "buffer_overflow",
     "buffer_reused",
     "call_failed",
+    "connection_refused",
     "cq_overrun",
     "cq_too_small",
     "credit_loop",

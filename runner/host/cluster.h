@@ -23,6 +23,7 @@ struct host {
     bool is_dead;
     uint32_t setups_under_way; /* its programs start when there are none */
     uint64_t last_change_ps;   /* of its memory, variables, completions or events */
+    uint64_t stir_count;       /* of its processes' real pipes: see struct poll_request */
 };
 
 struct cluster {
@@ -46,6 +47,7 @@ struct cluster {
     struct cm_end **cm_ends;   /* two for each connection that the connection manager sets up */
     uint32_t cm_end_count, cm_end_capacity;
     uint32_t setups_under_way;
+    struct side_network *side_network; /* NULL until a real process needs it */
     struct multicast *multicast; /* NULL until a QP attaches */
     struct management *management;
     struct sweep_listener *sweep_listeners;

@@ -18,18 +18,31 @@ struct file_type {
                     uint64_t bytes, bool may_block);
     int64_t (*write)(struct process_thread *thread, struct open_file *file, uint64_t address,
                      uint64_t bytes, bool may_block);
+    /* Optional. What a reader waits for, such as "a connection on port 18515". */
+    void (*describe)(const struct open_file *file, char *text, size_t text_bytes);
 };
 
 /* A member of whatever the file is. dup() and fork() share it. */
 struct open_file {
     const struct file_type *type;
     uint32_t descriptor_count;
+    /* For edge-triggered epoll. A file that leaves it at 0 is reported while it is ready. */
+    uint64_t change_count;
+    struct epoll_item *watchers;
 };
 
 /* `fd` is from descriptor_reserve(). Gives 0, or a negated errno. */
 int64_t descriptor_install(struct process *process, int32_t fd, struct open_file *file);
-/* NULL unless it is open and of that type. */
+/* NULL unless it is open and of that type, or of any if `type` is NULL. */
 struct open_file *descriptor_find(const struct process *process, int32_t fd,
                                   const struct file_type *type);
+
+/* thread_wait() for a condition on files, which keeps no core busy. */
+int64_t descriptor_wait(struct process_thread *thread,
+                        bool (*is_over)(struct ibtwin_program *program, void *subject),
+                        void *subject, uint64_t deadline_ps, const char *awaited);
+/* Until the file has one of `events`, POLLERR or POLLHUP. As thread_wait(), or -EBADF if closed. */
+int64_t file_await(struct process_thread *thread, const struct open_file *file, uint32_t events,
+                   uint64_t deadline_ps);
 
 #endif
