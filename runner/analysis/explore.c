@@ -26,7 +26,9 @@ struct explorer explorer_start(struct scenario *scenario)
 void explorer_release(struct explorer *explorer)
 {
     world_free(explorer->world);
+    launch_free(explorer->launch);
     explorer->world = NULL;
+    explorer->launch = NULL;
     explorer->results = NULL;
 }
 
@@ -53,7 +55,8 @@ static bool build_world(struct explorer *explorer, uint64_t seed, struct choice_
     explorer->scenario->choices = plan;
     if (!is_wanted(explorer))
         return false;
-    explorer->world = world_create(explorer->scenario, error);
+    explorer->world = world_create_for_commands(explorer->scenario, explorer->lines,
+                                                explorer->line_count, &explorer->launch, error);
     return explorer->world && (analysis_attach(explorer->world) || error_out_of_memory(error));
 }
 
@@ -61,6 +64,8 @@ static bool run_world(struct explorer *explorer, struct error *error)
 {
     struct trace_hooks hooks = {.context = explorer, .progress = on_progress};
     explorer->results = world_run(explorer->world, &hooks, error);
+    if (explorer->launch && !launch_finish(explorer->launch, error))
+        return false;
     return explorer->results || (error->kind == ERROR_NONE && !explorer->is_abandoned);
 }
 

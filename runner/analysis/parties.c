@@ -38,8 +38,13 @@ void program_needs(const struct ibtwin_program *program, struct trap trap, struc
                            region_at(program->cluster->scenario,
                                      ((const struct awaited_value *)subject)->address));
         break;
-    case WAIT_CONDITION:
     case WAIT_IN_CALL:
+        /* Any change may end it, but a report does not guess whose. */
+        for (enum signal_kind kind = SIGNAL_SOME_MEMORY; sink->given && kind <= SIGNAL_EVENT;
+             kind++)
+            sink->take(sink, kind, host);
+        break;
+    case WAIT_CONDITION:
         if (machine)
             expression_needs(machine, ((const struct step_wait *)subject)->condition, sink);
         for (enum signal_kind kind = SIGNAL_SOME_MEMORY; !machine && kind <= SIGNAL_EVENT; kind++)

@@ -51,15 +51,22 @@ static struct choice *allocate_choices(struct shrinker *shrinker, size_t count)
     return choices;
 }
 
-/* What the latest run took. Its names belong to the scenario, so they outlast the run. */
+/* What the latest run took. Real processes name their threads and QPs anew in each run. */
 static struct witness latest_witness(struct shrinker *shrinker)
 {
     const struct results *results = shrinker->explorer->results;
     struct witness witness = {results->scenario->seed,
                               allocate_choices(shrinker, results->choice_count), 0};
     for (const struct taken_choice *taken = results->choices; witness.choices && taken;
-         taken = taken->next)
-        witness.choices[witness.count++] = taken->choice;
+         taken = taken->next) {
+        struct choice *choice = &witness.choices[witness.count++];
+        *choice = taken->choice;
+        choice->subject = arena_copy_text(shrinker->arena, choice->subject);
+        if (!choice->subject) {
+            shrinker->is_broken = !error_out_of_memory(shrinker->error);
+            return (struct witness){0};
+        }
+    }
     return witness;
 }
 
@@ -169,6 +176,11 @@ bool shrink_failure(struct explorer *explorer, const struct failure_group *group
         if (reproduces(&shrinker, best))
             return true;
     }
+    if (!shrinker.is_broken && explorer->line_count)
+        return error_machine(error,
+                             "run %" PRIu64 " failed, but not when it was replayed; see that the "
+                             "commands depend on no file that they change, and try --jobs 1",
+                             group->simplest[0].run);
     return !shrinker.is_broken &&
            error_machine(error,
                          "run %" PRIu64 " failed, but not when it was replayed; this is a bug in "

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "runner/host/failures.h"
+#include "runner/host/process/process.h"
 
 static const struct finding_kind unsignaled_wait = {
     "unsignaled_wait", SEVERITY_ERROR,
@@ -22,6 +23,10 @@ static const struct finding_kind never_satisfied = {
     "never_satisfied", SEVERITY_ERROR,
     "Correct what it waits for, or add the step that provides it, before the wait or in another "
     "program."};
+static const struct finding_kind call_never_returns = {
+    "never_satisfied", SEVERITY_ERROR,
+    "See that its peer is among the commands, with servers before clients, and that it does its "
+    "part."};
 static const struct finding_kind wait_cycle = {"wait_cycle", SEVERITY_ERROR,
                                                "Have one of them do its part before it waits, or "
                                                "make that part need nothing from the others."};
@@ -183,6 +188,18 @@ static void say_value(struct words *words, const struct ibtwin_program *program)
         address_text(program->cluster, awaited->address).text, u64_from_bytes(bytes));
 }
 
+static void say_thread(struct words *words, const struct process_thread *thread)
+{
+    const struct ibtwin_program *program = thread->program;
+    if (program->wait.kind == WAIT_COMPLETION)
+        say_completion(words, program->host, program->wait.subject);
+    else if (program->wait.kind == WAIT_CQ_EVENT)
+        say_cq_event(words, program);
+    else
+        say(words, "%s", thread->awaited ? thread->awaited : "its turn");
+    say(words, " (in %s)", thread->call);
+}
+
 static void say_program(struct words *words, const struct party *party)
 {
     const struct ibtwin_program *program = party->program;
@@ -192,6 +209,10 @@ static void say_program(struct words *words, const struct party *party)
         say(words, "the end of a loop that goes on while %s",
             expression_with_values(&machine->frame, party->trap.loop->step->value->expression)
                 .text);
+    else if (program->thread)
+        say_thread(words, program->thread);
+    else if (program->wait.kind == WAIT_IN_CALL)
+        say(words, "the command before it to start");
     else if (program->wait.kind == WAIT_COMPLETION)
         say_completion(words, program->host, program->wait.subject);
     else if (program->wait.kind == WAIT_CQ_EVENT)
@@ -451,6 +472,10 @@ void stall_add_unprovided(const struct standstill *standstill, const struct part
         findings_add(findings, &polling_loop,
                      "Nothing that can still run will end the loop of %s (%s).",
                      party->program->spec.name, party->trap.loop->step->path);
+    else if (party->program->thread)
+        findings_add(findings, &call_never_returns,
+                     "%s is in %s, and nothing that can still run will end that.",
+                     party->program->spec.name, party->program->thread->call);
     else
         findings_add(findings, &never_satisfied,
                      "Nothing that can still run will end the wait of %s.",
@@ -469,6 +494,8 @@ void stall_add_slow(const struct standstill *standstill)
         struct words words = {{0}};
         if (program->is_computing)
             say(&words, "its computing");
+        else if (program->thread)
+            say_thread(&words, program->thread);
         else if (program->wait.kind == WAIT_SLEEP)
             say(&words, "the end of a sleep, at %s", time_text(program->wait.deadline_ps).text);
         else if (program->wait.kind == WAIT_COMPLETION)

@@ -211,8 +211,9 @@ static struct cycle find_cycle(struct graph *graph)
     for (struct party *party = graph->first; party; party = party->next)
         if (!party->program && !party->qp)
             search(graph, party, &cycle);
+    /* There is no telling which QPs a real process waits for, so all that are held are listed. */
     for (struct party *party = graph->first; party; party = party->next)
-        if (holds_up_the_run(party))
+        if (holds_up_the_run(party) || (party->qp && graph->standstill->cluster->launch))
             search(graph, party, &cycle);
     return cycle;
 }
@@ -235,23 +236,25 @@ static void report(const struct graph *graph, struct cycle cycle, struct stall *
                                  sizeof *stall->waiters);
     if (!stall->waiters)
         return;
+    bool needs_cause = !standstill->cluster->has_failure;
     stall->cycle_length = cycle.length;
     for (const struct party_link *link = cycle.start; link; link = link->next)
         list_waiter(standstill, stall, link->party);
     for (struct party *party = graph->first; party; party = party->next) {
-        if (party->is_reached && !stall_add_cause(standstill, party) && party->program &&
-            !party->providers)
+        if (party->is_reached && needs_cause && !stall_add_cause(standstill, party) &&
+            party->program && !party->providers)
             stall_add_unprovided(standstill, party);
         if (party->is_reached && !party->is_listed)
             list_waiter(standstill, stall, party);
     }
-    if (cycle.start)
+    if (cycle.start && needs_cause)
         stall_add_cycle(standstill, stall, cycle.start->party);
 }
 
 enum verdict wait_graph_explain(struct standstill *standstill, struct stall *stall)
 {
-    if (standstill->cluster->has_failure)
+    /* A failure is cause enough. Only those that a real process has left blocked are listed. */
+    if (standstill->cluster->has_failure && !standstill->cluster->launch)
         return VERDICT_DEADLOCK;
     struct graph graph = {.standstill = standstill,
                           .needs.arena = &standstill->arena,

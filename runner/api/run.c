@@ -38,22 +38,26 @@ bool run_read_traces(const char *list, uint32_t *traces, struct arena *arena, st
     return true;
 }
 
+static bool attach_analysis(struct run *run, struct error *error)
+{
+    return run->world && ((analysis_attach(run->world) && answers_attach(run->world)) ||
+                          error_out_of_memory(error));
+}
+
 bool run_prepare(struct run *run, const struct program_spec *programs, size_t program_count,
                  struct error *error)
 {
-    run->has_programs = program_count > 0 || run->scenario->program_count > 0;
     run->has_c_programs = program_count > 0;
     run->world = world_create_with(run->scenario, programs, program_count, error);
-    return run->world && ((analysis_attach(run->world) && answers_attach(run->world)) ||
-                          error_out_of_memory(error));
+    return attach_analysis(run, error);
 }
 
 bool run_prepare_commands(struct run *run, const struct command_line *lines, uint32_t count,
                           struct error *error)
 {
-    run->launch = launch_create(lines, count, error);
-    return run->launch && run_prepare(run, launch_programs(run->launch), count, error) &&
-           (launch_join(run->launch, world_cluster(run->world)) || error_out_of_memory(error));
+    run->has_c_programs = count > 0;
+    run->world = world_create_for_commands(run->scenario, lines, count, &run->launch, error);
+    return attach_analysis(run, error);
 }
 
 /* False when memory is out. */
@@ -115,8 +119,8 @@ bool run_execute(struct run *run, const struct run_options *options, struct erro
     if (!options->folder)
         return simulate(run, &options->hooks, error);
     struct report *report =
-        report_begin_with(run->scenario, world_results(run->world)->software, options->folder,
-                          options->traces, !options->no_report, error);
+        report_begin(run->scenario, world_results(run->world)->software, options->folder,
+                     options->traces, !options->no_report, error);
     if (!report)
         return false;
     bool is_ready = report_begin_pictures(report, &options->limits, !options->no_report, error);

@@ -12,7 +12,7 @@ struct run {
     struct scenario *scenario;
     struct world *world;
     struct launch *launch; /* NULL without real processes */
-    bool has_programs, has_c_programs;
+    bool has_c_programs;
 
     const struct results *results;
     struct cJSON *summary;

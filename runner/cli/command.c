@@ -17,6 +17,8 @@ static const struct option_description {
     const char *help;
 } options[OPTION_COUNT] = {
     [OPTION_ON] = {"--on", NULL, "HOST COMMAND", true, "run this command there; may be repeated"},
+    [OPTION_EXPLORE] = {"--explore", NULL, "N", false,
+                        "make N runs with other legal timings, and keep a failure"},
     [OPTION_RUNS] = {"--runs", NULL, "N", false, "how many runs to make (default: 1000)"},
     [OPTION_VARY] = {"--vary", NULL, "PATH=V1,V2", true,
                      "do it all for each of these values; may be repeated"},
@@ -85,6 +87,11 @@ const struct command *command_find(const char *name, struct error *error)
     else
         error_input(error, "unknown command \"%s\"; %s", name, suggestion_advice(&suggestion).text);
     return NULL;
+}
+
+const char *option_name(enum option option)
+{
+    return options[option].name;
 }
 
 static bool takes(const struct command *command, uint32_t option)

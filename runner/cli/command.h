@@ -17,6 +17,7 @@ enum exit_status {
 /* The options of all commands. Each command takes a set of them. */
 enum option {
     OPTION_ON, /* two words each time */
+    OPTION_EXPLORE,
     OPTION_RUNS,
     OPTION_VARY,
     OPTION_JOBS,
@@ -83,6 +84,8 @@ extern const size_t command_count;
 
 const struct command *command_find(const char *name, struct error *error);
 void command_print_help(FILE *stream, const struct command *command);
+
+const char *option_name(enum option option);
 
 /* `words` are those after the command's name. */
 bool arguments_parse(struct arguments *arguments, const struct command *command, char *const *words,

@@ -1,4 +1,5 @@
 /* ibtwin exec */
+#include "runner/cli/explore.h"
 #include "runner/cli/run.h"
 #include "runner/cli/shared_options.h"
 #include "runner/host/process/launch.h"
@@ -40,17 +41,33 @@ static const struct command_line *read_commands(const struct word_list *given,
     return lines;
 }
 
+static bool check_options(const struct arguments *arguments, struct error *error)
+{
+    static const enum option of_one_run[] = {OPTION_EXPECT, OPTION_TRACE, OPTION_CONNECTION,
+                                             OPTION_HOST,   OPTION_FROM,  OPTION_UNTIL,
+                                             OPTION_STEPS};
+    bool explores = option_given(arguments, OPTION_EXPLORE);
+    if (!option_given(arguments, OPTION_ON))
+        return error_input(error, "exec needs a command; add --on HOST 'COMMAND', as in --on h0 "
+                                  "ibv_devinfo");
+    if (!explores && option_given(arguments, OPTION_JOBS))
+        return error_input(error, "--jobs shares out the runs of --explore; add --explore N");
+    for (size_t i = 0; explores && i < COUNT_OF(of_one_run); i++)
+        if (option_given(arguments, of_one_run[i]))
+            return error_input(error,
+                               "%s is for one run; leave it out with --explore, and give it "
+                               "when you replay failing.json",
+                               option_name(of_one_run[i]));
+    return true;
+}
+
 static enum exit_status execute(const struct arguments *arguments, struct arena *arena,
                                 struct error *error)
 {
-    if (!launch_is_possible(error))
+    if (!launch_is_possible(error) || !check_options(arguments, error))
         return EXIT_BAD_INPUT;
-    if (!option_given(arguments, OPTION_ON)) {
-        error_input(error, "exec needs a command; add --on HOST 'COMMAND', as in --on h0 "
-                           "ibv_devinfo");
-        return EXIT_BAD_INPUT;
-    }
     struct scenario_changes changes = options_scenario_changes(arguments);
+    changes.has_commands = true;
     struct scenario *scenario = arguments->operand
                                     ? scenario_load(arguments->operand, &changes, error)
                                     : scenario_parse(default_scenario, "exec", &changes, error);
@@ -60,6 +77,8 @@ static enum exit_status execute(const struct arguments *arguments, struct arena 
         scenario_free(scenario);
         return EXIT_BAD_INPUT;
     }
+    if (option_given(arguments, OPTION_EXPLORE))
+        return explore_with_commands(arguments, scenario, lines, arena, error);
     return run_with_commands(arguments, scenario, lines, arena, error);
 }
 
@@ -71,6 +90,7 @@ const struct command exec_command = {
     .details = "Examples:\n"
                "  ibtwin exec --on h0 ibv_rc_pingpong --on h1 'ibv_rc_pingpong h0'\n"
                "  ibtwin exec cluster.json --on h0 ib_read_lat --on h1 'ib_read_lat h0'\n"
+               "  ibtwin exec --on h0 ./mine --on h1 './mine h0' --explore 100\n"
                "\n"
                "Without a scenario there are two hosts, h0 and h1, on one switch. Each command\n"
                "starts when the one before it first blocks, so give servers first. A command may\n"
@@ -78,7 +98,9 @@ const struct command exec_command = {
                "\n"
                "This is no sandbox: the programs run as you, with your files.\n"
                "\n"
-               "The exit status is that of run. A crash or a non-zero exit is the verdict error.\n",
-    .options = RUN_OPTIONS | OPTION_BIT(OPTION_ON),
+               "A crash or a non-zero exit gives the verdict error. The exit status is that of\n"
+               "run or, with --explore, that of explore.\n",
+    .options =
+        RUN_OPTIONS | OPTION_BIT(OPTION_ON) | OPTION_BIT(OPTION_EXPLORE) | OPTION_BIT(OPTION_JOBS),
     .run = execute,
 };

@@ -1,4 +1,6 @@
 /* ibtwin explore */
+#include "runner/cli/explore.h"
+
 #include <inttypes.h>
 
 #include "runner/analysis/explore_notes.h"
@@ -21,6 +23,8 @@ struct search {
     const struct arguments *arguments;
     struct arena *arena;
     struct error *error;
+    struct scenario *given_scenario;  /* until it is the one case */
+    const struct command_line *lines; /* NULL for `explore` */
     uint64_t runs, jobs;
     struct exploration_report report;
     size_t loaded_count;
@@ -34,11 +38,17 @@ struct search {
 static bool load_case(struct search *search)
 {
     struct scenario_changes changes = options_scenario_changes(search->arguments);
-    struct scenario *scenario = vary_load(&search->report.grid, search->loaded_count,
-                                          search->arguments->operand, &changes, search->error);
+    struct scenario *scenario =
+        search->lines ? search->given_scenario
+                      : vary_load(&search->report.grid, search->loaded_count,
+                                  search->arguments->operand, &changes, search->error);
     if (!scenario)
         return false;
-    search->report.cases[search->loaded_count++].explorer = explorer_start(scenario);
+    struct explorer *explorer = &search->report.cases[search->loaded_count++].explorer;
+    *explorer = explorer_start(scenario);
+    explorer->lines = search->lines;
+    explorer->line_count = (uint32_t)search->arguments->options[OPTION_ON].count / 2;
+    search->given_scenario = NULL;
     search->largest_bytes = max_u64(search->largest_bytes, footprint_bytes(footprint_of(scenario)));
     struct world *world = world_create(scenario, search->error);
     bool is_sound = world != NULL;
@@ -53,8 +63,9 @@ static bool prepare(struct search *search)
     const struct word_list *varied = &arguments->options[OPTION_VARY];
     struct exploration_report *report = &search->report;
     struct error *error = search->error;
-    if (!options_read_count(option_value(arguments, OPTION_RUNS), MAX_RUNS, &search->runs, error))
-        return error_at(error, "--runs");
+    enum option runs = search->lines ? OPTION_EXPLORE : OPTION_RUNS;
+    if (!options_read_count(option_value(arguments, runs), MAX_RUNS, &search->runs, error))
+        return error_at(error, "%s", option_name(runs));
     if (!options_read_count(option_value(arguments, OPTION_JOBS), MAX_WORKERS, &search->jobs,
                             error))
         return error_at(error, "--jobs");
@@ -175,12 +186,15 @@ static enum exit_status conclude(const struct search *search)
     return search->failures ? EXIT_NOT_PASSED : EXIT_PASSED;
 }
 
-static enum exit_status explore(const struct arguments *arguments, struct arena *arena,
-                                struct error *error)
+enum exit_status explore_with_commands(const struct arguments *arguments, struct scenario *scenario,
+                                       const struct command_line *lines, struct arena *arena,
+                                       struct error *error)
 {
     struct search search = {.arguments = arguments,
                             .arena = arena,
                             .error = error,
+                            .given_scenario = scenario,
+                            .lines = lines,
                             .runs = USUAL_RUNS,
                             .jobs = workers_usual_count(),
                             .progress = progress_start(!option_given(arguments, OPTION_QUIET))};
@@ -198,7 +212,14 @@ static enum exit_status explore(const struct arguments *arguments, struct arena 
         explorer_release(&search.report.cases[i].explorer);
         scenario_free(search.report.cases[i].explorer.scenario);
     }
+    scenario_free(search.given_scenario);
     return status;
+}
+
+static enum exit_status explore(const struct arguments *arguments, struct arena *arena,
+                                struct error *error)
+{
+    return explore_with_commands(arguments, NULL, NULL, arena, error);
 }
 
 const struct command explore_command = {

@@ -1,8 +1,6 @@
 #include "runner/cli/live_output.h"
 
-#include <string.h>
-
-#include "runner/report/plain_text.h"
+#include "runner/report/process_text.h"
 
 /* A longer line is shown in pieces. */
 enum {
@@ -11,7 +9,7 @@ enum {
 
 struct unfinished_line {
     size_t count;
-    char bytes[LINE_BYTES + 1];
+    char bytes[LINE_BYTES];
 };
 
 struct live_output {
@@ -30,22 +28,9 @@ struct live_output *live_output_create(const struct command_line *lines, uint32_
     return output && output->unfinished ? output : NULL;
 }
 
-/* Tabs stay, since tables are made of them and they can hide nothing. */
 static void show_line(FILE *stream, const char *host, struct unfinished_line *line)
 {
-    plain_text_print(stream, host);
-    fputs(line->count ? "| " : "|", stream);
-    line->bytes[line->count] = '\0';
-    for (size_t at = 0; at < line->count;) {
-        const char *text = line->bytes + at;
-        size_t length = *text == '\t' ? 1 : *text ? plain_text_printable_bytes(text) : 0;
-        if (length)
-            fwrite(text, 1, length, stream);
-        else
-            fprintf(stream, "\\x%02x", (uint8_t)*text);
-        at += length ? length : 1;
-    }
-    fputc('\n', stream);
+    process_print_line(stream, host, line->bytes, line->count);
     line->count = 0;
 }
 

@@ -315,7 +315,7 @@ void program_run(struct ibtwin_program *program)
     program->has_returned = true;
     if (program->is_cancelled)
         return;
-    program->cluster->results.finished_programs++;
+    program->cluster->results.finished_programs += !program->thread;
     finish(program);
 }
 

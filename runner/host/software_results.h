@@ -56,19 +56,32 @@ enum process_outcome {
     PROCESS_HOST_KILLED,
 };
 
+enum {
+    OUTPUT_TAIL_BYTES = 2048
+};
+
+/* The last that was written to a stream. */
+struct output_tail {
+    char bytes[OUTPUT_TAIL_BYTES];
+    size_t count;
+    bool is_cut;
+};
+
 /* One for each command of `ibtwin exec`. */
 struct process_result {
     const char *name, *command;
     uint32_t host;
     enum process_outcome outcome;
-    int32_t status;            /* of its exit, or the number of the signal */
-    uint64_t start_ps, end_ps; /* the first is TIME_NEVER until it starts */
+    int32_t status;              /* of its exit, or the number of the signal */
+    uint64_t start_ps, end_ps;   /* the first is TIME_NEVER until it starts */
+    struct output_tail tails[2]; /* of standard output and error */
 };
 
 struct software_results {
     struct process_result *processes;
     uint32_t process_count;
-    uint32_t program_count, finished_programs;
+    uint32_t program_count;
+    uint32_t finished_programs; /* not counting the threads of real processes */
     uint64_t completions, failed_completions;
     struct host_result *hosts; /* one for each */
     struct measure_result *measures;

@@ -4,6 +4,7 @@
 
 #include "runner/report/exploration.h"
 #include "runner/report/plain_text.h"
+#include "runner/report/process_text.h"
 #include "runner/report/terminal.h"
 
 static void print_outcome(FILE *stream, const struct exploration *found)
@@ -71,20 +72,38 @@ static void print_shrinking(FILE *stream, const struct explored_case *explored)
     fputs(":\n\n", stream);
 }
 
-/* As one word of a shell's command line. */
-static void print_path(FILE *stream, const char *folder, const char *name)
+/* The two texts joined, as one word of a shell's command line. */
+static void print_word(FILE *stream, const char *text, const char *plain_end)
 {
     static const char plain[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/";
-    const char *quote = folder[strspn(folder, plain)] ? "'" : "";
-    fprintf(stream, "%s%s", *folder == '-' ? "./" : "", quote);
-    for (const char *rest = folder; *rest;) {
+    const char *quote = text[strspn(text, plain)] ? "'" : "";
+    fputs(quote, stream);
+    for (const char *rest = text; *rest;) {
         char part[FILENAME_MAX];
         snprintf(part, sizeof part, "%.*s", (int)strcspn(rest, "'"), rest);
         plain_text_print(stream, *part ? part : "'\\''");
         rest += max_u64(strlen(part), 1);
     }
-    fprintf(stream, "%s%s%s\n", folder[strlen(folder) - 1] == '/' ? "" : "/", name, quote);
+    fprintf(stream, "%s%s", plain_end, quote);
+}
+
+static void print_replay(FILE *stream, const char *folder, const struct explored_case *failing)
+{
+    const struct explorer *explorer = &failing->explorer;
+    char end[FILENAME_MAX];
+    snprintf(end, sizeof end, "%s%s", folder[strlen(folder) - 1] == '/' ? "" : "/",
+             failing->file_name);
+    fprintf(stream, "\nReplay it with: ibtwin %s %s", explorer->line_count ? "exec" : "run",
+            *folder == '-' ? "./" : "");
+    print_word(stream, folder, end);
+    for (uint32_t i = 0; i < explorer->line_count; i++) {
+        fputs(" --on ", stream);
+        print_word(stream, explorer->lines[i].host_name, "");
+        fputc(' ', stream);
+        print_word(stream, explorer->lines[i].text, "");
+    }
+    fputc('\n', stream);
 }
 
 void exploration_print(FILE *stream, const struct exploration_report *report)
@@ -106,7 +125,10 @@ void exploration_print(FILE *stream, const struct exploration_report *report)
         return;
     fputs(report->grid.axis_count ? "\n" : "", stream);
     print_shrinking(stream, failing);
-    terminal_print_results(stream, failing->explorer.results);
-    fputs("\nReplay it with: ibtwin run ", stream);
-    print_path(stream, report->folder, failing->file_name);
+    const struct explorer *explorer = &failing->explorer;
+    for (uint32_t i = 0; i < explorer->line_count; i++)
+        process_print_tail(stream, explorer->lines[i].host_name,
+                           &explorer->results->software->processes[i]);
+    terminal_print_results(stream, explorer->results);
+    print_replay(stream, report->folder, failing);
 }

@@ -114,16 +114,9 @@ static bool open_traces(struct report *report, struct error *error)
     return output_files_open(&report->outputs, report->folder, error);
 }
 
-struct report *report_begin(const struct scenario *scenario, const char *folder, uint32_t traces,
-                            bool has_programs, bool has_page, struct error *error)
-{
-    return report_begin_with(scenario, &(struct software_results){.program_count = has_programs},
-                             folder, traces, has_page, error);
-}
-
-struct report *report_begin_with(const struct scenario *scenario,
-                                 const struct software_results *software, const char *folder,
-                                 uint32_t traces, bool has_page, struct error *error)
+struct report *report_begin(const struct scenario *scenario,
+                            const struct software_results *software, const char *folder,
+                            uint32_t traces, bool has_page, struct error *error)
 {
     struct report *report = calloc(1, sizeof *report);
     if (!report) {

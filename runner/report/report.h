@@ -19,15 +19,12 @@ extern const char *const trace_kind_names[TRACE_KIND_COUNT];
 struct report;
 
 /*
- * Before the run, so that a folder that cannot be written costs no simulation. `has_programs`
- * counts C functions too, and asks for completions.csv.
+ * Before the run, so that a folder that cannot be written costs no simulation. `software` says
+ * whether there are programs, for completions.csv, and processes, for their output.
  */
-struct report *report_begin(const struct scenario *scenario, const char *folder, uint32_t traces,
-                            bool has_programs, bool has_page, struct error *error);
-/* The same for a world's software, whose real processes get files for their output. */
-struct report *report_begin_with(const struct scenario *scenario,
-                                 const struct software_results *software, const char *folder,
-                                 uint32_t traces, bool has_page, struct error *error);
+struct report *report_begin(const struct scenario *scenario,
+                            const struct software_results *software, const char *folder,
+                            uint32_t traces, bool has_page, struct error *error);
 
 /* Before report_hooks(). With `tries_ladder`, a small run gets a ladder even if none was asked for.
  */

@@ -32,6 +32,8 @@ void summary_add_findings(struct branch root, const struct findings *findings)
 const struct stall *reported_stall(const struct results *results)
 {
     bool is_stalled = results->verdict == VERDICT_DEADLOCK || results->verdict == VERDICT_LIVELOCK;
+    /* The peers of a process that has failed. */
+    is_stalled |= results->verdict == VERDICT_ERROR && results->stall.waiter_count;
     return is_stalled ? &results->stall : NULL;
 }
 

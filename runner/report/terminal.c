@@ -7,6 +7,7 @@
 #include "runner/report/figure.h"
 #include "runner/report/health_text.h"
 #include "runner/report/plain_text.h"
+#include "runner/report/process_text.h"
 #include "runner/report/summary.h"
 #include "runner/report/text_table.h"
 #include "runner/world/routes.h"
@@ -30,13 +31,20 @@ static void print_message_count(FILE *stream, const struct results *results)
 
 void terminal_print_verdict(FILE *stream, const struct results *results)
 {
-    uint32_t programs = results->software->program_count;
+    const struct software_results *software = results->software;
+    uint32_t commands = software->process_count, ended = 0;
+    uint32_t programs = commands ? results->scenario->program_count : software->program_count;
     bool has_traffic = results->scenario->traffic_count > 0;
     fprintf(stream, "%s: ", verdict_name(results->verdict));
-    if (!programs && !has_traffic) {
+    if (!programs && !has_traffic && !commands) {
         fputs("nothing to do, since the scenario has no traffic and no programs\n", stream);
         return;
     }
+    for (uint32_t i = 0; i < commands; i++)
+        ended += software->processes[i].outcome > PROCESS_RUNNING;
+    if (commands)
+        fprintf(stream, "%" PRIu32 " of %" PRIu32 " command%s ended%s", ended, commands,
+                plural(commands, "s"), programs || has_traffic ? ", " : "");
     if (programs)
         fprintf(stream, "%" PRIu32 " of %" PRIu32 " program%s finished%s",
                 results->software->finished_programs, programs, plural(programs, "s"),
@@ -201,6 +209,20 @@ static const char *name_of(const struct results *results, uint32_t host)
     return results->scenario->topology.nodes[host].name;
 }
 
+static void print_processes(FILE *stream, const struct software_results *software)
+{
+    struct short_list list = {stream, "Commands", 0};
+    for (uint32_t i = 0; i < software->process_count; i++) {
+        const struct process_result *process = &software->processes[i];
+        struct outcome_text outcome = process_outcome_text(process);
+        struct time_text time = time_text(process->end_ps);
+        list_add(&list, (const char *const[]){process->name, " ", outcome.text,
+                                              process->outcome > PROCESS_RUNNING ? " at " : NULL,
+                                              time.text, NULL});
+    }
+    list_end(&list);
+}
+
 static void print_broken_qps(FILE *stream, const struct results *results)
 {
     struct short_list list = {stream, "QPs in error", 0};
@@ -263,6 +285,7 @@ void terminal_print_results(FILE *stream, const struct results *results)
     print_traffic(stream, results);
     answers_print(stream, results);
     print_measures(stream, results->software->measures);
+    print_processes(stream, results->software);
     print_broken_qps(stream, results);
     print_events(stream, results);
     print_variables(stream, results);

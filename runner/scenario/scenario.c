@@ -148,6 +148,7 @@ static bool read_document(struct reader *reader, const struct source *source,
         return false;
     scenario->document->wrapped = source->wrapped;
     scenario->document->skips_tables = changes->skips_tables;
+    scenario->document->has_commands = changes->has_commands;
     scenario->document->resolved = read_section(reader, &scenario_section, &root, scenario);
     /* Its path would lead nowhere from the result folder. */
     cJSON_DetachItemFromObjectCaseSensitive(scenario->document->resolved, "$schema");

@@ -15,6 +15,7 @@ struct scenario_changes {
     const char *seed;
     const char *expect_file; /* in place of the scenario's own `expect` */
     bool skips_tables;       /* topology.tables is not read, since the caller has other routes */
+    bool has_commands;       /* `choices` may name their threads and QPs, which are yet to come */
 };
 
 /* These return NULL on an error, which names the file, the line or path, the value and remedy. */

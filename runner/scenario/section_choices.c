@@ -56,11 +56,13 @@ static bool check_choice(struct reader *reader, const struct item *item, void *t
         return false;
     bool is_program = choice->kind == CHOICE_PROCESSOR;
     struct suggestion suggestion = {.wanted = choice->subject};
-    if (!host_has_subject(reader->scenario, host, is_program, &suggestion))
+    if (!reader->scenario->document->has_commands &&
+        !host_has_subject(reader->scenario, host, is_program, &suggestion))
         return REFUSE(reader, &of, "%s is not a %s of %s; %s", json_quote(choice->subject).text,
                       is_program ? "program" : "connection", json_quote(choice->host).text,
                       suggestion.count ? suggestion_advice(&suggestion).text
-                                       : "it has none, so name another host");
+                                       : "it has none, so name another host or, if exec wrote this "
+                                         "file, replay it with ibtwin exec");
     if (choice->first_line && !choice->line_count)
         return REFUSE(reader, &first_line, "got %u without a number of lines; add line_count",
                       choice->first_line);

@@ -20,7 +20,7 @@ struct scenario_document {
     struct attachment files[ATTACHED_COUNT]; /* one that is absent has no name */
     struct departure *first_departure, *last_departure;
     const struct text_file *wrapped; /* while reading: a topology given in place of a scenario */
-    bool skips_tables;
+    bool skips_tables, has_commands;
     struct hca_profile hca; /* of the hosts that `hosts` does not name */
     struct name_index traffic_names;
     uint64_t connection_count;

@@ -168,6 +168,22 @@ struct world *world_create(const struct scenario *scenario, struct error *error)
     return world_create_with(scenario, NULL, 0, error);
 }
 
+struct world *world_create_for_commands(const struct scenario *scenario,
+                                        const struct command_line *lines, uint32_t line_count,
+                                        struct launch **launch, struct error *error)
+{
+    if (!line_count)
+        return world_create(scenario, error);
+    *launch = launch_create(lines, line_count, error);
+    struct world *world =
+        *launch ? world_create_with(scenario, launch_programs(*launch), line_count, error) : NULL;
+    if (!world || launch_join(*launch, &world->cluster))
+        return world;
+    world_free(world);
+    error_out_of_memory(error);
+    return NULL;
+}
+
 void world_free(struct world *world)
 {
     if (!world)

@@ -7,6 +7,7 @@
 #include "model/trace.h"
 #include "model/verdict.h"
 #include "runner/host/manager.h"
+#include "runner/host/process/launch.h"
 #include "runner/host/program.h"
 #include "runner/host/traffic_results.h"
 #include "runner/scenario/description.h"
@@ -60,6 +61,13 @@ struct world *world_create(const struct scenario *scenario, struct error *error)
 struct world *world_create_with(const struct scenario *scenario,
                                 const struct program_spec *programs, size_t program_count,
                                 struct error *error);
+/*
+ * The same with real processes, if there are any lines. Whatever it leaves in `launch` is the
+ * caller's, to finish after the run and to free after the world.
+ */
+struct world *world_create_for_commands(const struct scenario *scenario,
+                                        const struct command_line *lines, uint32_t line_count,
+                                        struct launch **launch, struct error *error);
 
 /*
  * Runs to the end, once. The results belong to the world. Returns NULL if memory ran out, or,

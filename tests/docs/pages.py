@@ -13,6 +13,7 @@
 import argparse
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -51,6 +52,11 @@ def commands(block: str) -> Iterator[str]:
             yield settings + line
 
 
+def lacks_programs(command: str) -> bool:
+    """Whether it gives `exec` a program that a reader would have to install."""
+    return any(not shutil.which(name) for name in re.findall(r"--on \S+ '?(\w+)", command))
+
+
 def check_quotation(quotation: str, output: str) -> None:
     lines = iter(output.splitlines())
     for quoted in quotation.splitlines():
@@ -80,6 +86,7 @@ class Reader:
         (folder / "build").mkdir()
         (folder / "build/ibtwin").symlink_to(program)
         (folder / "scenarios").symlink_to(ROOT / "scenarios")
+        (folder / "docs").symlink_to(ROOT / "docs")
 
     def run(self, command: str, status: int) -> str:
         path = f"{self.folder / 'build'}{os.pathsep}{os.environ['PATH']}"
@@ -95,6 +102,9 @@ class Reader:
     def follow(self, block: str) -> None:
         self.output = ""
         for command in commands(block):
+            if lacks_programs(command):
+                print(f"SKIPPED, for want of its programs: {command}")
+                continue
             for name, maker in READERS_FILES.items():
                 if name in command and not (self.folder / name).exists():
                     self.run(f"{maker} > {name}", 0)

@@ -103,12 +103,26 @@ static void give_turn(struct process_thread *thread, int64_t result, const struc
     futex_wake(&mapping->turns[thread->slot]);
 }
 
+/* Nothing is at address 0, so any other error means that no address will do. */
+static void check_reach(struct process_thread *thread)
+{
+    char byte;
+    if (process_read(thread->process, 0, &byte, 1) || (errno != EPERM && errno != ENOSYS))
+        return;
+    error_machine(&thread->process->command->launch->failure,
+                  "cannot reach the memory of %s: process_vm_readv: %s; set "
+                  "kernel.yama.ptrace_scope to 0 or 1, or give the container SYS_PTRACE",
+                  thread->process->name, strerror(errno));
+    launch_abandon(thread->program);
+}
+
 /* execve() has ended every other thread. */
 static void attach(struct process_thread *thread)
 {
     struct process *process = thread->process;
     if (!process->is_attached) {
         process->is_attached = true;
+        check_reach(thread);
         return;
     }
     for (struct process_thread *other = process->threads; other; other = other->next)

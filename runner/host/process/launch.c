@@ -175,9 +175,20 @@ bool launch_join(struct launch *launch, struct cluster *cluster)
     return true;
 }
 
+static void keep_tail(struct output_tail *tail, const char *bytes, size_t count)
+{
+    size_t added = min_u64(count, sizeof tail->bytes);
+    size_t kept = min_u64(tail->count, sizeof tail->bytes - added);
+    tail->is_cut |= added < count || kept < tail->count;
+    memmove(tail->bytes, tail->bytes + tail->count - kept, kept);
+    memcpy(tail->bytes + kept, bytes + count - added, added);
+    tail->count = kept + added;
+}
+
 static void pass_on(const struct launched *command, bool is_error, const char *bytes, size_t count)
 {
     const struct trace_hooks *hooks = command->launch->cluster->hooks;
+    keep_tail(&command->result->tails[is_error], bytes, count);
     if (hooks->output)
         hooks->output(hooks->context, &(struct output_record){command->index, command->line->host,
                                                               is_error, bytes, count});

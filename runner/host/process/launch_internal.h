@@ -55,6 +55,8 @@ void thread_end(struct process_thread *thread);
 /* The real process has gone. */
 void process_lose(struct process *process, int32_t wait_status);
 
+/* Ends the run, once `failure` has been set. */
+void launch_abandon(struct ibtwin_program *program);
 /* The function of a command's program. */
 void launched_run(struct ibtwin_program *program, void *command);
 /* One of its threads is about to block, or has ended. */

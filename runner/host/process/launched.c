@@ -81,6 +81,13 @@ static bool await_start(struct ibtwin_program *program, struct launched *earlier
     return program_wait(program, wait) != IBTWIN_ECANCELED;
 }
 
+void launch_abandon(struct ibtwin_program *program)
+{
+    /* That is how a world stops without results. launch_finish() gives the true cause. */
+    kernel_run_out_of_memory(program->cluster->kernel);
+    program_end_run(program);
+}
+
 void launched_run(struct ibtwin_program *program, void *argument)
 {
     struct launched *command = argument;
@@ -100,8 +107,7 @@ void launched_run(struct ibtwin_program *program, void *argument)
                       "cannot start %s: %s; give fewer commands, or raise "
                       "ulimit -u",
                       program->spec.name, strerror(errno));
-        kernel_run_out_of_memory(launch->cluster->kernel);
-        program_end_run(program);
+        launch_abandon(program);
         return;
     }
     process->real_pid = pid;

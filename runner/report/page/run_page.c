@@ -5,6 +5,7 @@
 #include "runner/report/ladder.h"
 #include "runner/report/page/page.h"
 #include "runner/report/page/sections.h"
+#include "runner/report/process_text.h"
 #include "runner/report/terminal.h"
 
 enum {
@@ -83,6 +84,27 @@ static void write_findings(struct html *html, const struct findings *findings)
     html_end_section(html);
 }
 
+static void print_tail(FILE *stream, const void *process)
+{
+    process_print_tail(stream, NULL, process);
+}
+
+static void write_processes(struct html *html, const struct software_results *software)
+{
+    if (!software->process_count)
+        return;
+    html_begin_section(html, "processes", "Commands");
+    for (uint32_t i = 0; i < software->process_count; i++) {
+        const struct process_result *process = &software->processes[i];
+        markup_format(html->stream, "<h3>%s %s", process->name, process_outcome_text(process).text);
+        if (process->outcome > PROCESS_RUNNING)
+            markup_format(html->stream, " at %s", time_text(process->end_ps).text);
+        markup_format(html->stream, "</h3>\n<p><code>%s</code></p>\n", process->command);
+        html_quote(html, "<pre>", print_tail, process, "</pre>\n");
+    }
+    html_end_section(html);
+}
+
 static void write_ladder(struct html *html, const struct ladder *ladder)
 {
     if (!ladder_step_count(ladder))
@@ -107,6 +129,7 @@ bool page_write_run(FILE *stream, const struct finished_run *run)
     write_verdict(&html, run);
     write_findings(&html, &results->findings);
     section_stall(&html, results);
+    write_processes(&html, results->software);
     section_limits(&html, results);
     section_over_time(&html, results);
     section_topology(&html, run);

@@ -8,7 +8,7 @@ find_program(SYSTEM_PYTHON python3 HINTS /usr/bin)
 
 add_custom_target(preload_programs)
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-foreach(source ${sources})
+foreach(source ${sources} ${PROJECT_SOURCE_DIR}/docs/lessons/mailbox.c)
   get_filename_component(name ${source} NAME_WE)
   add_executable(preload_${name} ${source})
   leave_unsanitized(preload_${name})
