@@ -1,4 +1,7 @@
 /* ibtwin exec */
+#include <string.h>
+#include <unistd.h>
+
 #include "runner/cli/explore.h"
 #include "runner/cli/run.h"
 #include "runner/cli/shared_options.h"
@@ -50,6 +53,12 @@ static bool check_options(const struct arguments *arguments, struct error *error
     if (!option_given(arguments, OPTION_ON))
         return error_input(error, "exec needs a command; add --on HOST 'COMMAND', as in --on h0 "
                                   "ibv_devinfo");
+    const char *file = arguments->operand;
+    if (file && !strpbrk(file, "./") && access(file, F_OK) != 0)
+        return error_input(
+            error,
+            "there is no scenario %s; if that is an argument, put the whole command in quotes",
+            json_quote(file).text);
     if (!explores && option_given(arguments, OPTION_JOBS))
         return error_input(error, "--jobs shares out the runs of --explore; add --explore N");
     for (size_t i = 0; explores && i < COUNT_OF(of_one_run); i++)

@@ -5,11 +5,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <time.h>
 
 #include "runner/preload/hand_over.h"
 
@@ -27,7 +29,9 @@ static _Thread_local struct {
 /* Gives a negated errno, and leaves the program's alone. */
 static int64_t kernel_call(int64_t number, uint64_t first, uint64_t second, uint64_t third)
 {
-    register uint64_t fourth __asm__("r10") = 0;
+    /* Only a futex wait takes a fourth argument. */
+    static const struct timespec patience = {.tv_sec = 1};
+    register const struct timespec *fourth __asm__("r10") = &patience;
     __asm__ volatile("syscall"
                      : "+a"(number)
                      : "D"(first), "S"(second), "d"(third), "r"(fourth)
@@ -43,8 +47,11 @@ void *real_symbol(const char *name)
 static void await_turn(void)
 {
     _Atomic uint32_t *turn = &mapping->turns[self.slot];
+    /* The keeper kills us when the simulator has gone, unless both were killed at once. */
     while (!atomic_exchange(turn, 0))
-        kernel_call(SYS_futex, (uintptr_t)turn, FUTEX_WAIT, 0);
+        if (kernel_call(SYS_futex, (uintptr_t)turn, FUTEX_WAIT, 0) == -ETIMEDOUT &&
+            kernel_call(SYS_kill, (uint64_t)mapping->simulator_pid, 0, 0) == -ESRCH)
+            kernel_call(SYS_kill, (uint64_t)kernel_call(SYS_getpid, 0, 0, 0), SIGKILL, 0);
 }
 
 static void ring_bell(void)

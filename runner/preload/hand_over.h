@@ -19,6 +19,7 @@ enum {
 
 struct mapping {
     uint32_t version;
+    int32_t simulator_pid;
     _Atomic uint32_t bell; /* the simulator's futex */
     /* Whose turn it is. That is how a program finds its slot after execve(). */
     _Atomic int32_t running_pid;

@@ -60,6 +60,7 @@ static bool create_mapping(struct launch *launch)
         return false;
     launch->mapping = mapped;
     launch->mapping->version = MAPPING_VERSION;
+    launch->mapping->simulator_pid = getpid();
     return true;
 }
 
