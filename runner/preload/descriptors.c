@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "runner/preload/hand_over.h"
 #include "runner/preload/message_sockets.h"
 #include "runner/preload/stand_in.h"
 
@@ -94,13 +95,13 @@ bool descriptor_is_pipe(int fd)
     int saved_errno = errno;
     bool is_open = is_simulated() && !descriptor_is_simulated(fd) && fstat(fd, &status) == 0;
     errno = saved_errno;
-    return is_open &&
+    return is_open && !(status.st_mode & OUTPUT_PIPE_MARK) &&
            (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) || !(status.st_mode & S_IFMT));
 }
 
-void pipes_stir(const char *name)
+void pipes_stir(void)
 {
-    descriptor_call(name, DESCRIPTOR_STIR, (struct descriptor_request){0});
+    descriptor_call("pipe", DESCRIPTOR_STIR, (struct descriptor_request){0});
 }
 
 /* For a number whose placeholder has gone. */
@@ -145,7 +146,7 @@ STAND_IN int close(int fd)
     forget(__func__, fd);
     int result = REAL(close)(fd);
     if (is_pipe)
-        pipes_stir(__func__);
+        pipes_stir();
     return result;
 }
 
@@ -156,7 +157,7 @@ STAND_IN int close_range(unsigned first, unsigned last, int flags)
     for (unsigned fd = first; fd <= last && fd < kind_count; fd++)
         forget(__func__, (int)fd);
     int result = REAL(close_range)(first, last, flags);
-    pipes_stir(__func__);
+    pipes_stir();
     return result;
 }
 
@@ -190,7 +191,7 @@ STAND_IN int dup3(int fd, int copy, int flags)
     bool replaces_pipe = descriptor_is_pipe(copy);
     int result = note_copy(__func__, fd, REAL(dup3)(fd, copy, flags));
     if (replaces_pipe)
-        pipes_stir(__func__);
+        pipes_stir();
     return result;
 }
 

@@ -28,7 +28,7 @@ int64_t descriptor_call(const char *name, enum descriptor_operation operation,
 /* A real pipe, eventfd or the like, on which one simulated thread may wait for another. */
 bool descriptor_is_pipe(int fd);
 /* Has those that wait on such look again. */
-void pipes_stir(const char *name);
+void pipes_stir(void);
 
 /* read() and write(), under the name by which the program called them. */
 ssize_t descriptor_read(const char *name, int fd, void *into, size_t bytes);

@@ -9,6 +9,12 @@
 /* Its value is the path of the mapping. A program that execve() starts needs it, and LD_PRELOAD. */
 #define MAPPING_VARIABLE "IBTWIN_MAPPING"
 
+/*
+ * In the mode of the pipes that take a command's output. Those drain by the wall clock, so a writer
+ * really blocks on one: to yield whenever it was full would make runs differ.
+ */
+#define OUTPUT_PIPE_MARK S_ISVTX
+
 enum {
     MAPPING_VERSION = 1,
     THREAD_SLOTS = 4096,

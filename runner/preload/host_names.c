@@ -92,7 +92,8 @@ STAND_IN int getaddrinfo(const char *host, const char *service, const struct add
                      ? "::1"
                      : inet_ntop(AF_INET, &(in_addr_t){htonl(entry.ip)}, text, sizeof text);
     int error = list_results(number, service, hints, results);
-    if (!error && hints.ai_flags & AI_CANONNAME && !((*results)->ai_canonname = strdup(host))) {
+    if (*results && host && hints.ai_flags & AI_CANONNAME &&
+        !((*results)->ai_canonname = strdup(host))) {
         freeaddrinfo(*results);
         return EAI_MEMORY;
     }

@@ -280,7 +280,7 @@ STAND_IN int epoll_ctl(int epoll_fd, int operation, int fd, struct epoll_event *
     if (!descriptor_is_simulated(fd)) {
         int result = REAL(epoll_ctl)(epoll_fd, operation, fd, event);
         if (result == 0 && is_simulated())
-            pipes_stir(__func__);
+            pipes_stir();
         return result;
     }
     if (!event && operation != EPOLL_CTL_DEL)

@@ -42,13 +42,13 @@ static bool await_pipe(const char *name, int fd, short event)
 }
 
 /* Takes what a real call on a pipe gave. */
-static ssize_t after_pipe(const char *name, ssize_t result)
+static ssize_t after_pipe(ssize_t result)
 {
     bool found_nothing = result < 0 && errno == EAGAIN;
     if (found_nothing)
         pay_for_nothing();
     if (found_nothing || result > 0)
-        pipes_stir(name);
+        pipes_stir();
     return result;
 }
 
@@ -58,7 +58,7 @@ ssize_t descriptor_read(const char *name, int fd, void *into, size_t bytes)
         return transfer(name, DESCRIPTOR_READ, fd, into, bytes);
     if (!bytes || !descriptor_is_pipe(fd))
         return REAL(read)(fd, into, bytes);
-    return await_pipe(name, fd, POLLIN) ? after_pipe(name, REAL(read)(fd, into, bytes)) : -1;
+    return await_pipe(name, fd, POLLIN) ? after_pipe(REAL(read)(fd, into, bytes)) : -1;
 }
 
 /* POLLOUT promises room for PIPE_BUF bytes and no more. */
@@ -73,7 +73,7 @@ static ssize_t write_pipe(const char *name, int fd, const char *from, size_t byt
             done += result > 0 ? (size_t)result : 0;
         } while (result > 0 && done < bytes &&
                  REAL(poll)(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, 0) > 0);
-        if (after_pipe(name, result) <= 0)
+        if (after_pipe(result) <= 0)
             break;
     }
     return done ? (ssize_t)done : -1;
@@ -86,7 +86,7 @@ ssize_t descriptor_write(const char *name, int fd, const void *from, size_t byte
     if (!bytes || !descriptor_is_pipe(fd))
         return REAL(write)(fd, from, bytes);
     return descriptor_may_block(fd) ? write_pipe(name, fd, from, bytes)
-                                    : after_pipe(name, REAL(write)(fd, from, bytes));
+                                    : after_pipe(REAL(write)(fd, from, bytes));
 }
 
 STAND_IN ssize_t read(int fd, void *into, size_t bytes)

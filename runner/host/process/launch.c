@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "runner/host/process/launch_internal.h"
@@ -94,6 +95,7 @@ static bool prepare_command(struct launch *launch, const struct command_line *li
         job->outputs[i] = ends[1];
         fcntl(ends[0], F_SETFL, O_NONBLOCK);
         fcntl(ends[0], F_SETPIPE_SZ, PIPE_BYTES);
+        fchmod(ends[0], S_IRUSR | S_IWUSR | OUTPUT_PIPE_MARK);
     }
     const char *mapping_path = path_of_fd(launch, launch->mapping_fd);
     if (mapping_path)

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 
 #include "runner/host/process/launch_internal.h"
+#include "runner/host/process/socket.h"
 
 /* A command that computes for this long without blocking holds up the next one no longer. */
 #define LONGEST_HEAD_START_PS (2 * PS_PER_S)
@@ -141,6 +142,7 @@ void launch_kill_host(struct launch *launch, const struct host *host)
     for (struct process *process = launch->first; process; process = process->next)
         if (process->host == host)
             process_kill(process, SIGKILL);
+    sockets_lose_host(host);
     for (uint32_t i = 0; i < launch->count; i++) {
         struct launched *command = &launch->commands[i];
         if (command->line->host != host->index || is_over(command))

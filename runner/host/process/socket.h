@@ -98,6 +98,7 @@ void socket_consume(struct socket *socket, size_t bytes);
 void socket_shut_writing(struct socket *socket);
 void socket_turn_away_callers(struct socket *listener);
 void socket_close(struct socket *socket);
+void sockets_lose_host(const struct host *host); /* which has been killed */
 void socket_changed(struct socket *socket);
 /* SOCKET_MAX_DATAGRAM_BYTES that anyone may use until it blocks. */
 uint8_t *socket_scratch(const struct socket *socket);

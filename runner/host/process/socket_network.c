@@ -458,7 +458,7 @@ void socket_consume(struct socket *socket, size_t bytes)
 {
     byte_queue_drop(&socket->inbox, &network_of(socket)->chunks, bytes);
     socket->arrived_bytes -= bytes;
-    if (socket->peer && socket->peer->is_short_of_room) {
+    if (socket->peer && socket->peer->is_short_of_room && socket_room_bytes(socket->peer)) {
         socket->peer->is_short_of_room = false;
         socket_changed(socket->peer);
     }
@@ -471,21 +471,33 @@ void socket_shut_writing(struct socket *socket)
     socket->is_write_shut = true;
 }
 
-static void tell_peer_of_close(struct socket *socket)
+/* Its peers learn of that only from keep-alive probes, or from a window that never opens. */
+void sockets_lose_host(const struct host *host)
 {
-    struct socket *peer = socket->peer;
-    const struct socket_options *options = &peer->options;
-    if (socket->host->is_dead) {
+    if (!host->cluster->side_network)
+        return;
+    for (struct socket *socket = ports_of(host)->bound; socket; socket = socket->next_bound) {
+        struct socket *peer = socket->peer;
+        if (!peer || peer->state != SOCKET_CONNECTED || peer->host->is_dead)
+            continue;
+        const struct socket_options *options = &peer->options;
         uint64_t patience_s = (uint64_t)options->keep_idle_s +
                               (uint64_t)options->keep_interval_s * (uint64_t)options->keep_count;
         if (options->keeps_alive)
             set_timer(peer, min_u64(patience_s, TIME_MAX_PS / PS_PER_S) * PS_PER_S);
-    } else if (socket->arrived_bytes ||
-               (socket->options.linger.l_onoff && !socket->options.linger.l_linger)) {
-        post(PARCEL_RESET, peer, 0);
-    } else {
-        socket_shut_writing(socket);
+        if (!socket_room_bytes(peer))
+            set_timer(peer, RESEND_PATIENCE_PS);
     }
+}
+
+static void tell_peer_of_close(struct socket *socket)
+{
+    struct socket *peer = socket->peer;
+    const struct linger *linger = &socket->options.linger;
+    if (socket->arrived_bytes || (linger->l_onoff && !linger->l_linger))
+        post(PARCEL_RESET, peer, 0);
+    else
+        socket_shut_writing(socket);
     if (socket->family == AF_UNIX) {
         peer->is_write_shut = true;
         socket_changed(peer);
