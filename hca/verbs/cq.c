@@ -31,6 +31,15 @@ enum ibtwin_status verbs_create_cq(struct verbs_call *call, uint32_t cqe,
     return IBTWIN_OK;
 }
 
+enum ibtwin_status verbs_resize_cq(struct verbs_call *call, struct ibtwin_cq *cq, uint32_t cqe)
+{
+    TRY(object_check(call, cq, "CQ"));
+    TRY(check_limit(call, "the CQ's size", cqe, max_u64(cq->count, 1),
+                    call->device->hca->profile->max_cqe));
+    cq->capacity = cqe;
+    return IBTWIN_OK;
+}
+
 enum ibtwin_status verbs_destroy_cq(struct verbs_call *call, struct ibtwin_cq *cq)
 {
     TRY(object_destroy(call, cq, "CQ", "queues of QPs"));

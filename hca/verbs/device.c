@@ -18,7 +18,7 @@ void verbs_commons_free(struct verbs_commons *commons)
 void verbs_device_init(struct verbs_device *device, struct hca *hca, struct verbs_commons *commons)
 {
     *device = (struct verbs_device){.hca = hca, .commons = commons};
-    sparse_memory_init(&device->memory);
+    host_memory_init(&device->memory);
     hca->memory = &device->memory.memory;
 }
 
@@ -31,7 +31,7 @@ void verbs_device_free(struct verbs_device *device)
     }
     for (struct ibtwin_srq *srq = device->srqs; srq; srq = srq->next)
         receive_queue_discard(&srq->queue);
-    sparse_memory_free(&device->memory);
+    host_memory_free(&device->memory);
     free(device->allocations);
 }
 
@@ -56,7 +56,7 @@ bool verbs_allocate(struct verbs_device *device, uint64_t address, uint64_t byte
     if (!GROW(device->allocations, device->allocation_count, device->allocation_capacity))
         return false;
     device->allocations[device->allocation_count++] = (struct allocation){address, bytes};
-    return sparse_memory_fill(&device->memory, address, bytes, fill);
+    return host_memory_fill(&device->memory, address, bytes, fill);
 }
 
 enum ibtwin_status verbs_check_range(struct verbs_call *call, uint64_t address, uint64_t bytes)
@@ -70,7 +70,7 @@ enum ibtwin_status verbs_check_range(struct verbs_call *call, uint64_t address, 
         else
             above = middle;
     }
-    if (bytes == 0 ||
+    if (bytes == 0 || host_memory_maps(&device->memory, address, bytes) ||
         (below && range_is_within(address, bytes, device->allocations[below - 1].address,
                                   device->allocations[below - 1].bytes)))
         return IBTWIN_OK;

@@ -44,6 +44,13 @@ struct verbs_key *key_find(const struct verbs_device *device, uint32_t key)
 enum ibtwin_status verbs_reg_mr(struct verbs_call *call, struct ibtwin_pd *pd, uint64_t address,
                                 uint64_t length, uint32_t access, struct ibtwin_mr **mr)
 {
+    return verbs_reg_mr_iova(call, pd, address, length, address, access, mr);
+}
+
+enum ibtwin_status verbs_reg_mr_iova(struct verbs_call *call, struct ibtwin_pd *pd,
+                                     uint64_t address, uint64_t length, uint64_t iova,
+                                     uint32_t access, struct ibtwin_mr **mr)
+{
     uint32_t writes = IBTWIN_ACCESS_REMOTE_WRITE | IBTWIN_ACCESS_REMOTE_ATOMIC;
     uint32_t known = writes | IBTWIN_ACCESS_LOCAL_WRITE | IBTWIN_ACCESS_REMOTE_READ |
                      IBTWIN_ACCESS_MW_BIND | IBTWIN_ACCESS_RELAXED_ORDERING;
@@ -55,15 +62,23 @@ enum ibtwin_status verbs_reg_mr(struct verbs_call *call, struct ibtwin_pd *pd, u
         return verbs_refuse(call, IBTWIN_EINVAL,
                             "remote_write and remote_atomic need local_write too");
     TRY(verbs_check_range(call, address, length));
+    TRY(check_limit(call, "iova", iova, 0, UINT64_MAX - length));
     struct verbs_key *region;
     TRY(key_create(call, pd, &region));
     region->is_valid = true;
     region->address = address;
+    region->iova = iova;
     region->length = length;
     region->access = access;
     region->mr = (struct ibtwin_mr){address, length, region->key, region->key};
     *mr = &region->mr;
     return IBTWIN_OK;
+}
+
+uint64_t verbs_address_of(const struct verbs_device *device, uint32_t key, uint64_t iova)
+{
+    const struct verbs_key *entry = key_find(device, key);
+    return entry ? iova - entry->iova + entry->address : iova;
 }
 
 enum ibtwin_status verbs_dereg_mr(struct verbs_call *call, struct ibtwin_mr *mr)
@@ -172,7 +187,7 @@ bool keys_resolve(struct hca_qp *hca_qp, const struct qp_span *span, enum qp_acc
     }
     if (!span->receive)
         return add_range(memory, &(struct key_use){qp, qp->pd, QP_RESPONDER, access}, span->rkey,
-                         span->address, span->bytes);
+                         verbs_address_of(qp->object.device, span->rkey, span->address), span->bytes);
     /* A shared queue's buffers answer to its own PD (T5). */
     const struct posted_receive *posted =
         CONST_CONTAINER_OF(span->receive, struct posted_receive, core);

@@ -7,6 +7,7 @@
 /* The first member of each. Their memory is never reused, so a stale handle is safe to look at. */
 struct verbs_object {
     struct verbs_device *device;
+    void *holder; /* for the software that made it */
     uint32_t users;
     bool is_destroyed;
 };
@@ -35,6 +36,7 @@ struct verbs_key {
     uint32_t key;
     bool is_valid;
     uint64_t address, length;
+    uint64_t iova; /* what peers call `address` */
     uint32_t access;
     struct ibtwin_mr mr;
     struct ibtwin_mw mw;        /* its type is 0 in a region */

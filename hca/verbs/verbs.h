@@ -6,7 +6,7 @@
 #define IBTWIN_HCA_VERBS_VERBS_H
 
 #include "hca/hca.h"
-#include "hca/sparse_memory.h"
+#include "hca/verbs/host_memory.h"
 #include "model/findings.h"
 
 enum {
@@ -69,7 +69,7 @@ struct verbs_commons {
 struct verbs_device {
     struct hca *hca;
     struct verbs_commons *commons;
-    struct sparse_memory memory;
+    struct host_memory memory;
     struct allocation {
         uint64_t address, bytes;
     } * allocations; /* rising */
@@ -123,6 +123,11 @@ enum ibtwin_status verbs_detach_mcast(struct verbs_call *call, struct ibtwin_qp 
 /* keys.c, windows.c */
 enum ibtwin_status verbs_reg_mr(struct verbs_call *call, struct ibtwin_pd *pd, uint64_t address,
                                 uint64_t length, uint32_t access, struct ibtwin_mr **mr);
+enum ibtwin_status verbs_reg_mr_iova(struct verbs_call *call, struct ibtwin_pd *pd,
+                                     uint64_t address, uint64_t length, uint64_t iova,
+                                     uint32_t access, struct ibtwin_mr **mr);
+/* Where a key's `iova` lies in the host's memory. A key that is not the host's leaves it as it is. */
+uint64_t verbs_address_of(const struct verbs_device *device, uint32_t key, uint64_t iova);
 enum ibtwin_status verbs_dereg_mr(struct verbs_call *call, struct ibtwin_mr *mr);
 enum ibtwin_status verbs_alloc_mw(struct verbs_call *call, struct ibtwin_pd *pd,
                                   enum ibtwin_mw_type type, struct ibtwin_mw **mw);
@@ -135,6 +140,7 @@ enum ibtwin_status verbs_destroy_comp_channel(struct verbs_call *call,
                                               struct ibtwin_comp_channel *channel);
 enum ibtwin_status verbs_create_cq(struct verbs_call *call, uint32_t cqe,
                                    struct ibtwin_comp_channel *channel, struct ibtwin_cq **cq);
+enum ibtwin_status verbs_resize_cq(struct verbs_call *call, struct ibtwin_cq *cq, uint32_t cqe);
 enum ibtwin_status verbs_destroy_cq(struct verbs_call *call, struct ibtwin_cq *cq);
 enum ibtwin_status verbs_poll_cq(struct verbs_call *call, struct ibtwin_cq *cq, uint32_t capacity,
                                  struct ibtwin_wc *wc, uint32_t *count);
@@ -172,6 +178,7 @@ enum ibtwin_status verbs_create_srq(struct verbs_call *call, struct ibtwin_pd *p
 enum ibtwin_status verbs_destroy_srq(struct verbs_call *call, struct ibtwin_srq *srq);
 enum ibtwin_status verbs_modify_srq(struct verbs_call *call, struct ibtwin_srq *srq,
                                     uint32_t limit);
+enum ibtwin_status verbs_query_srq(struct verbs_call *call, struct ibtwin_srq *srq, struct ibtwin_srq_attr *attr);
 enum ibtwin_status verbs_post_srq_recv(struct verbs_call *call, struct ibtwin_srq *srq,
                                        const struct ibtwin_recv_wr *wr,
                                        const struct ibtwin_recv_wr **bad_wr);

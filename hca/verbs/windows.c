@@ -53,7 +53,8 @@ enum ibtwin_status window_prepare_bind(struct verbs_call *call, struct posted_se
         return verbs_refuse(
             call, IBTWIN_EINVAL,
             "a window of type 1 is bound by bind_mw, and one of type 2 by post_send");
-    if (info->mw_access_flags & ~(uint32_t)REMOTE_RIGHTS)
+    uint32_t known = REMOTE_RIGHTS | (type == IBTWIN_MW_TYPE_2 ? IBTWIN_ACCESS_ZERO_BASED : 0U);
+    if (info->mw_access_flags & ~known)
         return verbs_refuse(call, IBTWIN_EINVAL, "a window takes only remote rights");
     uint32_t tag = type == IBTWIN_MW_TYPE_1 ? window->mw.rkey + 1 : wr->bind_mw.rkey;
     window->mw.rkey = (window->key & ~(uint32_t)KEY_TAG_MASK) | (tag & KEY_TAG_MASK);
@@ -83,10 +84,10 @@ static const char *fault_of_bind(const struct ibtwin_qp *qp, const struct posted
         return "would be bound to a region that is not registered in the QP's protection domain";
     if (!(region->access & IBTWIN_ACCESS_MW_BIND))
         return "would be bound to a region that lacks mw_bind";
-    if (posted->bind.access & ~(uint32_t)IBTWIN_ACCESS_REMOTE_READ &&
+    if (posted->bind.access & (IBTWIN_ACCESS_REMOTE_WRITE | IBTWIN_ACCESS_REMOTE_ATOMIC) &&
         !(region->access & IBTWIN_ACCESS_LOCAL_WRITE))
         return "would allow writing to a region that lacks local_write";
-    if (!range_is_within(posted->bind.address, posted->bind.length, region->address,
+    if (!range_is_within(posted->bind.address, posted->bind.length, region->iova,
                          region->length))
         return "would reach outside its region";
     return NULL;
@@ -106,7 +107,8 @@ static bool bind(struct ibtwin_qp *qp, const struct posted_send *posted)
     if (posted->bind.length == 0)
         return true;
     window->is_valid = true;
-    window->address = posted->bind.address;
+    window->address = posted->bind.address - posted->bind.region->iova + posted->bind.region->address;
+    window->iova = posted->bind.access & IBTWIN_ACCESS_ZERO_BASED ? 0 : posted->bind.address;
     window->length = posted->bind.length;
     window->access = posted->bind.access;
     window->region = posted->bind.region;

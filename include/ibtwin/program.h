@@ -49,6 +49,19 @@ enum ibtwin_status ibtwin_store_u64(struct ibtwin_program *self, uint64_t addres
 enum ibtwin_status ibtwin_all_bytes(struct ibtwin_program *self, uint64_t address, uint64_t bytes,
                                     uint8_t value, bool *all);
 
+/* Memory that is held elsewhere, such as by another process. Neither function may call the API. */
+struct ibtwin_outside_memory {
+    void (*read)(void *context, uint64_t offset, void *into, size_t bytes);
+    void (*write)(void *context, uint64_t offset, const void *from, size_t bytes);
+    void *context; /* it must last as long as the simulation */
+};
+
+#define IBTWIN_MAPPING_BYTES (UINT64_C(1) << 48)
+
+/* Gives it IBTWIN_MAPPING_BYTES of the host's addresses, from *address on, for loads and DMA alike. */
+enum ibtwin_status ibtwin_map_memory(struct ibtwin_program *self,
+                                     const struct ibtwin_outside_memory *outside, uint64_t *address);
+
 /* Waiting. */
 
 /* Until those eight bytes hold `value`. */

@@ -15,6 +15,10 @@
 extern "C" {
 #endif
 
+enum ibtwin_status ibtwin_query_device(struct ibtwin_program *self, struct ibtwin_device_attr *attr);
+/* The host's one port, as it is now. */
+enum ibtwin_status ibtwin_query_port(struct ibtwin_program *self, struct ibtwin_port_attr *attr);
+
 /* Protection domains, regions and windows. One that is still in use gives IBTWIN_EBUSY. */
 
 enum ibtwin_status ibtwin_alloc_pd(struct ibtwin_program *self, struct ibtwin_pd **pd);
@@ -23,6 +27,10 @@ enum ibtwin_status ibtwin_dealloc_pd(struct ibtwin_program *self, struct ibtwin_
 /* Every registration has a new key, and a key that has died never works again. */
 enum ibtwin_status ibtwin_reg_mr(struct ibtwin_program *self, struct ibtwin_pd *pd, uint64_t addr,
                                  uint64_t length, uint32_t access, struct ibtwin_mr **mr);
+/* Peers, and binds of windows, know its first byte as `iova`. Scatter lists still use `addr`. */
+enum ibtwin_status ibtwin_reg_mr_iova(struct ibtwin_program *self, struct ibtwin_pd *pd,
+                                      uint64_t addr, uint64_t length, uint64_t iova,
+                                      uint32_t access, struct ibtwin_mr **mr);
 enum ibtwin_status ibtwin_dereg_mr(struct ibtwin_program *self, struct ibtwin_mr *mr);
 
 enum ibtwin_status ibtwin_alloc_mw(struct ibtwin_program *self, struct ibtwin_pd *pd,
@@ -42,6 +50,8 @@ enum ibtwin_status ibtwin_destroy_comp_channel(struct ibtwin_program *self,
 /* `channel` may be NULL. One completion more than `cqe` overruns the CQ, which is fatal. */
 enum ibtwin_status ibtwin_create_cq(struct ibtwin_program *self, uint32_t cqe,
                                     struct ibtwin_comp_channel *channel, struct ibtwin_cq **cq);
+/* To no less than it holds. */
+enum ibtwin_status ibtwin_resize_cq(struct ibtwin_program *self, struct ibtwin_cq *cq, uint32_t cqe);
 enum ibtwin_status ibtwin_destroy_cq(struct ibtwin_program *self, struct ibtwin_cq *cq);
 
 /*
@@ -95,6 +105,8 @@ enum ibtwin_status ibtwin_destroy_srq(struct ibtwin_program *self, struct ibtwin
 /* Arms the limit event, or with 0 disarms it. */
 enum ibtwin_status ibtwin_modify_srq(struct ibtwin_program *self, struct ibtwin_srq *srq,
                                      uint32_t srq_limit);
+enum ibtwin_status ibtwin_query_srq(struct ibtwin_program *self, struct ibtwin_srq *srq,
+                                    struct ibtwin_srq_attr *attr);
 enum ibtwin_status ibtwin_post_srq_recv(struct ibtwin_program *self, struct ibtwin_srq *srq,
                                         const struct ibtwin_recv_wr *wr,
                                         const struct ibtwin_recv_wr **bad_wr);

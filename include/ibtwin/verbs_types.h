@@ -14,12 +14,48 @@ struct ibtwin_qp;
 struct ibtwin_srq;
 struct ibtwin_ah;
 
+struct ibtwin_device_attr {
+    char board_id[64]; /* the name of its profile */
+    uint64_t node_guid; /* in host byte order */
+    uint32_t max_qp, max_qp_wr, max_sge, max_cqe; /* an SRQ has a QP's limits */
+    uint32_t max_qp_rd_atom, max_qp_init_rd_atom;
+    uint16_t max_pkeys;
+};
+
+enum ibtwin_port_state {
+    IBTWIN_PORT_DOWN = 1,
+    IBTWIN_PORT_INIT,
+    IBTWIN_PORT_ARMED,
+    IBTWIN_PORT_ACTIVE,
+};
+
+enum ibtwin_link_layer {
+    IBTWIN_LINK_LAYER_INFINIBAND = 1,
+    IBTWIN_LINK_LAYER_ETHERNET,
+};
+
+struct ibtwin_port_attr {
+    enum ibtwin_port_state state;
+    enum ibtwin_link_layer link_layer;
+    uint32_t active_mtu; /* in bytes, unlike libibverbs */
+    uint32_t max_msg_sz;
+    uint32_t port_cap_flags;
+    uint32_t bad_pkey_cntr;
+    uint16_t pkey_tbl_len;
+    uint16_t lid, sm_lid; /* 0 on RoCE, and until a manager has set them */
+    uint16_t active_speed; /* this and the width are libibverbs' codes */
+    uint8_t active_width;
+    uint8_t phys_state;
+    uint8_t lmc;
+};
+
 enum ibtwin_access_flags {
     IBTWIN_ACCESS_LOCAL_WRITE = 1 << 0,
     IBTWIN_ACCESS_REMOTE_WRITE = 1 << 1,
     IBTWIN_ACCESS_REMOTE_READ = 1 << 2,
     IBTWIN_ACCESS_REMOTE_ATOMIC = 1 << 3,
     IBTWIN_ACCESS_MW_BIND = 1 << 4,
+    IBTWIN_ACCESS_ZERO_BASED = 1 << 5, /* for a window of type 2: peers give offsets into it */
     IBTWIN_ACCESS_RELAXED_ORDERING = 1 << 20,
 };
 

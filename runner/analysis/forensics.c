@@ -103,7 +103,7 @@ static void completed(struct observer *self, const struct verbs_completion *comp
     const struct send_request *request = &completion->request->core;
     struct memory_event event = {
         .kind = MEMORY_FINISH,
-        .extent = extent_of(request->remote_address,
+        .extent = extent_of(remote_address_of(completion->qp->hca_qp, request),
                             wr_traits(request) & WR_IS_WRITE ? request->bytes : 0),
         .request = past_request_of(completion->qp->hca_qp, request)};
     event.request.success = request->status == WC_SUCCESS ? history_of(self)->end : 0;

@@ -78,8 +78,7 @@ static bool brings_unwanted(const struct search *search, const struct hca_qp *qp
     while (offset >= entry->length)
         offset -= entry++->length;
     uint8_t value = 0;
-    if (entry->addr < SPARSE_MEMORY_BYTES - offset)
-        qp->hca->memory->read(qp->hca->memory, entry->addr + offset, &value, 1);
+    qp->hca->memory->read(qp->hca->memory, entry->addr + offset, &value, 1);
     return is_unwanted(search, value);
 }
 
@@ -106,7 +105,7 @@ static uint64_t offset_at_peer(const struct send_request *request, const struct 
                                uint64_t address)
 {
     if (wr_traits(request) & (WR_IS_WRITE | WR_IS_ATOMIC))
-        return address - request->remote_address;
+        return address - verbs_address_of(&host_of_qp(peer)->verbs, request->rkey, request->remote_address);
     const struct posted_receive *receive =
         wr_traits(request) & WR_USES_RECEIVE ? receive_for(request, peer) : NULL;
     return receive ? offset_in(&receive->buffers, address) : NO_OFFSET;

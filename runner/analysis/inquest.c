@@ -132,7 +132,7 @@ static struct memory_cause find_cause(const struct inquest *inquest,
 static void tell_how_many_differ(struct story *story, const struct inquest *inquest,
                                  const struct past_load *past)
 {
-    const struct sparse_memory *sparse = &inquest->program->host->verbs.memory;
+    const struct host_memory *memory = &inquest->program->host->verbs.memory;
     struct extent extent = extent_of(past->load.address, past->load.bytes);
     if (history_after(inquest->history, past->before - 1, MEMORY_WRITES, extent) ||
         inquest->history->end - past->before >= HISTORY_EVENTS)
@@ -141,8 +141,8 @@ static void tell_how_many_differ(struct story *story, const struct inquest *inqu
     uint64_t at = extent.start;
     for (uint32_t runs = 0; at < extent.end && runs < RUNS_COUNTED; runs++) {
         uint8_t value;
-        sparse->memory.read(&sparse->memory, at, &value, 1);
-        uint64_t bytes = sparse_memory_span(sparse, at, extent.end - at, value);
+        memory->memory.read(&memory->memory, at, &value, 1);
+        uint64_t bytes = host_memory_span(memory, at, extent.end - at, value);
         differing += value == past->load.wanted ? 0 : bytes;
         at += bytes;
     }

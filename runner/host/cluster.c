@@ -115,3 +115,10 @@ void cluster_report(struct cluster *cluster, const struct finding_kind *kind, bo
         *note = (struct finding_kind){kind->code, SEVERITY_NOTE, kind->remedy};
     findings_add(cluster->findings, note ? note : kind, "%s", message);
 }
+
+uint64_t remote_address_of(const struct hca_qp *qp, const struct send_request *request)
+{
+    const struct hca_qp *peer = peer_of_qp(qp);
+    return peer ? verbs_address_of(&host_of_qp(peer)->verbs, request->rkey, request->remote_address)
+                : request->remote_address;
+}

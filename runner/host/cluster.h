@@ -24,6 +24,9 @@ struct host {
     uint32_t setups_under_way; /* its programs start when there are none */
     uint64_t last_change_ps;   /* of its memory, variables, completions or events */
     uint64_t stir_count;       /* of its processes' real pipes: see struct poll_request */
+    uint64_t placements;       /* counts DMA writes to its memory */
+    uint64_t news;             /* counts completions, events, and messages that have landed whole */
+    struct dma_run *dma_run;   /* NULL unless a real process has memory here */
 };
 
 struct cluster {
@@ -98,6 +101,8 @@ uint8_t cluster_path_sl(const struct cluster *cluster, const struct connection_e
                         uint32_t from_host, uint32_t to_host);
 /* The QP that a connected QP's packets are addressed to. */
 struct hca_qp *peer_of_qp(const struct hca_qp *qp);
+/* Where a Write, a Read or an atomic lands in the memory of that QP's host. */
+uint64_t remote_address_of(const struct hca_qp *qp, const struct send_request *request);
 /* Goes through every QP of every host, starting from NULL. */
 struct hca_qp *cluster_next_qp(const struct cluster *cluster, const struct hca_qp *qp);
 

@@ -71,6 +71,24 @@ enum ibtwin_status ibtwin_alloc(struct ibtwin_program *self, uint64_t bytes, uin
     return PROGRAM_CALL(self, "alloc", allocate(self, bytes, fill, address));
 }
 
+static enum ibtwin_status map_memory(struct ibtwin_program *self,
+                                     const struct ibtwin_outside_memory *outside, uint64_t *address)
+{
+    struct host_memory *memory = &self->host->verbs.memory;
+    if (memory->mapping_count == HOST_MEMORY_MOST_MAPPINGS)
+        return verbs_refuse(&self->call, IBTWIN_ENOMEM, "a host may have %d mappings at most",
+                            HOST_MEMORY_MOST_MAPPINGS);
+    *address = host_memory_map(memory, outside);
+    return *address ? IBTWIN_OK : verbs_out_of_memory(&self->call);
+}
+
+enum ibtwin_status ibtwin_map_memory(struct ibtwin_program *self,
+                                     const struct ibtwin_outside_memory *outside, uint64_t *address)
+{
+    PROGRAM_NEEDS(self, outside && outside->read && outside->write && address);
+    return PROGRAM_CALL(self, "map_memory", map_memory(self, outside, address));
+}
+
 static enum ibtwin_status load(struct ibtwin_program *self, uint64_t address, void *into,
                                size_t bytes)
 {
@@ -95,12 +113,12 @@ enum ibtwin_status ibtwin_load(struct ibtwin_program *self, uint64_t address, vo
 static enum ibtwin_status store(struct ibtwin_program *self, uint64_t address, uint64_t bytes,
                                 const void *from, uint8_t value)
 {
-    struct sparse_memory *sparse = &self->host->verbs.memory;
+    struct host_memory *memory = &self->host->verbs.memory;
     enum ibtwin_status status = verbs_check_range(&self->call, address, bytes);
     if (status != IBTWIN_OK)
         return status;
-    if (!(from ? sparse->memory.write(&sparse->memory, address, from, bytes)
-               : sparse_memory_fill(sparse, address, bytes, value)))
+    if (!(from ? memory->memory.write(&memory->memory, address, from, bytes)
+               : host_memory_fill(memory, address, bytes, value)))
         return verbs_out_of_memory(&self->call);
     OBSERVE(self->cluster, stored, self, address, bytes);
     host_memory_changed(self->host, extent_of(address, bytes));
@@ -144,7 +162,7 @@ static enum ibtwin_status compare_bytes(struct ibtwin_program *self, uint64_t ad
     enum ibtwin_status status = verbs_check_range(&self->call, address, bytes);
     if (status != IBTWIN_OK)
         return status;
-    uint64_t matching_bytes = sparse_memory_span(&self->host->verbs.memory, address, bytes, value);
+    uint64_t matching_bytes = host_memory_span(&self->host->verbs.memory, address, bytes, value);
     *all = matching_bytes == bytes;
     OBSERVE(self->cluster, loaded, self,
             &(struct processor_load){address, bytes, true, value, matching_bytes});

@@ -77,6 +77,7 @@ static void completed(const struct verbs_completion *completion)
         return;
     cluster->results.completions++;
     const struct ibtwin_qp *qp = completion->qp;
+    host->news++;
     host_cq_changed(host, completion->request ? qp->init.send_cq : qp->init.recv_cq);
     if (cluster->hooks->completed)
         cluster->hooks->completed(
@@ -112,6 +113,7 @@ static void raised(struct verbs_device *device, const struct verbs_event *event)
             " of %s. Its QPs enter ERR.",
             time_text(result->time_ps).text, host_name(host), event->event.cq->capacity,
             event->origin.wr_id, origin_place(&event->origin).text);
+    host->news++;
     host_changed(host);
 }
 
@@ -126,9 +128,14 @@ static void delivered(struct ibtwin_qp *qp, uint32_t bytes, uint64_t wire_ps)
 static void moved(struct verbs_device *device, const struct dma_job *job, struct memory_range range,
                   uint32_t offset, bool is_write)
 {
-    OBSERVE(host_of(device)->cluster, moved, job, range, offset, is_write);
-    if (is_write)
-        host_memory_changed(host_of(device), extent_of(range.address, range.bytes));
+    struct host *host = host_of(device);
+    OBSERVE(host->cluster, moved, job, range, offset, is_write);
+    if (!is_write)
+        return;
+    host->placements++;
+    /* Where the order of placing is a choice, any part of a message may be the last. */
+    host->news += host->cluster->chooser || wire_traits(job->opcode) & WIRE_ENDS;
+    host_memory_changed(host, extent_of(range.address, range.bytes));
 }
 
 static void lend(struct verbs_device *device, const struct buffer_list *buffers)

@@ -252,7 +252,7 @@ struct address_text address_text(const struct cluster *cluster, uint64_t address
     const struct region_description *region = below ? &scenario->regions[below - 1] : NULL;
     struct address_text result;
     if (!region || address >= address_after(region->address, region->size_bytes))
-        snprintf(result.text, sizeof result.text, "0x%" PRIx64, address);
+        snprintf(result.text, sizeof result.text, "0x%" PRIx64, host_memory_offset(address));
     else if (address == region->address)
         snprintf(result.text, sizeof result.text, "%s", region->name);
     else

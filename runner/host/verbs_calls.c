@@ -37,6 +37,14 @@ enum ibtwin_status ibtwin_reg_mr(struct ibtwin_program *self, struct ibtwin_pd *
     return pay_for_registering(self, addr, length, VERB(reg_mr, pd, addr, length, access, mr));
 }
 
+enum ibtwin_status ibtwin_reg_mr_iova(struct ibtwin_program *self, struct ibtwin_pd *pd,
+                                      uint64_t addr, uint64_t length, uint64_t iova,
+                                      uint32_t access, struct ibtwin_mr **mr)
+{
+    PROGRAM_NEEDS(self, mr);
+    return pay_for_registering(self, addr, length, VERB(reg_mr_iova, pd, addr, length, iova, access, mr));
+}
+
 enum ibtwin_status ibtwin_dereg_mr(struct ibtwin_program *self, struct ibtwin_mr *mr)
 {
     PROGRAM_NEEDS(self, true);
@@ -83,6 +91,12 @@ enum ibtwin_status ibtwin_create_cq(struct ibtwin_program *self, uint32_t cqe,
 {
     PROGRAM_NEEDS(self, cq);
     return VERB(create_cq, cqe, channel, cq);
+}
+
+enum ibtwin_status ibtwin_resize_cq(struct ibtwin_program *self, struct ibtwin_cq *cq, uint32_t cqe)
+{
+    PROGRAM_NEEDS(self, true);
+    return VERB(resize_cq, cq, cqe);
 }
 
 enum ibtwin_status ibtwin_destroy_cq(struct ibtwin_program *self, struct ibtwin_cq *cq)
@@ -156,6 +170,13 @@ enum ibtwin_status ibtwin_modify_srq(struct ibtwin_program *self, struct ibtwin_
 {
     PROGRAM_NEEDS(self, true);
     return VERB(modify_srq, srq, srq_limit);
+}
+
+enum ibtwin_status ibtwin_query_srq(struct ibtwin_program *self, struct ibtwin_srq *srq,
+                                    struct ibtwin_srq_attr *attr)
+{
+    PROGRAM_NEEDS(self, attr);
+    return PROGRAM_CALL(self, "query_srq", verbs_query_srq(&self->call, srq, attr));
 }
 
 enum ibtwin_status ibtwin_post_srq_recv(struct ibtwin_program *self, struct ibtwin_srq *srq,

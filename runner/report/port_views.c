@@ -5,38 +5,24 @@
 
 #include "model/wire/ip_address.h"
 #include "model/wire/smp.h"
+#include "runner/host/device_calls.h"
 #include "runner/report/plain_text.h"
 #include "runner/report/tool_views.h"
 
 enum {
-    PORT_IS_MANAGER = 1 << 1, /* in PortInfo's CapabilityMask */
-    PORT_HAS_EXTENDED_SPEEDS = 1 << 14,
-    PORT_HAS_CM = 1 << 16,
-    PORT_HAS_IP_GIDS = 1 << 26, /* only verbs tell of this one */
-    COUNTS_XMIT_WAIT = 1 << 12, /* in that of the performance agent */
+    COUNTS_XMIT_WAIT = 1 << 12, /* in the performance agent's CapabilityMask */
     VALUE_COLUMN = 33,          /* where perfquery's dots end */
 };
 
-/* A lane's rate as the tools name it, before line coding, and its code in verbs. */
-static const struct {
-    double gbps;
-    uint32_t code;
-} lane_speeds[LINK_GENERATION_COUNT] = {
-    [LINK_SDR] = {2.5, 1},  [LINK_DDR] = {5, 2},     [LINK_QDR] = {10, 4},
-    [LINK_FDR10] = {10, 8}, [LINK_FDR] = {14, 16},   [LINK_EDR] = {25, 32},
-    [LINK_HDR] = {50, 64},  [LINK_NDR] = {100, 128}, [LINK_XDR] = {200, 256},
+/* A lane's rate as the tools name it, before line coding. */
+static const double lane_gbps[LINK_GENERATION_COUNT] = {
+    [LINK_SDR] = 2.5, [LINK_DDR] = 5, [LINK_QDR] = 10, [LINK_FDR10] = 10, [LINK_FDR] = 14,
+    [LINK_EDR] = 25, [LINK_HDR] = 50, [LINK_NDR] = 100, [LINK_XDR] = 200,
 };
 
 static struct link_speed speed_at(const struct topology *topology, struct cable_end end)
 {
     return topology->cables[topology->nodes[end.node].ports[end.port].cable].settings.speed;
-}
-
-static uint32_t capabilities(const struct scenario *scenario, const struct port_status *port)
-{
-    if (scenario->is_roce)
-        return PORT_HAS_CM;
-    return PORT_HAS_EXTENDED_SPEEDS | (port->runs_manager ? PORT_IS_MANAGER : 0U);
 }
 
 static const char *link_layer(const struct scenario *scenario)
@@ -67,11 +53,11 @@ void view_ibstat(FILE *stream, const struct scenario *scenario,
         fprintf(stream, "\tSystem image GUID: 0x%016" PRIx64 "\n", guid);
         fprintf(stream, "\tPort %u:\n\t\tState: %s\n\t\tPhysical state: %s\n", node->adapter_port,
                 port_state_name(port->state), port->state == PORT_DOWN ? down : "LinkUp");
-        fprintf(stream, "\t\tRate: %g%s\n", speed.width * lane_speeds[speed.generation].gbps,
+        fprintf(stream, "\t\tRate: %g%s\n", speed.width * lane_gbps[speed.generation],
                 speed.generation == LINK_FDR10 && !speed.is_ethernet ? " (FDR10)" : "");
         fprintf(stream, "\t\tBase lid: %u\n\t\tLMC: %u\n\t\tSM lid: %u\n", port->lid, port->lmc,
                 port->sm_lid);
-        fprintf(stream, "\t\tCapability mask: 0x%08" PRIx32 "\n", capabilities(scenario, port));
+        fprintf(stream, "\t\tCapability mask: 0x%08" PRIx32 "\n", port_capabilities(scenario->is_roce, port->runs_manager));
         fprintf(stream, "\t\tPort GUID: 0x%016" PRIx64 "\n\t\tLink layer: %s\n", node->guid,
                 link_layer(scenario));
     }
@@ -124,7 +110,6 @@ static void print_device_port(FILE *stream, const struct scenario *scenario,
                                          [PORT_INIT] = "INIT",
                                          [PORT_ARMED] = "ARMED",
                                          [PORT_ACTIVE] = "ACTIVE"};
-    static const uint8_t width_codes[] = {[1] = 1, [4] = 2, [8] = 4, [12] = 8, [2] = 16};
     const struct topology *topology = &scenario->topology;
     const char *down = scenario->is_roce ? "DISABLED (3)" : "POLLING (2)";
     const struct node *node = &topology->nodes[port->end.node];
@@ -137,13 +122,13 @@ static void print_device_port(FILE *stream, const struct scenario *scenario,
     fprintf(stream, "\t\t\tlink_layer:\t\t%s\n", link_layer(scenario));
     fprintf(stream, "\t\t\tmax_msg_sz:\t\t0x%" PRIx32 "\n", WIRE_MAX_MESSAGE_BYTES);
     fprintf(stream, "\t\t\tport_cap_flags:\t\t0x%08" PRIx32 "\n",
-            capabilities(scenario, port) | (scenario->is_roce ? PORT_HAS_IP_GIDS : 0U));
+            port_capabilities(scenario->is_roce, port->runs_manager) | (scenario->is_roce ? PORT_HAS_IP_GIDS : 0U));
     fprintf(stream, "\t\t\tbad_pkey_cntr:\t\t0x%" PRIx64 "\n", port->counters.pkey_violations);
     fprintf(stream, "\t\t\tpkey_tbl_len:\t\t%d\n\t\t\tgid_tbl_len:\t\t1\n",
             pkey_table_length(scenario));
-    fprintf(stream, "\t\t\tactive_width:\t\t%uX (%u)\n", speed.width, width_codes[speed.width]);
-    fprintf(stream, "\t\t\tactive_speed:\t\t%.1f Gbps (%" PRIu32 ")\n",
-            lane_speeds[speed.generation].gbps, lane_speeds[speed.generation].code);
+    fprintf(stream, "\t\t\tactive_width:\t\t%uX (%u)\n", speed.width, verbs_width_code(speed));
+    fprintf(stream, "\t\t\tactive_speed:\t\t%.1f Gbps (%u)\n",
+            lane_gbps[speed.generation], verbs_speed_code(speed));
     fprintf(stream, "\t\t\tphys_state:\t\t%s\n", port->state == PORT_DOWN ? down : "LINK_UP (5)");
     print_gid(stream, scenario, node);
 }

@@ -7,6 +7,7 @@
 
 #include "runner/host/process/launch_internal.h"
 #include "runner/host/process/real_process.h"
+#include "runner/host/process/verbs_state.h"
 
 enum {
     /* Longer than a tick of the kernel, so that setting the timer is cheap. */
@@ -97,6 +98,7 @@ static void give_turn(struct process_thread *thread, int64_t result, const struc
     message->body_bytes = bytes;
     if (bytes)
         memcpy(message->body, body->bytes, bytes);
+    process_memory_settle(thread->process->host);
     mapping->running_pid = thread->process->real_pid;
     mapping->running_slot = thread->slot;
     mapping->turns[thread->slot] = 1;
@@ -193,6 +195,8 @@ void thread_serve(struct process_thread *thread)
     struct call call = {0};
     while (await_message(thread)) {
         take_call(thread, &call);
+        if (call.family != FAMILY_VERBS || call.operation != VERBS_POLL)
+            verbs_rouse_pollers(thread->process);
         int64_t result = serve(thread, &call);
         /* A program that is only attaching has no handlers yet. */
         if (can_take_turn(thread))

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "runner/host/process/launch_internal.h"
+#include "runner/host/process/process_memory.h"
 #include "runner/host/process/real_process.h"
 
 enum {
@@ -293,10 +294,12 @@ static bool copy(copy_function *function, pid_t pid, uint64_t address, uintptr_t
 
 bool process_read(const struct process *process, uint64_t address, void *into, size_t bytes)
 {
+    process_memory_settle(process->host);
     return copy(process_vm_readv, process->real_pid, address, (uintptr_t)into, bytes);
 }
 
 bool process_write(const struct process *process, uint64_t address, const void *from, size_t bytes)
 {
+    process_memory_settle(process->host);
     return copy(process_vm_writev, process->real_pid, address, (uintptr_t)from, bytes);
 }

@@ -18,6 +18,7 @@ struct process {
     void *families[FAMILY_COUNT]; /* each family's own state, made on first use */
     struct process *next;         /* in the run: see process_first() */
     struct launched *command;     /* that it is, or descends from */
+    uint64_t calls;               /* of all its threads, but for polls of CQs */
     uint32_t threads_made;
     int32_t wait_status; /* as waitpid() gives it, once `real_pid` is 0 */
     bool has_ended;      /* it has gone, and so have its threads; host_changed() tells of it */
@@ -37,7 +38,8 @@ struct process_thread {
     bool has_ended;   /* it is off its process's list; host_changed() tells of it */
     struct wait wait; /* as thread_wait() was given it */
     bool is_wait_over;
-    void *system; /* for the family of system calls */
+    struct idling *idling; /* for its polls of CQs */
+    void *system;          /* for the family of system calls */
 };
 
 /* The thread's own copy of a message's body, which the reply replaces. */

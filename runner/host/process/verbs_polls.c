@@ -1,0 +1,146 @@
+/*
+ * Polling. One that finds nothing takes no time, so a loop of them would never see time pass. When
+ * a thread comes round to the same empty CQ again, its poll therefore waits for news on the host.
+ * The loop may also end by a clock or a count, so the wait has a limit, which grows as the loop
+ * goes on.
+ */
+#include <errno.h>
+
+#include "runner/host/process/verbs_state.h"
+
+#define SHORTEST_WAIT_PS (2 * IBTWIN_US)
+#define LONGEST_WAIT_PS (10 * IBTWIN_MS)
+/* What each of the empty polls counts for that the process makes by itself after a wait. */
+#define POLL_PS IBTWIN_US
+/* A thread that is away for so long between two polls lets time pass by itself. */
+#define PAUSE_PS (10 * IBTWIN_US)
+/* After so long without news a loop is taken to be endless. One that sees time pass gets longer. */
+#define BLIND_PATIENCE_PS (30000 * IBTWIN_MS)
+#define TIMED_PATIENCE_PS (600000 * IBTWIN_MS)
+
+enum {
+    WAIT_SHARE = 64,     /* a wait is this much shorter than the loop has lasted */
+    PAUSED_POLLS = 8192, /* so many polls between pauses are left as they are */
+    TIMED_POLLS = 32768, /* a loop that sees time pass gets at least so many */
+};
+
+/* A thread's run of polls that have found nothing. */
+struct idling {
+    uint64_t round; /* a new one starts with each wait; 0 while the thread is not idling */
+    uint64_t start_ps, left_ps;
+    uint64_t news, polls, free_polls;
+    bool sees_time;
+    /* During a wait. */
+    uint64_t calls, wait_start_ps;
+    bool is_endless;
+};
+
+void verbs_end_idling(struct process_thread *thread)
+{
+    if (thread->idling)
+        thread->idling->round = 0;
+}
+
+static bool has_news(const struct process_thread *thread)
+{
+    return thread->process->host->news != thread->idling->news;
+}
+
+/* Another thread of the process may have changed what the loop looks at. */
+static bool may_have_changed(struct ibtwin_program *program, void *subject)
+{
+    const struct ibtwin_cq *cq = subject;
+    const struct process_thread *thread = program->thread;
+    const struct idling *idling = thread->idling;
+    return cq->first || cq->object.is_destroyed || has_news(thread) ||
+           thread->process->calls != idling->calls ||
+           (idling->is_endless && host_last_change_ps(program->host) > idling->wait_start_ps);
+}
+
+static int64_t wait_for_news(struct process_thread *thread, struct ibtwin_cq *cq, uint64_t now_ps)
+{
+    struct idling *idling = thread->idling;
+    uint64_t lasted_ps = now_ps - idling->start_ps;
+    uint64_t limit_ps = min_u64(max_u64(lasted_ps / WAIT_SHARE, SHORTEST_WAIT_PS), LONGEST_WAIT_PS);
+    idling->is_endless = idling->sees_time
+                             ? lasted_ps >= TIMED_PATIENCE_PS && idling->polls >= TIMED_POLLS
+                             : lasted_ps >= BLIND_PATIENCE_PS;
+    idling->calls = thread->process->calls;
+    idling->wait_start_ps = now_ps;
+    struct wait wait = {WAIT_COMPLETION, may_have_changed, cq,
+                        idling->is_endless ? TIME_NEVER : now_ps + limit_ps};
+    int64_t result = thread_wait(thread, wait, "a completion");
+    idling->round = ++verbs_state_of(thread)->rounds;
+    idling->free_polls = result == -ETIMEDOUT ? limit_ps / POLL_PS - 1 : 0;
+    if (result == -EINTR || thread->process->calls != idling->calls)
+        idling->start_ps = ibtwin_now_ps(thread->program);
+    return result == -ECANCELED ? result : 0;
+}
+
+static void start_idling(struct process_thread *thread)
+{
+    uint64_t now_ps = ibtwin_now_ps(thread->program);
+    *thread->idling = (struct idling){.round = ++verbs_state_of(thread)->rounds,
+                                      .start_ps = now_ps,
+                                      .left_ps = now_ps,
+                                      .news = thread->process->host->news};
+}
+
+/* For a CQ that is empty. */
+static int64_t idle(struct process_thread *thread, struct held *held)
+{
+    if (!thread->idling)
+        thread->idling = process_alloc(thread->process, 1, sizeof *thread->idling);
+    struct idling *idling = thread->idling;
+    if (!idling)
+        return -ENOMEM;
+    if (!idling->round || has_news(thread))
+        start_idling(thread);
+    uint64_t now_ps = ibtwin_now_ps(thread->program);
+    idling->sees_time |= now_ps > idling->left_ps;
+    bool has_paused = now_ps - idling->left_ps >= PAUSE_PS;
+    int64_t result = 0;
+    if (held->empty_round == idling->round && (++idling->polls > PAUSED_POLLS || !has_paused))
+        result = wait_for_news(thread, held->cq, now_ps);
+    /* The loop is about to look at the news. If it comes straight back, it can wait again. */
+    if (has_news(thread))
+        start_idling(thread);
+    held->empty_round = idling->round;
+    idling->left_ps = ibtwin_now_ps(thread->program);
+    return result;
+}
+
+int64_t verbs_serve_poll(struct process_thread *thread, struct call_body *body)
+{
+    struct verbs_poll poll;
+    memcpy(&poll, body->bytes, sizeof poll);
+    struct held *held =
+        body->request_bytes == sizeof poll ? held_find(thread, poll.handle, HELD_CQ) : NULL;
+    if (!held)
+        return -EINVAL;
+    int64_t result = held->cq->first || poll.is_continued ? 0 : idle(thread, held);
+    if (result < 0)
+        return result;
+    struct verbs_polled *polled = body->bytes;
+    uint32_t count = 0;
+    polled->first_ps = held->cq->first ? held->cq->first->visible_ps : 0;
+    enum ibtwin_status status =
+        ibtwin_poll_cq(thread->program, held->cq, (uint32_t)min_u64(poll.capacity, VERBS_POLL_MOST),
+                       polled->wc, &count);
+    if (count) {
+        verbs_end_idling(thread);
+        /* What the program loads next, it may load a little later. */
+        program_dawdle(thread->program);
+    }
+    polled->free_polls = thread->idling && thread->idling->round ? thread->idling->free_polls : 0;
+    body->reply_bytes = (uint32_t)(offsetof(struct verbs_polled, wc) + count * sizeof *polled->wc);
+    return status == IBTWIN_OK ? count : verbs_result(status);
+}
+
+void verbs_rouse_pollers(struct process *process)
+{
+    process->calls++;
+    for (struct process_thread *thread = process->threads; thread; thread = thread->next)
+        if (thread->wait.kind == WAIT_COMPLETION)
+            thread_wake(thread);
+}

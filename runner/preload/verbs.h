@@ -1,0 +1,109 @@
+/* What the files that stand in for libibverbs share. */
+#ifndef IBTWIN_RUNNER_PRELOAD_VERBS_H
+#define IBTWIN_RUNNER_PRELOAD_VERBS_H
+
+#include <errno.h>
+#include <infiniband/verbs.h>
+
+#include "runner/preload/call.h"
+#include "runner/preload/message_verbs.h"
+
+enum {
+    VERBS_PORT = 1, /* the only one */
+    VERBS_PS_PER_NS = 1000,
+    VERBS_NS_PER_S = 1000000000,
+};
+
+struct stand_in_context {
+    uint32_t handle;
+    struct verbs_context verbs;
+};
+
+/* An object cannot be destroyed until each event about it has been acknowledged. */
+struct event_tally {
+    uint32_t unacknowledged;
+    bool is_awaited;
+};
+
+struct stand_in_channel {
+    struct ibv_comp_channel channel;
+    uint32_t handle;
+};
+
+struct stand_in_cq {
+    struct ibv_cq_ex ex; /* it starts as struct ibv_cq does */
+    struct event_tally events;
+    uint64_t free_polls, free_at_ps, free_at_call;
+    struct ibv_wc current; /* of an extended poll */
+    uint64_t current_ps;
+};
+
+struct stand_in_qp {
+    struct ibv_qp_ex ex;
+    struct event_tally events;
+    struct ibv_qp_cap cap;
+    int signals_all;
+    struct work_batch *batch; /* NULL unless it was made for ibv_wr_*() */
+};
+
+struct stand_in_srq {
+    struct ibv_srq srq;
+    struct event_tally events;
+};
+
+struct stand_in_mr {
+    struct ibv_mr mr;
+    uint64_t iova;
+    uint32_t access;
+};
+
+/* verbs_device.c */
+/* Counts the calls that may have changed a CQ. */
+extern uint64_t verbs_call_count;
+int64_t verbs_call(const char *name, enum verbs_operation operation, const void *request,
+                   size_t request_bytes, void *reply, size_t reply_bytes);
+static inline int64_t verbs_ask(const char *name, enum verbs_operation operation,
+                                struct verbs_request request, void *reply, size_t reply_bytes)
+{
+    return verbs_call(name, operation, &request, sizeof request, reply, reply_bytes);
+}
+/* Most verbs give 0, or an errno which they also set. */
+int verbs_status(int64_t result);
+/* Those that make something give NULL. */
+void *verbs_fail(int error);
+/* Frees `object` and gives NULL if the simulator refuses. */
+void *verbs_make(const char *name, enum verbs_operation operation, struct verbs_request request,
+                 void *object, uint32_t *handle, uint32_t *reply);
+/* Frees `object` unless the simulator refuses. `events` may be NULL. */
+int verbs_destroy(const char *name, uint32_t handle, void *object, struct event_tally *events);
+static inline struct stand_in_context *verbs_context_of(struct ibv_context *context)
+{
+    return (void *)((char *)context - offsetof(struct stand_in_context, verbs.context));
+}
+static inline enum ibv_mtu verbs_mtu_code(uint32_t bytes)
+{
+    return bytes ? (enum ibv_mtu)(__builtin_ctz(bytes) - 7) : 0;
+}
+
+/* Each file fills in the functions that the inline verbs reach through a context. */
+void verbs_offer_memory(struct verbs_context *verbs);
+void verbs_offer_cqs(struct verbs_context *verbs);
+void verbs_offer_qps(struct verbs_context *verbs);
+void verbs_offer_posts(struct verbs_context *verbs);
+void verbs_offer_refusals(struct verbs_context *verbs);
+
+/* verbs_events.c */
+void verbs_await_acknowledgements(const char *name, struct event_tally *events);
+
+/* verbs_address.c. Gives 0 or an errno. */
+int verbs_translate_address(const struct ibv_ah_attr *attr, struct ibtwin_ah_attr *address);
+
+/* verbs_post.c */
+int verbs_post_send(const char *name, struct ibv_qp *qp, struct ibv_send_wr *wr,
+                    struct ibv_send_wr **bad_wr);
+
+/* verbs_batch.c. False without memory. */
+bool verbs_batch_create(struct stand_in_qp *qp);
+void verbs_batch_free(struct work_batch *batch);
+
+#endif

@@ -1,0 +1,102 @@
+/* Address handles and multicast. */
+#include <endian.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "runner/preload/verbs.h"
+
+/* Where RoCE's IPv4 header lies in the 40 bytes of a GRH, and an address in a GID. */
+enum {
+    IPV4_TOS_OFFSET = 21,
+    IPV4_SOURCE_OFFSET = 32,
+    IPV4_ADDRESS_BYTES = 4,
+    GID_IPV4_OFFSET = 12,
+    FLOW_LABEL_BITS = 20,
+};
+
+int verbs_translate_address(const struct ibv_ah_attr *attr, struct ibtwin_ah_attr *address)
+{
+    if (attr->port_num != VERBS_PORT)
+        return verbs_status(-EINVAL);
+    if (attr->static_rate != IBV_RATE_MAX)
+        return refuse_unsupported("an address with a static_rate");
+    if (attr->src_path_bits)
+        return refuse_unsupported("an address with src_path_bits");
+    *address = (struct ibtwin_ah_attr){.dlid = attr->dlid,
+                                       .sl = attr->sl,
+                                       .is_global = attr->is_global != 0,
+                                       .grh = {.flow_label = attr->grh.flow_label,
+                                               .sgid_index = attr->grh.sgid_index,
+                                               .hop_limit = attr->grh.hop_limit,
+                                               .traffic_class = attr->grh.traffic_class}};
+    memcpy(&address->grh.dgid, &attr->grh.dgid, sizeof address->grh.dgid);
+    return 0;
+}
+
+STAND_IN struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
+{
+    struct verbs_request request = {.handle = pd->handle};
+    struct ibv_ah *ah = verbs_translate_address(attr, &request.address) ? NULL : malloc(sizeof *ah);
+    if (!ah)
+        return NULL;
+    *ah = (struct ibv_ah){.context = pd->context, .pd = pd};
+    return verbs_make(__func__, VERBS_MAKE_AH, request, ah, &ah->handle, NULL);
+}
+
+STAND_IN int ibv_destroy_ah(struct ibv_ah *ah)
+{
+    return verbs_destroy(__func__, ah->handle, ah, NULL);
+}
+
+STAND_IN int ibv_init_ah_from_wc(struct ibv_context *context, uint8_t port_num, struct ibv_wc *wc,
+                                 struct ibv_grh *grh, struct ibv_ah_attr *ah_attr)
+{
+    struct ibv_port_attr port;
+    if (ibv_query_port(context, port_num, &port))
+        return -1;
+    *ah_attr = (struct ibv_ah_attr){
+        .dlid = wc->slid, .sl = wc->sl, .src_path_bits = wc->dlid_path_bits, .port_num = port_num};
+    if (!(wc->wc_flags & IBV_WC_GRH))
+        return 0;
+    struct ibv_global_route *route = &ah_attr->grh;
+    ah_attr->is_global = 1;
+    route->hop_limit = UINT8_MAX;
+    if (port.link_layer == IBV_LINK_LAYER_ETHERNET) {
+        const uint8_t *header = (const uint8_t *)grh;
+        route->dgid.raw[GID_IPV4_OFFSET - 2] = route->dgid.raw[GID_IPV4_OFFSET - 1] = UINT8_MAX;
+        memcpy(route->dgid.raw + GID_IPV4_OFFSET, header + IPV4_SOURCE_OFFSET, IPV4_ADDRESS_BYTES);
+        route->traffic_class = header[IPV4_TOS_OFFSET];
+    } else {
+        uint32_t first_word = be32toh(grh->version_tclass_flow);
+        route->dgid = grh->sgid;
+        route->flow_label = first_word % (1U << FLOW_LABEL_BITS);
+        route->traffic_class = (uint8_t)(first_word >> FLOW_LABEL_BITS);
+    }
+    return 0;
+}
+
+STAND_IN struct ibv_ah *ibv_create_ah_from_wc(struct ibv_pd *pd, struct ibv_wc *wc,
+                                              struct ibv_grh *grh, uint8_t port_num)
+{
+    struct ibv_ah_attr attr;
+    return ibv_init_ah_from_wc(pd->context, port_num, wc, grh, &attr) ? NULL
+                                                                      : ibv_create_ah(pd, &attr);
+}
+
+static int change_group(const char *name, enum verbs_operation operation, const struct ibv_qp *qp,
+                        const union ibv_gid *gid, uint16_t lid)
+{
+    struct verbs_request request = {.handle = qp->handle, .group.lid = lid};
+    memcpy(&request.group.gid, gid, sizeof *gid);
+    return verbs_status(verbs_ask(name, operation, request, NULL, 0));
+}
+
+STAND_IN int ibv_attach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)
+{
+    return change_group(__func__, VERBS_ATTACH, qp, gid, lid);
+}
+
+STAND_IN int ibv_detach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)
+{
+    return change_group(__func__, VERBS_DETACH, qp, gid, lid);
+}
