@@ -140,15 +140,32 @@ STAND_IN ssize_t writev(int fd, const struct iovec *parts, int count)
     return gathering_end(&whole, descriptor_write(__func__, fd, whole.bytes, whole.byte_count));
 }
 
-/* EINVAL tells callers of these two to fall back on read() and write(). */
-
 STAND_IN ssize_t sendfile(int to_fd, int from_fd, off_t *offset, size_t bytes)
 {
-    return is_plain(to_fd) && is_plain(from_fd) ? REAL(sendfile)(to_fd, from_fd, offset, bytes)
-                                                : with_errno(-EINVAL);
+    if (is_plain(to_fd) && is_plain(from_fd))
+        return REAL(sendfile)(to_fd, from_fd, offset, bytes);
+    if (!is_plain(from_fd))
+        return with_errno(-EINVAL);
+    off_t start = offset ? *offset : lseek(from_fd, 0, SEEK_CUR);
+    char part[PIPE_BUF];
+    size_t done = 0;
+    ssize_t result = 0;
+    while (done < bytes) {
+        size_t part_bytes = bytes - done < sizeof part ? bytes - done : sizeof part;
+        result = pread(from_fd, part, part_bytes, start + (off_t)done);
+        if (result <= 0 || (result = descriptor_write(__func__, to_fd, part, (size_t)result)) <= 0)
+            break;
+        done += (size_t)result;
+    }
+    if (offset)
+        *offset += (off_t)done;
+    else if (done)
+        lseek(from_fd, (off_t)done, SEEK_CUR);
+    return done ? (ssize_t)done : result;
 }
 ALSO_NAMED(sendfile, sendfile64);
 
+/* EINVAL tells callers to fall back on read() and write(). */
 STAND_IN ssize_t splice(int from_fd, loff_t *from_offset, int to_fd, loff_t *to_offset,
                         size_t bytes, unsigned flags)
 {

@@ -18,8 +18,8 @@ struct file_type {
                     uint64_t bytes, bool may_block);
     int64_t (*write)(struct process_thread *thread, struct open_file *file, uint64_t address,
                      uint64_t bytes, bool may_block);
-    /* Optional. What a reader waits for, such as "a connection on port 18515". */
-    void (*describe)(const struct open_file *file, char *text, size_t text_bytes);
+    /* Optional. What a wait for `events` lacks, such as "a connection on port 18515". */
+    void (*describe)(const struct open_file *file, uint32_t events, char *text, size_t text_bytes);
 };
 
 /* A member of whatever the file is. dup() and fork() share it. */

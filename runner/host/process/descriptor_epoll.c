@@ -37,8 +37,9 @@ static uint32_t readiness(const struct open_file *file)
     return 0;
 }
 
-static void describe(const struct open_file *file, char *text, size_t text_bytes)
+static void describe(const struct open_file *file, uint32_t events, char *text, size_t text_bytes)
 {
+    (void)events;
     const struct epoll_item *first = CONST_CONTAINER_OF(file, struct epoll_set, file)->items;
     if (first)
         file_describe(first->file, first->events, text, text_bytes);

@@ -15,12 +15,10 @@ int64_t descriptor_wait(struct process_thread *thread,
 
 void file_describe(const struct open_file *file, uint32_t events, char *text, size_t text_bytes)
 {
-    if (!file->type->describe)
-        snprintf(text, text_bytes, "an event on its %s", file->type->name);
-    else if (events & POLLOUT && !(events & POLLIN))
-        snprintf(text, text_bytes, "its %s to be connected and have room", file->type->name);
+    if (file->type->describe)
+        file->type->describe(file, events, text, text_bytes);
     else
-        file->type->describe(file, text, text_bytes);
+        snprintf(text, text_bytes, "an event on its %s", file->type->name);
 }
 
 static uint32_t ready_events(const struct open_file *file, uint32_t events)
@@ -92,7 +90,7 @@ static void describe_poll(const struct poll_wait *wait, char *text, size_t text_
     uint64_t total = (uint64_t)request->count + request->real_count;
     size_t used = strlen(text);
     if (total > 1)
-        snprintf(text + used, text_bytes - used, ", or for %u more", (unsigned)(total - 1));
+        snprintf(text + used, text_bytes - used, ", or an event on %u more", (unsigned)(total - 1));
 }
 
 int64_t serve_poll(struct process_thread *thread, struct call_body *body)

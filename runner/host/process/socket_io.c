@@ -37,15 +37,18 @@ static uint32_t readiness(const struct open_file *file)
     return ready;
 }
 
-static void describe(const struct open_file *file, char *text, size_t text_bytes)
+static void describe(const struct open_file *file, uint32_t events, char *text, size_t text_bytes)
 {
     const struct socket *socket = CONST_CONTAINER_OF(file, struct socket, file);
+    const char *lack = events & POLLOUT ? "room at" : "data from";
     if (socket->family == AF_UNIX)
-        snprintf(text, text_bytes, "data from the other end of its socket pair");
+        snprintf(text, text_bytes, "%s the other end of its socket pair", lack);
+    else if (socket->state == SOCKET_CONNECTING)
+        snprintf(text, text_bytes, "an answer from port %u", socket->far.port);
     else if (socket->state == SOCKET_LISTENING)
         snprintf(text, text_bytes, "a connection on port %u", socket->own.port);
     else if (socket->peer)
-        snprintf(text, text_bytes, "data from port %u of %s%s", socket->far.port,
+        snprintf(text, text_bytes, "%s port %u of %s%s", lack, socket->far.port,
                  host_name(socket->peer->host),
                  socket->peer->host->is_dead ? ", which was killed" : "");
     else
