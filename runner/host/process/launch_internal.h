@@ -58,7 +58,7 @@ void process_lose(struct process *process, int32_t wait_status);
 /* Ends the run, once `failure` has been set. */
 void launch_abandon(struct ibtwin_program *program);
 /* The function of a command's program. */
-void launched_run(struct ibtwin_program *program, void *command);
+void launched_run(struct ibtwin_program *program, void *argument);
 /* One of its threads is about to block, or has ended. */
 void launched_may_rest(const struct launched *command);
 /* Its first process has ended. */

@@ -87,7 +87,8 @@ static int linger(char **words)
 
 static int scribble(char **words)
 {
-    int fd = open(getenv(MAPPING_VARIABLE), O_RDWR);
+    const char *path = getenv(MAPPING_VARIABLE);
+    int fd = path ? open(path, O_RDWR) : -1;
     struct mapping *mapping =
         mmap(NULL, sizeof *mapping, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (mapping == MAP_FAILED || ftruncate(fd, 0) == 0)

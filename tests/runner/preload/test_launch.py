@@ -22,7 +22,8 @@ def waiters(summary: Any) -> dict[str, str]:
 
 
 class Commands(unittest.TestCase):
-    def refused(self, words: str, *commands: tuple[str, str], options: tuple[str, ...] = ()) -> None:
+    def refused(self, words: str, *commands: tuple[str, str],
+                options: tuple[str, ...] = ()) -> None:
         run = execute(*commands, options=options)
         self.assertEqual((run.status, run.files, run.shown), (2, {}, ""))
         self.assertIn(words, run.errors)
@@ -64,8 +65,9 @@ class Commands(unittest.TestCase):
                 self.refused(words, ("h0", str(path)))
 
     def test_addresses_do_not_depend_on_the_environment(self) -> None:
+        extras: list[dict[str, str]] = [{}, {"A": "b"}, {"A": "b" * 999, "C": ""}]
         outputs = {execute(("h0", "lifetime addresses"), variables=variables).stdout("h0")
-                   for variables in ({}, {"A": "b"}, {"A": "b" * 999, "C": ""})}
+                   for variables in extras}
         self.assertEqual(len(outputs), 1, outputs)
 
     def test_a_server_listens_before_its_client_starts(self) -> None:
