@@ -2,6 +2,7 @@
 #ifndef IBTWIN_IBTWIN_H
 #define IBTWIN_IBTWIN_H
 
+#include "ibtwin/cm.h"
 #include "ibtwin/program.h"
 #include "ibtwin/simulation.h"
 #include "ibtwin/status.h"

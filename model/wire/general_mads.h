@@ -6,9 +6,14 @@
 
 enum general_attribute {
     CM_REQ = 0x10,
+    CM_MRA = 0x11,
     CM_REJ = 0x12,
     CM_REP = 0x13,
     CM_RTU = 0x14,
+    CM_DREQ = 0x15,
+    CM_DREP = 0x16,
+    CM_SIDR_REQ = 0x17,
+    CM_SIDR_REP = 0x18,
     SA_PATH_RECORD = 0x35,
 };
 
@@ -18,7 +23,7 @@ enum general_attribute {
 /* "Local" is the sender's. */
 enum cm_field {
     CM_LOCAL_ID = CM_FIELD(0, 4),
-    CM_REMOTE_ID = CM_FIELD(4, 4), /* not in a REQ */
+    CM_REMOTE_ID = CM_FIELD(4, 4), /* not in a REQ, nor in either SIDR */
 
     REQ_SERVICE_ID = CM_FIELD(8, 8),
     REQ_GUID = CM_FIELD(16, 8),
@@ -42,6 +47,8 @@ enum cm_field {
     REQ_LOCAL_GID_GUID = CM_FIELD(64, 8),
     REQ_REMOTE_GID_PREFIX = CM_FIELD(72, 8),
     REQ_REMOTE_GID_GUID = CM_FIELD(80, 8),
+    REQ_TRAFFIC_CLASS = CM_FIELD(92, 1),
+    REQ_HOP_LIMIT = CM_FIELD(93, 1),
     REQ_SL = CM_BITS(94, 0, 4),
     REQ_IS_SUBNET_LOCAL = CM_BITS(94, 4, 1),
     REQ_ACK_TIMEOUT = CM_BITS(95, 0, 5),
@@ -55,14 +62,59 @@ enum cm_field {
     REP_HAS_SRQ = CM_BITS(27, 3, 1),
     REP_GUID = CM_FIELD(28, 8),
 
+    CM_ANSWERED = CM_BITS(8, 0, 2), /* in an MRA or a REJ: an enum cm_answered */
+    MRA_SERVICE_TIMEOUT = CM_BITS(9, 0, 5),
     REJ_REASON = CM_FIELD(10, 2),
+    DREQ_REMOTE_QPN = CM_FIELD(8, 3),
+
+    SIDR_REQ_PKEY = CM_FIELD(4, 2),
+    SIDR_REQ_SERVICE_ID = CM_FIELD(8, 8),
+    SIDR_REP_STATUS = CM_FIELD(4, 1),
+    SIDR_REP_QPN = CM_FIELD(8, 3),
+    SIDR_REP_SERVICE_ID = CM_FIELD(12, 8),
+    SIDR_REP_QKEY = CM_FIELD(20, 4),
 };
 
+enum cm_answered {
+    ANSWERS_REQ,
+    ANSWERS_REP,
+    ANSWERS_OTHER,
+};
+
+/* Private data fills the end of every message. */
+static inline uint32_t cm_private_bytes(uint64_t attribute)
+{
+    switch (attribute) {
+    case CM_REQ:
+        return 92;
+    case CM_REJ:
+        return 148;
+    case CM_REP:
+        return 196;
+    case CM_SIDR_REQ:
+        return 216;
+    case CM_SIDR_REP:
+        return 136;
+    case CM_DREQ:
+        return 220;
+    case CM_MRA:
+        return 222;
+    default:
+        return 224;
+    }
+}
+
 enum cm_reject_reason {
+    REJECT_TIMEOUT = 4,
     REJECT_NO_LISTENER = 8,
     REJECT_SERVICE_TYPE = 9,
     REJECT_PATH_MTU = 26,
     REJECT_BY_CONSUMER = 28,
+};
+
+enum sidr_status {
+    SIDR_NO_LISTENER = 1,
+    SIDR_REJECTED = 2,
 };
 
 #define PATH_BITS(byte, bit, width) MAD_BITS(56 + (byte), bit, width)

@@ -31,6 +31,7 @@ void program_needs(const struct ibtwin_program *program, struct trap trap, struc
         need_channel(host, subject, sink);
         break;
     case WAIT_ASYNC_EVENT:
+    case WAIT_CM_EVENT:
         sink->take(sink, SIGNAL_EVENT, host);
         break;
     case WAIT_VALUE:

@@ -88,7 +88,8 @@ static bool can_go_on(struct standstill *standstill)
 {
     const struct cluster *cluster = standstill->cluster;
     /* A set-up ends by its own timers, and what it then releases is yet to be seen. */
-    if (cluster->setups_under_way || cluster->change_expected_ps > cluster->kernel->now_ps)
+    if (cluster->setups_under_way || cluster->cm_timer_count ||
+        cluster->change_expected_ps > cluster->kernel->now_ps)
         return true;
     for (uint32_t i = 0; i < cluster->scenario->traffic_count; i++)
         if (!standstill->is_at_time_limit && !cluster->scenario->traffic[i].background &&

@@ -221,6 +221,8 @@ static void say_program(struct words *words, const struct party *party)
         say(words, "the asynchronous event %s",
             machine ? ibtwin_event_type_str(machine->cursor->step->number)
                     : "that it has asked for");
+    else if (program->wait.kind == WAIT_CM_EVENT)
+        say(words, "an event of the connection manager");
     else if (program->wait.kind == WAIT_VALUE)
         say_value(words, program);
     else if (program->wait.kind == WAIT_CONDITION && machine)

@@ -18,6 +18,8 @@ struct host {
     struct cluster *cluster;
     struct ibtwin_program *programs;
     struct range_index memory_watchers, cq_watchers;
+    struct range_index cm_listeners, cm_passives; /* by service ID, and by the peer's ID */
+    struct range_index cm_ports;                  /* that are bound, by service ID */
     struct ibtwin_pd *default_pd;
     uint32_t index;
     bool is_dead;
@@ -47,8 +49,11 @@ struct cluster {
     uint64_t last_change_ps;                 /* of something that every host can see */
     struct observer *observers;
     struct narrator *narrator; /* NULL unless the hooks ask for happenings */
-    struct cm_end **cm_ends;   /* two for each connection that the connection manager sets up */
+    struct cm_end **cm_ends;   /* every end that the connection manager has known */
     uint32_t cm_end_count, cm_end_capacity;
+    uint32_t cm_timer_count; /* ends whose owners will hear something, if only of a timeout */
+    struct cm_group *cm_groups;
+    struct setup_end *first_setup_end, *last_setup_end; /* of the scenario's set-ups */
     uint32_t setups_under_way;
     struct side_network *side_network; /* NULL until a real process needs it */
     struct multicast *multicast; /* NULL until a QP attaches */

@@ -1,22 +1,13 @@
 #include "runner/host/connection_manager.h"
 
-#include "hca/general_agent.h"
 #include "hca/services.h"
 #include "hca/verbs/objects.h"
 #include "ibtwin/verbs.h"
-#include "model/grow.h"
-#include "runner/host/manager.h"
+#include "runner/host/cm_protocol.h"
 #include "runner/host/mismatches.h"
-#include "runner/host/path_records.h"
 #include "runner/host/program.h"
 #include "runner/host/traffic.h"
 #include "runner/host/worker.h"
-
-enum {
-    ACTIVE,
-    PASSIVE,
-    TIMEOUT_UNIT_PS = 4096000,
-};
 
 static const struct finding_kind setup_failed = {
     "setup_failed", SEVERITY_ERROR,
@@ -27,41 +18,27 @@ static const struct finding_kind roce_setup_failed = {
     "A set-up needs a route each way, and ends that agree on type and path_mtu. Over a lossy link, "
     "raise max_cm_retries."};
 
-enum cm_state {
-    CM_IDLE, /* or listening */
-    CM_ASKING_FOR_PATH,
-    CM_SENT_REQ,
-    CM_SENT_REP,
-    CM_ESTABLISHED,
-    CM_FAILED,
-};
-
-/* The ends of one set-up are adjacent in the cluster's list. An end's ID is its place plus 1. */
-struct cm_end {
-    struct alarm alarm;
-    struct sweep_listener listener; /* the first end's serves all */
-    struct chore creation;          /* of its QP */
-    bool has_qp;
+/* One end of a connection that the scenario asks for. The active one is made first. */
+struct setup_end {
+    struct cm_end cm;
+    struct cm_listener listener; /* the passive end's, on its own ID */
+    struct chore creation;       /* of its QP */
+    bool has_qp, is_passive, is_over;
 
     struct host *host;
     struct traffic *traffic; /* that waits for it; NULL if its host's programs do */
-    struct cm_end *other;
+    struct setup_end *next, *other;
     const struct connection_end *wanted;
     struct hca_qp *qp;
     struct ibtwin_qp *verbs_qp; /* NULL for traffic */
     struct ibtwin_qp_attr attr;
-    enum cm_state state;
-    uint32_t id, peer_id;
-    uint32_t timeout, max_retries, attempts;
-    struct hca_address peer;
-    uint8_t mad[MAD_BYTES]; /* the latest that it sent, to send again */
+    struct cm_patience patience;
 };
 
-static void finish(struct cm_end *end, enum cm_state state)
+static void finish(struct setup_end *end)
 {
     struct cluster *cluster = end->host->cluster;
-    end->state = state;
-    alarm_set(&end->alarm, cluster->kernel, TIME_NEVER);
+    end->is_over = true;
     cluster->setups_under_way--;
     if (end->traffic) {
         traffic_end_setup(end->traffic, end->qp);
@@ -72,16 +49,19 @@ static void finish(struct cm_end *end, enum cm_state state)
     cluster_finish_one(cluster);
 }
 
-static void abandon(struct cm_end *end)
+static void abandon(struct setup_end *end)
 {
-    if (end->state >= CM_ESTABLISHED)
+    if (end->is_over)
         return;
+    cm_forget(&end->cm);
+    if (end->is_passive)
+        cm_stop_listening(&end->listener);
     hca_fail_qp(end->qp);
-    finish(end, CM_FAILED);
+    finish(end);
 }
 
 /* The other end is given up too: a listener that never hears would hold its programs for ever. */
-static void fail(struct cm_end *end, const char *reason)
+static void fail(struct setup_end *end, const char *reason)
 {
     struct cluster *cluster = end->host->cluster;
     cluster->has_failure = true;
@@ -94,9 +74,10 @@ static void fail(struct cm_end *end, const char *reason)
     abandon(end->other);
 }
 
-static void move_traffic_qp(struct cm_end *end, enum ibtwin_qp_state to)
+static void move_traffic_qp(struct setup_end *end, enum ibtwin_qp_state to)
 {
     const struct ibtwin_qp_attr *agreed = &end->attr;
+    const struct cm_path *path = &end->cm.path;
     struct qp_attributes attributes = end->qp->core.attributes;
     attributes.dest_qp_num = agreed->dest_qp_num;
     attributes.sq_psn = agreed->sq_psn;
@@ -107,11 +88,11 @@ static void move_traffic_qp(struct cm_end *end, enum ibtwin_qp_state to)
     attributes.max_rd_atomic = agreed->max_rd_atomic;
     attributes.max_dest_rd_atomic = agreed->max_dest_rd_atomic;
     end->qp->address =
-        (struct hca_address){(uint16_t)(end->peer.dlid + end->wanted->path_bits), end->peer.sl};
+        (struct hca_address){(uint16_t)(path->remote_lid + end->wanted->path_bits), path->sl};
     hca_modify_qp(end->qp, &attributes, (enum qp_state)to);
 }
 
-static bool move_qp(struct cm_end *end, enum ibtwin_qp_state to)
+static bool move_qp(struct setup_end *end, enum ibtwin_qp_state to)
 {
     if (end->traffic) {
         move_traffic_qp(end, to);
@@ -128,143 +109,51 @@ static bool move_qp(struct cm_end *end, enum ibtwin_qp_state to)
     return status == IBTWIN_OK;
 }
 
-static void establish(struct cm_end *end)
+static void establish(struct setup_end *end)
 {
     if (!move_qp(end, IBTWIN_QPS_RTS))
         return;
     if (!end->traffic)
         warn_of_mismatches(end->qp, true);
-    finish(end, CM_ESTABLISHED);
+    finish(end);
 }
 
-static general_handler handle;
-
-/* Sends the end's datagram, and waits for the answer. */
-static void attempt(struct cm_end *end)
+static struct cm_terms own_terms(const struct setup_end *end)
 {
-    struct kernel *kernel = end->host->cluster->kernel;
-    end->attempts++;
-    alarm_set(&end->alarm, kernel, kernel->now_ps + ((uint64_t)TIMEOUT_UNIT_PS << end->timeout));
-    if (end->state == CM_ASKING_FOR_PATH) {
-        struct host *administrator = path_administrator(end->host->cluster);
-        if (!administrator)
-            return;
-        if (!general_agent_open(&administrator->hca, handle)) {
-            kernel_run_out_of_memory(kernel);
-            return;
-        }
-        end->peer = (struct hca_address){.dlid = administrator->hca.port->lid};
-    }
-    general_agent_send(&end->host->hca, end->peer, end->mad);
-}
-
-static void enter(struct cm_end *end, enum cm_state state)
-{
-    end->state = state;
-    end->attempts = 0;
-    attempt(end);
-}
-
-/* All messages of one set-up share a transaction. */
-static void begin_message(uint8_t mad[MAD_BYTES], const struct cm_end *end, uint16_t attribute)
-{
-    mad_init(mad, (struct mad_header){.management_class = MAD_CLASS_CM,
-                                      .method = MAD_SEND,
-                                      .attribute = attribute,
-                                      .transaction = (end->id - 1) | 1});
-    mad_put(mad, CM_LOCAL_ID, end->id);
-    mad_put(mad, CM_REMOTE_ID, end->peer_id);
-}
-
-static uint32_t service_type(const struct cm_end *end)
-{
-    return end->wanted->type - IBTWIN_QPT_RC;
-}
-
-static void write_request(struct cm_end *end, uint64_t own_lid)
-{
-    const struct ibtwin_qp_attr *attr = &end->attr;
-    const struct hca *hca = &end->host->hca;
-    bool is_roce = hca->port->is_ethernet;
-    const uint64_t fields[][2] = {
-        {REQ_SERVICE_ID, end->other->id},
-        {REQ_GUID, hca->guid},
-        {REQ_QPN, end->qp->core.number},
-        {REQ_RESPONDER_RESOURCES, attr->max_dest_rd_atomic},
-        {REQ_INITIATOR_DEPTH, attr->max_rd_atomic},
-        {REQ_REMOTE_CM_TIMEOUT, end->timeout},
-        {REQ_SERVICE_TYPE, service_type(end)},
-        {REQ_END_TO_END_CREDITS, end->wanted->end_to_end_credits},
-        {REQ_PSN, attr->rq_psn},
-        {REQ_LOCAL_CM_TIMEOUT, end->timeout},
-        {REQ_RETRY_COUNT, attr->retry_cnt},
-        {REQ_PKEY, hca_pkey_of(end->qp)},
-        {REQ_MTU, mad_mtu_code(attr->path_mtu)},
-        {REQ_RNR_RETRY_COUNT, end->wanted->rnr_retry},
-        {REQ_MAX_CM_RETRIES, end->max_retries},
-        {REQ_HAS_SRQ, end->verbs_qp && end->verbs_qp->init.srq},
-        {REQ_LOCAL_LID, own_lid},
-        {REQ_REMOTE_LID, is_roce ? WIRE_PERMISSIVE_LID : attr->ah_attr.dlid},
-        {REQ_LOCAL_GID_PREFIX, wire_fabric_prefix(is_roce)},
-        {REQ_LOCAL_GID_GUID, hca_gid_id(hca)},
-        {REQ_REMOTE_GID_PREFIX, wire_fabric_prefix(is_roce)},
-        {REQ_REMOTE_GID_GUID, hca_gid_id(&end->other->host->hca)},
-        {REQ_SL, attr->ah_attr.sl},
-        {REQ_IS_SUBNET_LOCAL, !attr->ah_attr.is_global && !is_roce},
-        {REQ_ACK_TIMEOUT, attr->timeout},
+    return (struct cm_terms){
+        .type = (enum ibtwin_qp_type)end->wanted->type,
+        .qp_num = end->qp->core.number,
+        .psn = end->attr.rq_psn,
+        .responder_resources = end->attr.max_dest_rd_atomic,
+        .initiator_depth = end->attr.max_rd_atomic,
+        .retry_cnt = end->attr.retry_cnt,
+        .rnr_retry = (uint8_t)end->wanted->rnr_retry,
+        .has_credits = end->wanted->end_to_end_credits,
+        .has_srq = end->verbs_qp && end->verbs_qp->init.srq,
     };
-    begin_message(end->mad, end, CM_REQ);
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        mad_put(end->mad, (uint32_t)fields[i][0], fields[i][1]);
 }
 
-static void write_reply(struct cm_end *end)
+static void take_path(struct setup_end *end)
 {
-    begin_message(end->mad, end, CM_REP);
-    mad_put(end->mad, REP_QPN, end->qp->core.number);
-    mad_put(end->mad, REP_PSN, end->attr.rq_psn);
-    mad_put(end->mad, REP_RESPONDER_RESOURCES, end->attr.max_dest_rd_atomic);
-    mad_put(end->mad, REP_INITIATOR_DEPTH, end->attr.max_rd_atomic);
-    mad_put(end->mad, REP_END_TO_END_CREDITS, end->wanted->end_to_end_credits);
-    mad_put(end->mad, REP_RNR_RETRY_COUNT, end->wanted->rnr_retry);
-    mad_put(end->mad, REP_HAS_SRQ, end->verbs_qp && end->verbs_qp->init.srq);
-    mad_put(end->mad, REP_GUID, end->host->hca.guid);
-}
-
-static void take_path(struct cm_end *end, uint64_t base_lid, uint64_t sl, uint64_t mtu_code)
-{
-    end->peer = (struct hca_address){.dlid = (uint16_t)base_lid, .sl = (uint8_t)sl};
+    const struct cm_path *path = &end->cm.path;
     end->attr.ah_attr.dlid =
-        hca_visible_lid(&end->host->hca, (uint16_t)(base_lid + end->wanted->path_bits));
-    end->attr.ah_attr.sl = end->peer.sl;
-    end->attr.path_mtu = mad_mtu_bytes(mtu_code);
+        hca_visible_lid(&end->host->hca, (uint16_t)(path->remote_lid + end->wanted->path_bits));
+    end->attr.ah_attr.sl = path->sl;
+    end->attr.path_mtu = path->mtu_bytes;
 }
 
-/* RoCE has no administrator to ask: a host makes the path from the peer's IP address. */
-static void make_own_path(struct cm_end *end)
+static void request(struct setup_end *end)
 {
-    const struct host *peer = end->other->host;
-    take_path(end, peer->hca.port->lid,
-              cluster_path_sl(peer->cluster, end->wanted, end->host->index, peer->index),
-              mad_mtu_code(end->wanted->path_mtu));
-    write_request(end, WIRE_PERMISSIVE_LID);
-    enter(end, CM_SENT_REQ);
-}
-
-static void take_record(struct cm_end *end, const uint8_t *mad)
-{
-    if (mad_get(mad, MAD_STATUS)) {
-        fail(end, "the manager has no path record: no route joins the two hosts, or they are not "
-                  "members of the partition with at least one a full member");
-        return;
-    }
-    take_path(end, mad_get(mad, PATH_DLID), mad_get(mad, PATH_SL), mad_get(mad, PATH_MTU));
-    write_request(end, mad_get(mad, PATH_SLID));
-    enter(end, CM_SENT_REQ);
+    take_path(end);
+    end->cm.path.path_bits = (uint8_t)end->wanted->path_bits;
+    end->cm.path.is_global |= end->attr.ah_attr.is_global;
+    end->cm.path.ack_timeout = end->attr.timeout;
+    end->cm.path.pkey = hca_pkey_of(end->qp);
+    cm_request(&end->cm, end->other->cm.id, own_terms(end), end->patience, CM_NO_DATA);
 }
 
 /* An adapter may round a depth up (R15), and that must not take it past the peer's resources. */
-static void agree_depths(struct cm_end *end, uint64_t peer_resources, uint64_t peer_depth)
+static void agree_depths(struct setup_end *end, uint64_t peer_resources, uint64_t peer_depth)
 {
     struct qp_attributes asked = {.max_rd_atomic =
                                       (uint8_t)min_u64(end->attr.max_rd_atomic, peer_resources)};
@@ -275,64 +164,47 @@ static void agree_depths(struct cm_end *end, uint64_t peer_resources, uint64_t p
     end->attr.max_dest_rd_atomic = (uint8_t)min_u64(end->attr.max_dest_rd_atomic, peer_depth);
 }
 
-/* 0 if it has none. */
-static uint32_t objection(const struct cm_end *end, const uint8_t *request)
+static void take_terms(struct setup_end *end)
 {
-    if (end->state == CM_FAILED)
-        return REJECT_NO_LISTENER;
-    if (mad_get(request, REQ_SERVICE_TYPE) != service_type(end))
-        return REJECT_SERVICE_TYPE;
-    if (mad_mtu_bytes(mad_get(request, REQ_MTU)) > end->wanted->path_mtu)
-        return REJECT_PATH_MTU;
-    return wire_pkeys_match((uint16_t)mad_get(request, REQ_PKEY), hca_pkey_of(end->qp))
-               ? 0
-               : REJECT_BY_CONSUMER;
+    const struct cm_terms *peer = &end->cm.peer;
+    agree_depths(end, peer->responder_resources, peer->initiator_depth);
+    end->attr.dest_qp_num = peer->qp_num;
+    end->attr.sq_psn = peer->psn;
+    end->attr.rnr_retry = peer->rnr_retry;
 }
 
-static void take_request(struct cm_end *end, struct hca_address from, const uint8_t *mad)
+static struct cm_end *admit(struct cm_listener *listener, const struct cm_request *request,
+                            uint32_t *reason)
 {
-    end->peer_id = (uint32_t)mad_get(mad, CM_LOCAL_ID);
-    uint32_t reason = objection(end, mad);
-    if (reason) {
-        uint8_t rejection[MAD_BYTES];
-        begin_message(rejection, end, CM_REJ);
-        mad_put(rejection, REJ_REASON, reason);
-        general_agent_send(&end->host->hca, from, rejection);
-    } else if (end->state == CM_SENT_REP) {
-        general_agent_send(&end->host->hca, end->peer, end->mad);
-    }
-    if (reason || end->state != CM_IDLE)
-        return;
-    take_path(end, end->host->hca.port->is_ethernet ? from.dlid : mad_get(mad, REQ_LOCAL_LID),
-              mad_get(mad, REQ_SL), mad_get(mad, REQ_MTU));
-    agree_depths(end, mad_get(mad, REQ_RESPONDER_RESOURCES), mad_get(mad, REQ_INITIATOR_DEPTH));
-    end->attr.dest_qp_num = (uint32_t)mad_get(mad, REQ_QPN);
-    end->attr.sq_psn = (uint32_t)mad_get(mad, REQ_PSN);
-    end->attr.rnr_retry = (uint8_t)mad_get(mad, REQ_RNR_RETRY_COUNT);
-    end->attr.retry_cnt = (uint8_t)mad_get(mad, REQ_RETRY_COUNT);
-    end->attr.timeout = (uint8_t)mad_get(mad, REQ_ACK_TIMEOUT);
-    end->timeout = (uint32_t)mad_get(mad, REQ_LOCAL_CM_TIMEOUT);
-    end->max_retries = (uint32_t)mad_get(mad, REQ_MAX_CM_RETRIES);
-    if (!move_qp(end, IBTWIN_QPS_RTR))
-        return;
-    write_reply(end);
-    enter(end, CM_SENT_REP);
+    struct setup_end *end = CONTAINER_OF(listener, struct setup_end, listener);
+    if (request->terms.type != end->wanted->type)
+        *reason = REJECT_SERVICE_TYPE;
+    else if (request->path.mtu_bytes > end->wanted->path_mtu)
+        *reason = REJECT_PATH_MTU;
+    else if (!wire_pkeys_match(request->path.pkey, hca_pkey_of(end->qp)))
+        *reason = REJECT_BY_CONSUMER;
+    else if (end->cm.state == CM_IDLE)
+        return &end->cm;
+    return NULL;
 }
 
-static void take_reply(struct cm_end *end, const uint8_t *mad)
+static void reply(struct setup_end *end)
 {
-    if (end->state == CM_SENT_REQ) {
-        end->peer_id = (uint32_t)mad_get(mad, CM_LOCAL_ID);
-        agree_depths(end, mad_get(mad, REP_RESPONDER_RESOURCES), mad_get(mad, REP_INITIATOR_DEPTH));
-        end->attr.dest_qp_num = (uint32_t)mad_get(mad, REP_QPN);
-        end->attr.sq_psn = (uint32_t)mad_get(mad, REP_PSN);
-        end->attr.rnr_retry = (uint8_t)mad_get(mad, REP_RNR_RETRY_COUNT);
-        begin_message(end->mad, end, CM_RTU);
-        if (move_qp(end, IBTWIN_QPS_RTR))
-            establish(end);
-    }
-    if (end->state == CM_ESTABLISHED)
-        general_agent_send(&end->host->hca, end->peer, end->mad);
+    take_path(end);
+    take_terms(end);
+    end->attr.retry_cnt = end->cm.peer.retry_cnt;
+    end->attr.timeout = end->cm.path.ack_timeout;
+    if (move_qp(end, IBTWIN_QPS_RTR))
+        cm_reply(&end->cm, own_terms(end), CM_NO_DATA);
+}
+
+static void confirm(struct setup_end *end)
+{
+    take_terms(end);
+    if (move_qp(end, IBTWIN_QPS_RTR))
+        establish(end);
+    if (end->cm.state == CM_GOT_REP)
+        cm_confirm(&end->cm);
 }
 
 static const char *rejection_text(uint64_t reason)
@@ -349,112 +221,76 @@ static const char *rejection_text(uint64_t reason)
     }
 }
 
-static struct cm_end *find_end(const struct host *host, uint64_t id)
-{
-    const struct cluster *cluster = host->cluster;
-    struct cm_end *end = id - 1 < cluster->cm_end_count ? cluster->cm_ends[id - 1] : NULL;
-    return end && end->host == host ? end : NULL;
-}
-
-static void handle(struct hca *hca, struct hca_address from, const uint8_t *mad)
-{
-    struct host *host = CONTAINER_OF(hca, struct host, hca);
-    uint64_t attribute = mad_get(mad, MAD_ATTRIBUTE);
-    if (mad_get(mad, MAD_METHOD) == MAD_GET) {
-        path_answer(host, from, mad);
-        return;
-    }
-    uint32_t id_field = attribute == CM_REQ ? REQ_SERVICE_ID : CM_REMOTE_ID;
-    struct cm_end *end =
-        find_end(host, mad_get(mad, attribute == SA_PATH_RECORD ? MAD_TRANSACTION : id_field));
-    if (!end)
-        return;
-    if (attribute == SA_PATH_RECORD && end->state == CM_ASKING_FOR_PATH)
-        take_record(end, mad);
-    else if (attribute == CM_REQ)
-        take_request(end, from, mad);
-    else if (attribute == CM_REP)
-        take_reply(end, mad);
-    else if (attribute == CM_RTU && end->state == CM_SENT_REP)
-        establish(end);
-    else if (attribute == CM_REJ && end->state == CM_SENT_REQ)
-        fail(end, rejection_text(mad_get(mad, REJ_REASON)));
-}
-
-static void ring(struct action *action)
+static void hear(struct cm_end *cm, const struct cm_news *news)
 {
     static const char *const silences[] = {
         [CM_ASKING_FOR_PATH] = "no master manager answered its queries for a path record",
         [CM_SENT_REQ] = "none of its REQs was answered",
         [CM_SENT_REP] = "neither an RTU nor data followed any of its REPs",
     };
-    struct cm_end *end = CONTAINER_OF(action, struct cm_end, alarm.action);
-    if (end->host->is_dead) {
-        fail(end, "it was killed");
-    } else if (end->state == CM_IDLE && end->host->hca.port->is_ethernet) {
-        make_own_path(end);
-    } else if (end->state == CM_IDLE) {
-        path_write_query(end->mad, end->id, end->host, end->other->host, end->wanted);
-        enter(end, CM_ASKING_FOR_PATH);
-    } else if (end->state == CM_SENT_REP && end->qp->core.responder.has_heard) {
+    struct setup_end *end = CONTAINER_OF(cm, struct setup_end, cm);
+    switch (news->kind) {
+    case CM_PATH_FOUND:
+        request(end);
+        break;
+    case CM_NO_PATH:
+        fail(end, "the manager has no path record: no route joins the two hosts, or they are not "
+                  "members of the partition with at least one a full member");
+        break;
+    case CM_REQUESTED:
+        reply(end);
+        break;
+    case CM_REPLIED:
+        confirm(end);
+        break;
+    case CM_CONFIRMED:
         establish(end);
-    } else if (end->attempts > end->max_retries) {
-        fail(end, silences[end->state]);
-    } else {
-        attempt(end);
+        break;
+    case CM_REJECTED:
+        fail(end, rejection_text(news->reason));
+        break;
+    case CM_TIMED_OUT:
+        fail(end, end->host->is_dead ? "it was killed" : silences[news->former_state]);
+        break;
+    default: /* Neither end ever disconnects. */
+        break;
     }
 }
 
-static void ask_again(struct sweep_listener *listener, const struct sweep_result *sweep)
+static bool has_had_data(const struct cm_end *cm)
 {
-    (void)sweep;
-    const struct cluster *cluster = CONTAINER_OF(listener, struct cm_end, listener)->host->cluster;
-    for (uint32_t i = 0; i < cluster->cm_end_count; i++) {
-        struct cm_end *end = cluster->cm_ends[i];
-        if (end->state == CM_ASKING_FOR_PATH && end->attempts <= end->max_retries)
-            alarm_hasten(&end->alarm, cluster->kernel, cluster->kernel->now_ps);
-    }
+    return CONST_CONTAINER_OF(cm, struct setup_end, cm)->qp->core.responder.has_heard;
 }
 
 void cm_notify(const struct hca_qp *qp)
 {
-    const struct cluster *cluster = host_of_qp(qp)->cluster;
-    for (uint32_t i = PASSIVE; i < cluster->cm_end_count; i += 2) {
-        struct cm_end *end = cluster->cm_ends[i];
-        if (end->qp == qp && end->state == CM_SENT_REP)
-            alarm_hasten(&end->alarm, cluster->kernel, cluster->kernel->now_ps);
-    }
+    for (struct setup_end *end = host_of_qp(qp)->cluster->first_setup_end; end; end = end->next)
+        if (end->qp == qp)
+            cm_look_for_data(&end->cm);
 }
 
-/* Its path query has the active end's ID as its transaction too. */
-const char *cm_connection_of(const struct cluster *cluster, const uint8_t *mad)
+static bool add_end(struct cluster *cluster, const struct setup_end *draft)
 {
-    uint64_t place = mad_get(mad, MAD_TRANSACTION) - 1;
-    return place < cluster->cm_end_count ? cluster->cm_ends[place]->qp->name : NULL;
-}
-
-/* The active end comes first, and the passive one straight after. */
-static bool add_end(struct cluster *cluster, const struct cm_end *draft)
-{
-    static const struct action_type type = {.run = ring};
-    struct cm_end *end = arena_alloc(&cluster->kernel->arena, 1, sizeof *end);
-    if (!end || !GROW(cluster->cm_ends, cluster->cm_end_count, cluster->cm_end_capacity))
+    static const struct cm_owner owner = {.hear = hear, .has_had_data = has_had_data};
+    struct setup_end *end = arena_alloc(&cluster->kernel->arena, 1, sizeof *end);
+    if (!end)
         return false;
-    uint32_t place = cluster->cm_end_count++;
-    cluster->cm_ends[place] = end;
     *end = *draft;
     end->host = host_of_qp(end->qp);
-    end->id = place + 1;
-    end->listener.sweep_ended = ask_again;
-    if (place == 0)
-        manager_listen(cluster, &end->listener);
-    if (place % 2 == PASSIVE) {
-        end->other = cluster->cm_ends[place - 1];
-        end->other->other = end;
+    if (!cm_open(&end->cm, end->host, &owner))
+        return false;
+    end->cm.name = end->qp->name;
+    struct setup_end *before = cluster->last_setup_end;
+    *(before ? &before->next : &cluster->first_setup_end) = end;
+    cluster->last_setup_end = end;
+    if (before && !before->other) {
+        end->is_passive = true;
+        end->other = before;
+        before->other = end;
+        cm_listen(&end->listener, end->host, end->cm.id, admit);
     }
-    alarm_init(&end->alarm, cluster->kernel, PHASE_TIMER, &type);
     cluster->setups_under_way++;
-    return general_agent_open(&end->host->hca, handle);
+    return true;
 }
 
 bool cm_add(struct cluster *cluster, uint32_t connection)
@@ -463,13 +299,12 @@ bool cm_add(struct cluster *cluster, uint32_t connection)
     for (uint32_t i = 0; i < 2; i++) {
         const struct connection_side *side = &description->sides[i];
         struct ibtwin_qp *qp = cluster->resources.connections[connection].qps[i];
-        struct cm_end draft = {
+        struct setup_end draft = {
             .wanted = &side->attributes,
             .qp = qp->hca_qp,
             .verbs_qp = qp,
             .attr = resources_qp_attr(cluster, connection, i, &side->attributes),
-            .timeout = description->cm_timeout,
-            .max_retries = description->max_cm_retries,
+            .patience = {(uint8_t)description->cm_timeout, (uint8_t)description->max_cm_retries},
         };
         if (!add_end(cluster, &draft))
             return false;
@@ -483,7 +318,7 @@ bool cm_add_for_traffic(struct traffic *traffic, struct hca_qp *qp)
 {
     const struct connection_attributes *connection = &traffic->description->connection;
     const struct connection_end *wanted = connection_end_at(connection, host_of_qp(qp)->index);
-    struct cm_end draft = {
+    struct setup_end draft = {
         .traffic = traffic,
         .wanted = wanted,
         .qp = qp,
@@ -494,24 +329,31 @@ bool cm_add_for_traffic(struct traffic *traffic, struct hca_qp *qp)
                  .max_dest_rd_atomic = (uint8_t)wanted->max_dest_rd_atomic,
                  .timeout = (uint8_t)wanted->timeout,
                  .retry_cnt = (uint8_t)wanted->retry_cnt},
-        .timeout = connection->cm_timeout,
-        .max_retries = connection->max_cm_retries,
+        .patience = {(uint8_t)connection->cm_timeout, (uint8_t)connection->max_cm_retries},
     };
     traffic->setups_under_way++;
     return add_end(traffic->cluster, &draft);
 }
 
-static void end_creation(struct chore *chore)
+static void ask_for_path(struct setup_end *end)
 {
-    struct cm_end *end = CONTAINER_OF(chore, struct cm_end, creation);
-    struct kernel *kernel = end->host->cluster->kernel;
-    end->has_qp = true;
-    if (end->other->has_qp)
-        alarm_set(end->id < end->other->id ? &end->alarm : &end->other->alarm, kernel,
-                  kernel->now_ps);
+    const struct cluster *cluster = end->host->cluster;
+    const struct host *peer = end->other->host;
+    struct path_query query = {peer, end->wanted->pkey, end->wanted->path_mtu, end->wanted->sl};
+    if (cluster->scenario->is_roce)
+        query.sl = cluster_path_sl(cluster, end->wanted, end->host->index, peer->index);
+    cm_find_path(&end->cm, &query, cm_timeout_ps(end->patience.timeout), end->patience.max_retries);
 }
 
-static void create_qp(struct cm_end *end, struct worker *worker)
+static void end_creation(struct chore *chore)
+{
+    struct setup_end *end = CONTAINER_OF(chore, struct setup_end, creation);
+    end->has_qp = true;
+    if (end->other->has_qp)
+        ask_for_path(end->is_passive ? end->other : end);
+}
+
+static void create_qp(struct setup_end *end, struct worker *worker)
 {
     end->creation.run = end_creation;
     worker_do(worker, &end->creation, end->host->hca.profile->create_qp_cost_ps);
@@ -520,7 +362,7 @@ static void create_qp(struct cm_end *end, struct worker *worker)
 /* One thread on each host creates its QPs, one after another. */
 void cm_start(struct cluster *cluster)
 {
-    if (!cluster->cm_end_count)
+    if (!cluster->first_setup_end)
         return;
     struct worker *workers = arena_alloc(&cluster->kernel->arena,
                                          cluster->scenario->topology.host_count, sizeof *workers);
@@ -528,8 +370,7 @@ void cm_start(struct cluster *cluster)
         kernel_run_out_of_memory(cluster->kernel);
         return;
     }
-    for (uint32_t i = 0; i < cluster->cm_end_count; i++) {
-        struct cm_end *end = cluster->cm_ends[i];
+    for (struct setup_end *end = cluster->first_setup_end; end; end = end->next) {
         struct worker *worker = &workers[end->host->index];
         if (!worker->host)
             worker_init(worker, end->host, true);
@@ -539,7 +380,7 @@ void cm_start(struct cluster *cluster)
 
 void cm_start_latest(struct cluster *cluster, struct worker *active, struct worker *passive)
 {
-    struct cm_end *end = cluster->cm_ends[cluster->cm_end_count - 1];
+    struct setup_end *end = cluster->last_setup_end;
     create_qp(end->other, active);
     create_qp(end, passive);
 }

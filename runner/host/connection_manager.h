@@ -1,4 +1,4 @@
-/* Sets up connections by a path record, REQ, REP and RTU (S8, S9). */
+/* Sets up the scenario's own connections, whose two ends are known beforehand, by cm_protocol.h. */
 #ifndef IBTWIN_RUNNER_HOST_CONNECTION_MANAGER_H
 #define IBTWIN_RUNNER_HOST_CONNECTION_MANAGER_H
 
@@ -18,8 +18,5 @@ void cm_start_latest(struct cluster *cluster, struct worker *active, struct work
 
 /* The QP has had a packet in RTR, which is as good as an RTU. */
 void cm_notify(const struct hca_qp *qp);
-
-/* The name of the connection that a datagram of QP1 helps to set up, or NULL. */
-const char *cm_connection_of(const struct cluster *cluster, const uint8_t *mad);
 
 #endif

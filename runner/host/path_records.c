@@ -12,22 +12,22 @@ struct host *path_administrator(const struct cluster *cluster)
 }
 
 void path_write_query(uint8_t mad[MAD_BYTES], uint64_t transaction, const struct host *from,
-                      const struct host *to, const struct connection_end *end)
+                      const struct path_query *query)
 {
     mad_init(mad, (struct mad_header){.management_class = MAD_CLASS_ADMINISTRATION,
                                       .method = MAD_GET,
                                       .attribute = SA_PATH_RECORD,
                                       .transaction = transaction});
     mad_put(mad, SA_COMPONENT_MASK,
-            PATH_BY_GIDS | PATH_BY_PKEY | PATH_BY_MTU | (end->sl == UNSET ? 0 : PATH_BY_SL));
+            PATH_BY_GIDS | PATH_BY_PKEY | PATH_BY_MTU | (query->sl == UNSET ? 0 : PATH_BY_SL));
     mad_put(mad, PATH_DGID_PREFIX, WIRE_SUBNET_PREFIX);
-    mad_put(mad, PATH_DGID_GUID, to->hca.guid);
+    mad_put(mad, PATH_DGID_GUID, query->to->hca.guid);
     mad_put(mad, PATH_SGID_PREFIX, WIRE_SUBNET_PREFIX);
     mad_put(mad, PATH_SGID_GUID, from->hca.guid);
-    mad_put(mad, PATH_PKEY, end->pkey);
-    mad_put(mad, PATH_SL, end->sl == UNSET ? 0 : end->sl);
+    mad_put(mad, PATH_PKEY, query->pkey);
+    mad_put(mad, PATH_SL, query->sl == UNSET ? 0 : query->sl);
     mad_put(mad, PATH_MTU_SELECTOR, PATH_SELECTS_EXACTLY);
-    mad_put(mad, PATH_MTU, mad_mtu_code(end->path_mtu));
+    mad_put(mad, PATH_MTU, mad_mtu_code(query->mtu_bytes));
 }
 
 static const struct host *host_with_guid(const struct cluster *cluster, uint64_t guid)

@@ -30,6 +30,7 @@ enum wait_kind {
     WAIT_COMPLETION, /* `subject` is the CQ */
     WAIT_CQ_EVENT,   /* `subject` is the channel */
     WAIT_ASYNC_EVENT,
+    WAIT_CM_EVENT,
     WAIT_IN_CALL, /* a thread of a real process sleeps until a condition holds */
 };
 

@@ -79,7 +79,9 @@ bool happening_is_for_subnet(const struct happening *packet)
 static const char *attribute_name(uint8_t class, uint16_t attribute)
 {
     static const char *const cm[] = {
-        [CM_REQ] = "REQ", [CM_REJ] = "REJ", [CM_REP] = "REP", [CM_RTU] = "RTU"};
+        [CM_REQ] = "REQ",   [CM_MRA] = "MRA",           [CM_REJ] = "REJ",
+        [CM_REP] = "REP",   [CM_RTU] = "RTU",           [CM_DREQ] = "DREQ",
+        [CM_DREP] = "DREP", [CM_SIDR_REQ] = "SIDR_REQ", [CM_SIDR_REP] = "SIDR_REP"};
     static const char *const others[] = {[SMP_NOTICE] = "Notice",
                                          [SMP_NODE_DESCRIPTION] = "NodeDescription",
                                          [SMP_NODE_INFO] = "NodeInfo",

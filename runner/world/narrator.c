@@ -4,7 +4,7 @@
 #include "fabric/control.h"
 #include "hca/general_agent.h"
 #include "model/wire/smp.h"
-#include "runner/host/connection_manager.h"
+#include "runner/host/cm_protocol.h"
 #include "runner/host/ip_packet.h"
 
 static void listen_to_devices(struct narrator *narrator, bool listens)
