@@ -98,6 +98,10 @@ void verbs_await_acknowledgements(const char *name, struct event_tally *events);
 /* verbs_address.c. Gives 0 or an errno. */
 int verbs_translate_address(const struct ibv_ah_attr *attr, struct ibtwin_ah_attr *address);
 
+/* verbs_qp.c. The other way. */
+struct ibv_ah_attr verbs_show_address(const struct ibtwin_ah_attr *address, uint8_t port_num);
+struct ibv_qp_attr verbs_show_qp_attr(const struct ibtwin_qp_attr *got);
+
 /* verbs_post.c */
 int verbs_post_send(const char *name, struct ibv_qp *qp, struct ibv_send_wr *wr,
                     struct ibv_send_wr **bad_wr);

@@ -9,7 +9,8 @@ enum {
     QP_RIGHTS = 2 * IBV_ACCESS_MW_BIND - 1,
     SENDS = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM,
     UC_OPERATIONS = SENDS | IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM |
-                    IBV_QP_EX_WITH_LOCAL_INV | IBV_QP_EX_WITH_BIND_MW | IBV_QP_EX_WITH_SEND_WITH_INV,
+                    IBV_QP_EX_WITH_LOCAL_INV | IBV_QP_EX_WITH_BIND_MW |
+                    IBV_QP_EX_WITH_SEND_WITH_INV,
     RC_OPERATIONS = 2 * IBV_QP_EX_WITH_SEND_WITH_INV - 1,
 };
 
@@ -66,15 +67,17 @@ static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_in
     bool is_extended = attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
     if (attr->comp_mask & ~known ||
         (attr->comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS && attr->create_flags))
-        return verbs_fail(refuse_unsupported("ibv_create_qp_ex with XRC, TSO, RSS or create_flags"));
+        return verbs_fail(
+            refuse_unsupported("ibv_create_qp_ex with XRC, TSO, RSS or create_flags"));
     if (is_extended && attr->send_ops_flags & ~operations_of(attr->qp_type))
         return verbs_fail(
             refuse_unsupported("ibv_create_qp_ex with send_ops_flags that the QP's type lacks"));
     if (!(attr->comp_mask & IBV_QP_INIT_ATTR_PD) || !attr->pd)
         return verbs_fail(EINVAL);
-    struct ibv_qp *qp = ibv_create_qp(
-        attr->pd, &(struct ibv_qp_init_attr){attr->qp_context, attr->send_cq, attr->recv_cq,
-                                             attr->srq, attr->cap, attr->qp_type, attr->sq_sig_all});
+    struct ibv_qp *qp =
+        ibv_create_qp(attr->pd, &(struct ibv_qp_init_attr){attr->qp_context, attr->send_cq,
+                                                           attr->recv_cq, attr->srq, attr->cap,
+                                                           attr->qp_type, attr->sq_sig_all});
     if (!qp || !is_extended || verbs_batch_create(qp_of(qp)))
         return qp;
     ibv_destroy_qp(qp);
@@ -133,6 +136,44 @@ STAND_IN int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr
     return error;
 }
 
+struct ibv_ah_attr verbs_show_address(const struct ibtwin_ah_attr *address, uint8_t port_num)
+{
+    const struct ibtwin_global_route *route = &address->grh;
+    struct ibv_ah_attr attr = {.grh = {.flow_label = route->flow_label,
+                                       .sgid_index = route->sgid_index,
+                                       .hop_limit = route->hop_limit,
+                                       .traffic_class = route->traffic_class},
+                               .dlid = address->dlid,
+                               .sl = address->sl,
+                               .is_global = address->is_global,
+                               .port_num = port_num};
+    memcpy(&attr.grh.dgid, &route->dgid, sizeof route->dgid);
+    return attr;
+}
+
+struct ibv_qp_attr verbs_show_qp_attr(const struct ibtwin_qp_attr *got)
+{
+    return (struct ibv_qp_attr){.qp_state = (enum ibv_qp_state)got->qp_state,
+                                .cur_qp_state = (enum ibv_qp_state)got->cur_qp_state,
+                                .path_mtu = verbs_mtu_code(got->path_mtu),
+                                .qkey = got->qkey,
+                                .rq_psn = got->rq_psn,
+                                .sq_psn = got->sq_psn,
+                                .dest_qp_num = got->dest_qp_num,
+                                .qp_access_flags = got->qp_access_flags,
+                                .ah_attr = verbs_show_address(&got->ah_attr, got->port_num),
+                                .pkey_index = got->pkey_index,
+                                .en_sqd_async_notify = got->en_sqd_async_notify,
+                                .sq_draining = got->sq_draining,
+                                .max_rd_atomic = got->max_rd_atomic,
+                                .max_dest_rd_atomic = got->max_dest_rd_atomic,
+                                .min_rnr_timer = got->min_rnr_timer,
+                                .port_num = got->port_num,
+                                .timeout = got->timeout,
+                                .retry_cnt = got->retry_cnt,
+                                .rnr_retry = got->rnr_retry};
+}
+
 STAND_IN int ibv_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask,
                           struct ibv_qp_init_attr *init_attr)
 {
@@ -140,37 +181,11 @@ STAND_IN int ibv_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_
     if (verbs_status(verbs_ask(__func__, VERBS_QUERY_QP,
                                (struct verbs_request){.handle = qp->handle}, &got, sizeof got)))
         return errno;
-    const struct ibtwin_global_route *route = &got.ah_attr.grh;
-    *attr = (struct ibv_qp_attr){.qp_state = (enum ibv_qp_state)got.qp_state,
-                                 .cur_qp_state = (enum ibv_qp_state)got.cur_qp_state,
-                                 .path_mtu = verbs_mtu_code(got.path_mtu),
-                                 .qkey = got.qkey,
-                                 .rq_psn = got.rq_psn,
-                                 .sq_psn = got.sq_psn,
-                                 .dest_qp_num = got.dest_qp_num,
-                                 .qp_access_flags = got.qp_access_flags,
-                                 .cap = qp_of(qp)->cap,
-                                 .ah_attr = {.grh = {.flow_label = route->flow_label,
-                                                     .sgid_index = route->sgid_index,
-                                                     .hop_limit = route->hop_limit,
-                                                     .traffic_class = route->traffic_class},
-                                             .dlid = got.ah_attr.dlid,
-                                             .sl = got.ah_attr.sl,
-                                             .is_global = got.ah_attr.is_global,
-                                             .port_num = got.port_num},
-                                 .pkey_index = got.pkey_index,
-                                 .en_sqd_async_notify = got.en_sqd_async_notify,
-                                 .sq_draining = got.sq_draining,
-                                 .max_rd_atomic = got.max_rd_atomic,
-                                 .max_dest_rd_atomic = got.max_dest_rd_atomic,
-                                 .min_rnr_timer = got.min_rnr_timer,
-                                 .port_num = got.port_num,
-                                 .timeout = got.timeout,
-                                 .retry_cnt = got.retry_cnt,
-                                 .rnr_retry = got.rnr_retry};
-    memcpy(&attr->ah_attr.grh.dgid, &route->dgid, sizeof route->dgid);
-    *init_attr = (struct ibv_qp_init_attr){qp->qp_context, qp->send_cq, qp->recv_cq,           qp->srq,
-                                           attr->cap,      qp->qp_type, qp_of(qp)->signals_all};
+    *attr = verbs_show_qp_attr(&got);
+    attr->cap = qp_of(qp)->cap;
+    *init_attr =
+        (struct ibv_qp_init_attr){qp->qp_context, qp->send_cq, qp->recv_cq,           qp->srq,
+                                  attr->cap,      qp->qp_type, qp_of(qp)->signals_all};
     if (attr_mask & IBV_QP_STATE)
         qp->state = attr->qp_state;
     return 0;
@@ -204,7 +219,8 @@ STAND_IN int ibv_modify_srq(struct ibv_srq *srq, struct ibv_srq_attr *srq_attr, 
     if (srq_attr_mask & ~IBV_SRQ_LIMIT)
         return verbs_status(-EINVAL);
     struct verbs_request request = {.handle = srq->handle, .number = srq_attr->srq_limit};
-    return srq_attr_mask ? verbs_status(verbs_ask(__func__, VERBS_MODIFY_SRQ, request, NULL, 0)) : 0;
+    return srq_attr_mask ? verbs_status(verbs_ask(__func__, VERBS_MODIFY_SRQ, request, NULL, 0))
+                         : 0;
 }
 
 STAND_IN int ibv_query_srq(struct ibv_srq *srq, struct ibv_srq_attr *srq_attr)

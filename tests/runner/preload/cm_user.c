@@ -1,0 +1,249 @@
+/* Uses librdmacm as `cm_user TRIAL [HOST]`, and exits with 1 at the first surprise. */
+#include <arpa/inet.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <rdma/rdma_verbs.h>
+#include <rdma/rsocket.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define EXPECT(condition) expect(condition, #condition, __LINE__)
+#define FAILS(call, error) EXPECT((call) == -1 && errno == (error))
+
+enum {
+    PORT = 7000,
+    TIMEOUT_MS = 2000,
+};
+
+static struct rdma_event_channel *channel;
+static const char *peer;
+
+static void expect(bool holds, const char *what, int line)
+{
+    if (!holds) {
+        fprintf(stderr, "line %d: %s (errno %d)\n", line, what, errno);
+        exit(1);
+    }
+}
+
+static struct rdma_cm_id *new_id(void)
+{
+    struct rdma_cm_id *id = NULL;
+    EXPECT(!rdma_create_id(channel, &id, &channel, RDMA_PS_TCP));
+    return id;
+}
+
+static int bind_to(struct rdma_cm_id *id, const char *ip, uint16_t port)
+{
+    struct sockaddr_in address = {AF_INET, htons(port), {inet_addr(ip)}, {0}};
+    return rdma_bind_addr(id, (struct sockaddr *)&address);
+}
+
+static struct rdma_cm_event *get(enum rdma_cm_event_type type, int status)
+{
+    struct rdma_cm_event *event = NULL;
+    EXPECT(!rdma_get_cm_event(channel, &event));
+    printf("%s %d\n", rdma_event_str(event->event), event->status);
+    EXPECT(event->event == type && event->status == status);
+    return event;
+}
+
+static void await(enum rdma_cm_event_type type, int status)
+{
+    EXPECT(!rdma_ack_cm_event(get(type, status)));
+}
+
+static void add_qp(struct rdma_cm_id *id)
+{
+    struct ibv_qp_init_attr init = {.cap = {4, 4, 1, 1, 0}, .qp_type = IBV_QPT_RC};
+    EXPECT(!rdma_create_qp(id, NULL, &init) && id->send_cq && id->recv_cq_channel);
+}
+
+static struct ibv_qp_attr query(struct rdma_cm_id *id)
+{
+    struct ibv_qp_attr attr;
+    struct ibv_qp_init_attr init;
+    EXPECT(!ibv_query_qp(id->qp, &attr, IBV_QP_STATE | IBV_QP_AV | IBV_QP_TIMEOUT, &init));
+    return attr;
+}
+
+static void resolve(struct rdma_cm_id *id)
+{
+    struct rdma_addrinfo *info = NULL;
+    EXPECT(!rdma_getaddrinfo(peer, "7000", NULL, &info) && info->ai_qp_type == IBV_QPT_RC);
+    EXPECT(!rdma_resolve_addr(id, NULL, info->ai_dst_addr, TIMEOUT_MS));
+    rdma_freeaddrinfo(info);
+}
+
+static struct rdma_cm_id *route(struct rdma_cm_id *id)
+{
+    resolve(id);
+    await(RDMA_CM_EVENT_ADDR_RESOLVED, 0);
+    EXPECT(id->verbs && id->port_num == 1 && rdma_get_dst_port(id) == htons(PORT));
+    EXPECT(!rdma_resolve_route(id, TIMEOUT_MS));
+    await(RDMA_CM_EVENT_ROUTE_RESOLVED, 0);
+    EXPECT(id->route.num_paths == 1);
+    add_qp(id);
+    return id;
+}
+
+static struct rdma_cm_id *listener(int backlog)
+{
+    struct rdma_cm_id *id = new_id();
+    EXPECT(!bind_to(id, "0.0.0.0", PORT) && !id->verbs && !rdma_listen(id, backlog));
+    return id;
+}
+
+static struct rdma_cm_id *take_request(void)
+{
+    struct rdma_cm_event *event = get(RDMA_CM_EVENT_CONNECT_REQUEST, 0);
+    struct rdma_cm_id *id = event->id;
+    EXPECT(id->context == &channel && id->verbs && event->param.conn.private_data_len == 56);
+    EXPECT(!rdma_ack_cm_event(event));
+    return id;
+}
+
+static void ports(void)
+{
+    int yes = 1, count = 0;
+    struct rdma_cm_id *a = new_id(), *b = new_id(), *c = new_id();
+    FAILS(bind_to(a, "10.0.0.2", PORT), EADDRNOTAVAIL);
+    EXPECT(!rdma_set_option(a, RDMA_OPTION_ID, RDMA_OPTION_ID_REUSEADDR, &yes, sizeof yes));
+    EXPECT(!rdma_set_option(b, RDMA_OPTION_ID, RDMA_OPTION_ID_REUSEADDR, &yes, sizeof yes));
+    EXPECT(!bind_to(a, "10.0.0.1", PORT) && !bind_to(b, "0.0.0.0", PORT));
+    struct ibv_context **devices = rdma_get_devices(&count);
+    EXPECT(count == 1 && devices[0] == a->verbs && !devices[1]);
+    rdma_free_devices(devices);
+    FAILS(bind_to(a, "10.0.0.1", PORT + 1), EINVAL);
+    FAILS(bind_to(c, "0.0.0.0", PORT), EADDRINUSE);
+    FAILS(rdma_listen(a, 1), EADDRINUSE);
+    EXPECT(!rdma_destroy_id(b) && !rdma_listen(a, 1));
+    EXPECT(!rdma_listen(c, 1) && ntohs(rdma_get_src_port(c)) >= 32768);
+    FAILS(rdma_resolve_route(c, TIMEOUT_MS), EINVAL);
+    FAILS(rdma_disconnect(a), EINVAL);
+    struct ibv_srq_init_attr srq = {.attr = {4, 1, 0}};
+    EXPECT(!rdma_create_srq(a, NULL, &srq) && a->srq->pd == a->pd);
+    rdma_destroy_srq(a);
+}
+
+static void channels(void)
+{
+    struct rdma_event_channel *first = channel;
+    struct rdma_cm_event *event;
+    struct rdma_cm_id *id = new_id();
+    struct pollfd wanted = {first->fd, POLLIN, 0};
+    EXPECT(!fcntl(first->fd, F_SETFL, O_NONBLOCK) && poll(&wanted, 1, 1) == 0);
+    FAILS(rdma_get_cm_event(first, &event), EAGAIN);
+    resolve(id);
+    EXPECT(poll(&wanted, 1, -1) == 1);
+    channel = rdma_create_event_channel();
+    EXPECT(!rdma_migrate_id(id, channel) && poll(&wanted, 1, 0) == 0);
+    await(RDMA_CM_EVENT_ADDR_RESOLVED, 0);
+    EXPECT(!rdma_migrate_id(id, NULL) && !rdma_resolve_route(id, TIMEOUT_MS));
+    EXPECT(id->event->event == RDMA_CM_EVENT_ROUTE_RESOLVED);
+    add_qp(id);
+    FAILS(rdma_connect(id, NULL), ECONNREFUSED);
+    EXPECT(id->event->status == 8 && query(id).qp_state == IBV_QPS_ERR);
+    rdma_destroy_ep(id);
+}
+
+static void nowhere(void)
+{
+    resolve(new_id());
+    await(RDMA_CM_EVENT_ADDR_ERROR, -ETIMEDOUT);
+}
+
+static void unreachable(void)
+{
+    struct rdma_cm_id *id = route(new_id());
+    sleep(1);
+    EXPECT(!rdma_connect(id, NULL));
+    await(RDMA_CM_EVENT_UNREACHABLE, -ETIMEDOUT);
+}
+
+static void serve(void)
+{
+    listener(1);
+    struct rdma_cm_id *id = take_request();
+    add_qp(id);
+    EXPECT(!rdma_accept(id, NULL) && query(id).qp_state == IBV_QPS_RTS);
+    await(RDMA_CM_EVENT_ESTABLISHED, 0);
+    FAILS(rdma_notify(id, IBV_EVENT_COMM_EST), EISCONN);
+    printf("sl %u\n", query(id).ah_attr.sl);
+    await(RDMA_CM_EVENT_DISCONNECTED, 0);
+}
+
+static void connect_and_exit(void)
+{
+    uint8_t type_of_service = 3 << 5, timeout = 11, data[57] = {0};
+    struct rdma_cm_id *id = new_id();
+    EXPECT(!rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &type_of_service, 1));
+    EXPECT(!rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &timeout, 1));
+    route(id);
+    FAILS(rdma_connect(id, &(struct rdma_conn_param){.initiator_depth = 254}), EINVAL);
+    FAILS(rdma_connect(id, &(struct rdma_conn_param){.private_data = data, .private_data_len = 57}),
+          EINVAL);
+    EXPECT(!rdma_connect(id, NULL));
+    await(RDMA_CM_EVENT_ESTABLISHED, 0);
+    EXPECT(query(id).timeout == timeout);
+    sleep(1);
+}
+
+/* The second request finds the backlog full, and comes again. */
+static void backlog(void)
+{
+    struct rdma_cm_id *server = listener(1), *first = route(new_id()), *second = route(new_id());
+    struct pollfd wanted = {channel->fd, POLLIN, 0};
+    EXPECT(!rdma_connect(first, NULL) && !rdma_connect(second, NULL));
+    EXPECT(!rdma_reject(take_request(), "no", 3));
+    struct rdma_cm_event *event = get(RDMA_CM_EVENT_REJECTED, 28);
+    EXPECT(event->id == first && !strcmp(event->param.conn.private_data, "no"));
+    EXPECT(!rdma_ack_cm_event(event) && poll(&wanted, 1, 4000) == 0 && poll(&wanted, 1, 400) == 1);
+    EXPECT(!rdma_destroy_id(server));
+    await(RDMA_CM_EVENT_REJECTED, 28);
+}
+
+static void forget_to_acknowledge(void)
+{
+    struct rdma_cm_id *id = new_id();
+    resolve(id);
+    get(RDMA_CM_EVENT_ADDR_RESOLVED, 0);
+    rdma_destroy_id(id);
+}
+
+static void unsupported(void)
+{
+    struct ibv_ece ece;
+    FAILS(rsocket(AF_INET, SOCK_STREAM, 0), EOPNOTSUPP);
+    FAILS(rsocket(AF_INET, SOCK_STREAM, 0), EOPNOTSUPP);
+    FAILS(rdma_get_remote_ece(new_id(), &ece), EOPNOTSUPP);
+}
+
+#define TRIAL(function)                                                                            \
+    {                                                                                              \
+#function, function                                                                        \
+    }
+
+int main(int count, char **words)
+{
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } trials[] = {
+        TRIAL(ports),      TRIAL(channels),         TRIAL(nowhere), TRIAL(unreachable),
+        TRIAL(serve),      TRIAL(connect_and_exit), TRIAL(backlog), TRIAL(forget_to_acknowledge),
+        TRIAL(unsupported)};
+    for (size_t i = 0; count > 1 && i < sizeof trials / sizeof *trials; i++) {
+        if (strcmp(words[1], trials[i].name) == 0) {
+            peer = words[2];
+            channel = rdma_create_event_channel();
+            trials[i].run();
+            return 0;
+        }
+    }
+    return 2;
+}
