@@ -104,6 +104,7 @@ const char *const finding_codes[] = {
     "unfinished_requests",
     "unknown_gid",
     "unknown_speed",
+    "unmapped_memory",
     "unordered_qps",
     "unreachable_hosts",
     "unsignaled_wait",
