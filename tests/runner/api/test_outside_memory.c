@@ -85,7 +85,7 @@ static void run(ibtwin_program_function *first, ibtwin_program_function *second,
     ibtwin_simulation_free(simulation);
 }
 
-TEST(a_write_reaches_outside_memory_by_its_iova)
+static void a_write_reaches_outside_memory_by_its_iova(void)
 {
     static struct target target;
     run(offer, write_there, &target);
@@ -103,9 +103,15 @@ static void describe(struct ibtwin_program *self, void *argument)
     *(uint32_t *)argument |= 1U << port.lid;
 }
 
-TEST(each_host_describes_its_own_port)
+static void each_host_describes_its_own_port(void)
 {
     uint32_t lids = 0;
     run(describe, describe, &lids);
     CHECK_EQUAL(lids, 1 << 1 | 1 << 2);
+}
+
+int main(void)
+{
+    return RUN_TESTS(TEST(a_write_reaches_outside_memory_by_its_iova),
+                     TEST(each_host_describes_its_own_port));
 }
