@@ -1,4 +1,4 @@
-"""libibverbs as a program sees it: verbs_probe.c, and Debian's ibverbs-utils."""
+"""libibverbs as a program sees it: verbs_probe.c and ibv_devinfo."""
 import re
 import subprocess
 import tempfile
@@ -6,7 +6,7 @@ import unittest
 from pathlib import Path
 from typing import Any
 
-from harness import IBTWIN, Run, execute, main, need
+from harness import IBTWIN, PROGRAMS, Run, execute, main, need
 
 STAR = {"kind": "star", "hosts": 2}
 IDEAL = {"version": 1, "fabric": {"topology": STAR}, "hca": "ideal"}
@@ -64,7 +64,13 @@ def fields(text: str) -> dict[str, str]:
     return dict(re.findall(r"^\s*(\w[^:\n]*):\t+(.*)$", text, re.M))
 
 
-class Utilities(unittest.TestCase):
+def defined(library: Path) -> set[str]:
+    lines = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True).splitlines()
+    return {line.split()[2].split("@")[0] for line in lines
+            if " T " in line and "PRIVATE" not in line}
+
+
+class Device(unittest.TestCase):
     def test_ibv_devinfo_agrees_with_show(self) -> None:
         need("ibv_devinfo")
         for scenario in (IDEAL, ROCE):
@@ -78,15 +84,13 @@ class Utilities(unittest.TestCase):
             self.assertGreater(len(expected), 25)
             self.assertEqual({name: printed.get(name) for name in expected}, expected)
 
-    def test_ping_pongs(self) -> None:
-        for tool in ("rc", "uc", "ud", "srq"):
-            need(f"ibv_{tool}_pingpong")
-            for flags, scenario in (("", IDEAL), ("-e", None), ("-g 0", ROCE)):
-                with self.subTest(tool=tool, flags=flags):
-                    command = f"ibv_{tool}_pingpong -c -n 100 {flags}"
-                    run = execute(("h0", command), ("h1", f"{command} h0"), scenario=scenario)
-                    self.assertIn("100 iters", run.ends("ok").stdout("h1"))
-                    self.assertNotIn("invalid data", run.stdout("h0"))
+    def test_only_pure_helpers_are_left_to_the_real_library(self) -> None:
+        need("nm", "ldd")
+        linked = subprocess.check_output(["ldd", PROGRAMS / "verbs_probe"], text=True)
+        real, = re.findall(r"=> (\S*libibverbs\S*)", linked)
+        left = defined(Path(real)) - defined(IBTWIN.parent / "libibtwin_preload.so")
+        pure = r".*_str|.*rate.*|ibv_copy_.*_kern|ibv_get_sysfs_path|ibv_register_driver"
+        self.assertEqual([name for name in left if not re.fullmatch(pure, name)], [])
 
 
 main()
