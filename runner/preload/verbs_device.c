@@ -299,7 +299,7 @@ STAND_IN int ibv_close_device(struct ibv_context *context)
 STAND_IN int _ibv_query_gid_ex(struct ibv_context *context, uint32_t port_num, uint32_t gid_index,
                                struct ibv_gid_entry *entry, uint32_t flags, size_t entry_size)
 {
-    struct ibv_port_attr port;
+    struct ibv_port_attr port = {0};
     if (flags || entry_size < sizeof *entry || port_num != VERBS_PORT || gid_index)
         return verbs_status(-EINVAL);
     if (query_port(context, VERBS_PORT, &port, sizeof port))
