@@ -221,6 +221,8 @@ static bool may_go_on(struct ibtwin_program *program, void *subject)
     struct process_thread *thread = program->thread;
     if (!thread->wait.is_over)
         program->watch = (struct watch){WATCH_CQ, extent_of((uintptr_t)thread, 1)};
+    if (thread->wait.kind == WAIT_VALUE)
+        process_memory_settle(program->host);
     thread->is_wait_over =
         !thread->is_ending && thread->wait.is_over && thread->wait.is_over(program, subject);
     return thread->is_wait_over || thread->is_ending || has_signal(thread);

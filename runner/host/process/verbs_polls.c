@@ -20,15 +20,15 @@
 
 enum {
     WAIT_SHARE = 64,     /* a wait is this much shorter than the loop has lasted */
-    PAUSED_POLLS = 8192, /* so many polls between pauses are left as they are */
-    TIMED_POLLS = 32768, /* a loop that sees time pass gets at least so many */
+    FREE_PAUSES = 8192,  /* the polls after so many pauses do not wait */
+    TIMED_WAITS = 32768, /* a loop that sees time pass gets at least so many */
 };
 
 /* A thread's run of polls that have found nothing. */
 struct idling {
     uint64_t round; /* a new one starts with each wait; 0 while the thread is not idling */
     uint64_t start_ps, left_ps;
-    uint64_t news, polls, free_polls;
+    uint64_t news, waits, pauses, free_polls;
     bool sees_time;
     /* During a wait. */
     uint64_t calls, wait_start_ps;
@@ -63,10 +63,11 @@ static int64_t wait_for_news(struct process_thread *thread, struct ibtwin_cq *cq
     uint64_t lasted_ps = now_ps - idling->start_ps;
     uint64_t limit_ps = min_u64(max_u64(lasted_ps / WAIT_SHARE, SHORTEST_WAIT_PS), LONGEST_WAIT_PS);
     idling->is_endless = idling->sees_time
-                             ? lasted_ps >= TIMED_PATIENCE_PS && idling->polls >= TIMED_POLLS
+                             ? lasted_ps >= TIMED_PATIENCE_PS && idling->waits >= TIMED_WAITS
                              : lasted_ps >= BLIND_PATIENCE_PS;
     idling->calls = thread->process->calls;
     idling->wait_start_ps = now_ps;
+    idling->waits++;
     struct wait wait = {WAIT_COMPLETION, may_have_changed, cq,
                         idling->is_endless ? TIME_NEVER : now_ps + limit_ps};
     int64_t result = thread_wait(thread, wait, "a completion");
@@ -98,9 +99,10 @@ static int64_t idle(struct process_thread *thread, struct held *held)
         start_idling(thread);
     uint64_t now_ps = ibtwin_now_ps(thread->program);
     idling->sees_time |= now_ps > idling->left_ps;
-    bool has_paused = now_ps - idling->left_ps >= PAUSE_PS;
+    if (now_ps - idling->left_ps >= PAUSE_PS && ++idling->pauses <= FREE_PAUSES)
+        idling->round = ++verbs_state_of(thread)->rounds;
     int64_t result = 0;
-    if (held->empty_round == idling->round && (++idling->polls > PAUSED_POLLS || !has_paused))
+    if (held->empty_round == idling->round)
         result = wait_for_news(thread, held->cq, now_ps);
     /* The loop is about to look at the news. If it comes straight back, it can wait again. */
     if (has_news(thread))
