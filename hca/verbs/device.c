@@ -6,8 +6,10 @@
 
 struct verbs_commons verbs_commons_in(struct arena *arena, const struct verbs_listener *listener)
 {
-    return (struct verbs_commons){
-        .listener = listener, .arena = arena, .cq_entries = POOL_OF(struct cq_entry, arena)};
+    return (struct verbs_commons){.listener = listener,
+                                  .arena = arena,
+                                  .cq_entries = POOL_OF(struct cq_entry, arena),
+                                  .shortest_timeout_ps = TIME_NEVER};
 }
 
 void verbs_commons_free(struct verbs_commons *commons)

@@ -243,5 +243,8 @@ enum ibtwin_status verbs_modify_qp(struct verbs_call *call, struct ibtwin_qp *qp
     qp->own_peer = hca_qp->address;
     struct qp_attributes wanted = core_attributes(qp);
     hca_modify_qp(hca_qp, &wanted, (enum qp_state)to);
+    struct verbs_commons *commons = call->device->commons;
+    commons->shortest_timeout_ps =
+        min_u64(commons->shortest_timeout_ps, qp_timeout_ps(&hca_qp->core));
     return IBTWIN_OK;
 }

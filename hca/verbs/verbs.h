@@ -64,6 +64,7 @@ struct verbs_commons {
     struct pool cq_entries;
     struct verbs_key **keys;
     uint32_t key_count, key_capacity;
+    uint64_t shortest_timeout_ps; /* that any QP has had */
 };
 
 struct verbs_device {
@@ -126,7 +127,8 @@ enum ibtwin_status verbs_reg_mr(struct verbs_call *call, struct ibtwin_pd *pd, u
 enum ibtwin_status verbs_reg_mr_iova(struct verbs_call *call, struct ibtwin_pd *pd,
                                      uint64_t address, uint64_t length, uint64_t iova,
                                      uint32_t access, struct ibtwin_mr **mr);
-/* Where a key's `iova` lies in the host's memory. A key that is not the host's leaves it as it is. */
+/* Where a key's `iova` lies in the host's memory. A key that is not the host's leaves it as it is.
+ */
 uint64_t verbs_address_of(const struct verbs_device *device, uint32_t key, uint64_t iova);
 enum ibtwin_status verbs_dereg_mr(struct verbs_call *call, struct ibtwin_mr *mr);
 enum ibtwin_status verbs_alloc_mw(struct verbs_call *call, struct ibtwin_pd *pd,
@@ -178,7 +180,8 @@ enum ibtwin_status verbs_create_srq(struct verbs_call *call, struct ibtwin_pd *p
 enum ibtwin_status verbs_destroy_srq(struct verbs_call *call, struct ibtwin_srq *srq);
 enum ibtwin_status verbs_modify_srq(struct verbs_call *call, struct ibtwin_srq *srq,
                                     uint32_t limit);
-enum ibtwin_status verbs_query_srq(struct verbs_call *call, struct ibtwin_srq *srq, struct ibtwin_srq_attr *attr);
+enum ibtwin_status verbs_query_srq(struct verbs_call *call, struct ibtwin_srq *srq,
+                                   struct ibtwin_srq_attr *attr);
 enum ibtwin_status verbs_post_srq_recv(struct verbs_call *call, struct ibtwin_srq *srq,
                                        const struct ibtwin_recv_wr *wr,
                                        const struct ibtwin_recv_wr **bad_wr);

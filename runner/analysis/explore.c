@@ -96,7 +96,9 @@ bool explorer_replay(struct explorer *explorer, uint64_t seed, struct choice_pla
 
 static uint64_t delay_cap_ps(struct world *world)
 {
-    uint64_t cap_ps = MAX_DELAY_PS;
+    /* Real programs destroy their QPs before they end. */
+    uint64_t cap_ps = min_u64(
+        MAX_DELAY_PS, world_cluster(world)->verbs_commons.shortest_timeout_ps / DELAYS_PER_TIMEOUT);
     for (const struct hca_qp *qp = NULL; (qp = cluster_next_qp(world_cluster(world), qp));)
         cap_ps = min_u64(cap_ps, qp_timeout_ps(&qp->core) / DELAYS_PER_TIMEOUT);
     return cap_ps;

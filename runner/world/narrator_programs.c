@@ -56,7 +56,8 @@ static void tell_of_memory(struct narrator *narrator, struct happening *happenin
     uint32_t at = region_at(scenario, address);
     happening->bytes = (uint32_t)min_u64(bytes, UINT32_MAX);
     happening->memory.region = at == UNSET ? NULL : scenario->regions[at].name;
-    happening->memory.offset = address - (at == UNSET ? 0 : scenario->regions[at].address);
+    happening->memory.offset =
+        at == UNSET ? host_memory_offset(address) : address - scenario->regions[at].address;
     narrator_tell(narrator, happening);
 }
 

@@ -65,6 +65,11 @@ def check_quotation(quotation: str, output: str) -> None:
             raise Mismatch(f"the output lacks {quoted!r}, or has it earlier:\n{output}")
 
 
+def blurred(picture: bytes) -> bytes:
+    """Without the addresses in a real program, which depend on the compiler."""
+    return re.sub(rb"0x5555[0-9a-f]{8}", b"", picture)
+
+
 def answers(page: Path) -> tuple[list[str], list[str]]:
     """The right ones and the wrong ones."""
     sections = (LESSONS / "answers.md").read_text(encoding="utf-8").split("\n## ")
@@ -136,7 +141,7 @@ class Reader:
             raise Mismatch(f"{picture.name} has {len(fresh)} bytes; show less in it")
         if self.redraws:
             picture.write_bytes(fresh)
-        elif not picture.exists() or picture.read_bytes() != fresh:
+        elif not picture.exists() or blurred(picture.read_bytes()) != blurred(fresh):
             raise Mismatch(f"{picture.name} is stale; run cmake --build build --target pictures")
         self.done["pictures"] += 1
 
