@@ -18,6 +18,7 @@ enum exit_status {
 enum option {
     OPTION_ON, /* two words each time */
     OPTION_EXPLORE,
+    OPTION_WATCHDOG,
     OPTION_RUNS,
     OPTION_VARY,
     OPTION_JOBS,

@@ -8,6 +8,11 @@
 #include "runner/host/process/launch.h"
 #include "runner/scenario/names.h"
 
+enum {
+    DEFAULT_WATCHDOG_S = 10,
+    LONGEST_WATCHDOG_S = 86400,
+};
+
 static const char default_scenario[] =
     "{\"fabric\": {\"topology\": {\"kind\": \"star\", \"hosts\": 2}}}";
 
@@ -25,16 +30,28 @@ static bool find_host(const struct topology *topology, const char *name, struct 
                        suggestion_advice(&suggestion).text);
 }
 
-static const struct command_line *read_commands(const struct word_list *given,
+static bool read_watchdog(const char *text, uint64_t *limit_ms, struct error *error)
+{
+    uint64_t limit_s = text ? 0 : DEFAULT_WATCHDOG_S;
+    if (text && strcmp(text, "off") != 0 &&
+        !options_read_count(text, LONGEST_WATCHDOG_S, &limit_s, error))
+        return error_at(error, "--watchdog, unless it is off");
+    *limit_ms = limit_s * 1000;
+    return true;
+}
+
+static const struct command_line *read_commands(const struct arguments *arguments,
                                                 const struct scenario *scenario,
                                                 struct arena *arena, struct error *error)
 {
+    const struct word_list *given = &arguments->options[OPTION_ON];
     struct command_line *lines = arena_alloc(arena, given->count / 2, sizeof *lines);
     if (!lines)
         error_out_of_memory(error);
     for (size_t i = 0; lines && i < given->count / 2; i++) {
         const char *host = given->words[2 * i], *text = given->words[2 * i + 1];
-        if (!find_host(&scenario->topology, host, &lines[i], error))
+        if (!find_host(&scenario->topology, host, &lines[i], error) ||
+            !read_watchdog(option_value(arguments, OPTION_WATCHDOG), &lines[i].watchdog_ms, error))
             return NULL;
         if (!command_line_read(&lines[i], text, arena, error)) {
             error_at(error, "--on %s %s", host, json_quote(text).text);
@@ -81,7 +98,7 @@ static enum exit_status execute(const struct arguments *arguments, struct arena 
                                     ? scenario_load(arguments->operand, &changes, error)
                                     : scenario_parse(default_scenario, "exec", &changes, error);
     const struct command_line *lines =
-        scenario ? read_commands(&arguments->options[OPTION_ON], scenario, arena, error) : NULL;
+        scenario ? read_commands(arguments, scenario, arena, error) : NULL;
     if (!lines) {
         scenario_free(scenario);
         return EXIT_BAD_INPUT;
@@ -110,6 +127,6 @@ const struct command exec_command = {
                "A crash or a non-zero exit gives the verdict error. The exit status is that of\n"
                "run or, with --explore, that of explore.\n",
     .options =
-        RUN_OPTIONS | OPTION_BIT(OPTION_ON) | OPTION_BIT(OPTION_EXPLORE) | OPTION_BIT(OPTION_JOBS),
+        RUN_OPTIONS | OPTION_BIT(OPTION_ON) | OPTION_BIT(OPTION_EXPLORE) | OPTION_BIT(OPTION_JOBS) | OPTION_BIT(OPTION_WATCHDOG),
     .run = execute,
 };

@@ -14,6 +14,7 @@
 #include <time.h>
 
 #include "runner/preload/hand_over.h"
+#include "runner/preload/kernel_call.h"
 
 static struct mapping *mapping;
 static bool has_looked;
@@ -26,19 +27,6 @@ static _Thread_local struct {
     uint64_t spent_ps;
 } self;
 
-/* Gives a negated errno, and leaves the program's alone. */
-static int64_t kernel_call(int64_t number, uint64_t first, uint64_t second, uint64_t third)
-{
-    /* Only a futex wait takes a fourth argument. */
-    static const struct timespec patience = {.tv_sec = 1};
-    register const struct timespec *fourth __asm__("r10") = &patience;
-    __asm__ volatile("syscall"
-                     : "+a"(number)
-                     : "D"(first), "S"(second), "d"(third), "r"(fourth)
-                     : "rcx", "r11", "memory");
-    return number;
-}
-
 void *real_symbol(const char *name)
 {
     return dlsym(RTLD_NEXT, name);
@@ -46,36 +34,55 @@ void *real_symbol(const char *name)
 
 static void await_turn(void)
 {
+    static const struct timespec patience = {.tv_sec = 1};
     _Atomic uint32_t *turn = &mapping->turns[self.slot];
     /* The keeper kills us when the simulator has gone, unless both were killed at once. */
     while (!atomic_exchange(turn, 0))
-        if (kernel_call(SYS_futex, (uintptr_t)turn, FUTEX_WAIT, 0) == -ETIMEDOUT &&
-            kernel_call(SYS_kill, (uint64_t)mapping->simulator_pid, 0, 0) == -ESRCH)
-            kernel_call(SYS_kill, (uint64_t)kernel_call(SYS_getpid, 0, 0, 0), SIGKILL, 0);
+        if (kernel_call(SYS_futex, (long)turn, FUTEX_WAIT, 0, (long)&patience) == -ETIMEDOUT &&
+            kernel_call(SYS_kill, mapping->simulator_pid, 0, 0, 0) == -ESRCH)
+            kernel_call(SYS_kill, kernel_call(SYS_getpid, 0, 0, 0, 0), SIGKILL, 0, 0);
 }
 
 static void ring_bell(void)
 {
     atomic_fetch_or(&mapping->bell, BELL_MESSAGE);
-    kernel_call(SYS_futex, (uintptr_t)&mapping->bell, FUTEX_WAKE, 1);
+    kernel_call(SYS_futex, (long)&mapping->bell, FUTEX_WAKE, 1, 0);
 }
 
-static int64_t take_reply(void *reply, size_t reply_bytes)
+/* It restores the thread's mask, at which handlers run. Gives whether to make the call again. */
+static bool take_reply(const char *name, uint64_t mask, int64_t *result, void *reply,
+                       size_t reply_bytes)
 {
     const struct message *message = &mapping->message;
     if (reply_bytes)
         memcpy(reply, message->body,
                reply_bytes < message->body_bytes ? reply_bytes : message->body_bytes);
-    int64_t result = message->result;
+    *result = message->result;
     uint64_t signals = message->signals;
     reply_ps = message->now_ps;
     self.is_handing_over = false;
-    if (signals) {
-        int saved = errno;
-        system_take_signals(signals);
-        errno = saved;
-    }
-    return result;
+    int saved = errno;
+    bool restarts = signals && system_take_signals(name, signals, mask);
+    restore_signals(mask);
+    errno = saved;
+    return restarts && *result == -EINTR;
+}
+
+static void send_message(const char *name, enum message_family family, uint32_t operation,
+                         const void *request, size_t request_bytes, uint64_t mask)
+{
+    self.is_handing_over = true;
+    struct message *message = &mapping->message;
+    message->family = family;
+    message->operation = operation;
+    message->spent_ps = self.spent_ps;
+    message->blocked_signals = mask;
+    self.spent_ps = 0;
+    strncpy(message->call, name, sizeof message->call - 1);
+    message->body_bytes = (uint32_t)request_bytes;
+    if (request_bytes)
+        memcpy(message->body, request, request_bytes);
+    ring_bell();
 }
 
 int64_t simulator_call(const char *name, enum message_family family, uint32_t operation,
@@ -85,19 +92,15 @@ int64_t simulator_call(const char *name, enum message_family family, uint32_t op
         return -ENOSYS;
     if (request_bytes > MESSAGE_BODY_BYTES)
         return -EMSGSIZE;
-    self.is_handing_over = true;
-    struct message *message = &mapping->message;
-    message->family = family;
-    message->operation = operation;
-    message->spent_ps = self.spent_ps;
-    self.spent_ps = 0;
-    strncpy(message->call, name, sizeof message->call - 1);
-    message->body_bytes = (uint32_t)request_bytes;
-    if (request_bytes)
-        memcpy(message->body, request, request_bytes);
-    ring_bell();
-    await_turn();
-    return take_reply(reply, reply_bytes);
+    int64_t result;
+    uint64_t mask;
+    do {
+        system_before_call(name);
+        mask = block_signals();
+        send_message(name, family, operation, request, request_bytes, mask);
+        await_turn();
+    } while (take_reply(name, mask, &result, reply, reply_bytes));
+    return result;
 }
 
 static int64_t hand_over_call(const char *name, enum hand_over_operation operation,
@@ -110,12 +113,12 @@ static int64_t hand_over_call(const char *name, enum hand_over_operation operati
 static struct mapping *open_mapping(void)
 {
     const char *path = getenv(MAPPING_VARIABLE);
-    int64_t fd = path ? kernel_call(SYS_open, (uintptr_t)path, O_RDWR | O_CLOEXEC, 0) : -1;
+    int64_t fd = path ? kernel_call(SYS_open, (long)path, O_RDWR | O_CLOEXEC, 0, 0) : -1;
     if (fd < 0)
         return NULL;
     void *mapped =
         REAL(mmap)(NULL, sizeof *mapping, PROT_READ | PROT_WRITE, MAP_SHARED, (int)fd, 0);
-    kernel_call(SYS_close, (uint64_t)fd, 0, 0);
+    kernel_call(SYS_close, fd, 0, 0, 0);
     return mapped == MAP_FAILED ? NULL : mapped;
 }
 
@@ -128,7 +131,7 @@ __attribute__((constructor)) static void attach_program(void)
     int saved = errno;
     mapping = open_mapping();
     if (mapping && mapping->version == MAPPING_VERSION &&
-        mapping->running_pid == kernel_call(SYS_getpid, 0, 0, 0)) {
+        mapping->running_pid == kernel_call(SYS_getpid, 0, 0, 0, 0)) {
         self.slot = mapping->running_slot % THREAD_SLOTS;
         self.is_attached = true;
         hand_over_call("execve", HAND_OVER_ATTACH, NULL, 0);
@@ -148,17 +151,18 @@ bool is_simulated(void)
 
 void thread_attach(uint32_t slot)
 {
+    uint64_t mask = block_signals();
     self.is_handing_over = true;
     self.slot = slot % THREAD_SLOTS;
     self.is_attached = true;
     self.spent_ps = 0;
     await_turn();
-    take_reply(NULL, 0);
+    take_reply("", mask, &(int64_t){0}, NULL, 0);
 }
 
 void thread_leave(void)
 {
-    int32_t id = (int32_t)kernel_call(SYS_gettid, 0, 0, 0);
+    int32_t id = (int32_t)kernel_call(SYS_gettid, 0, 0, 0, 0);
     if (hand_over_call("pthread_exit", HAND_OVER_LEAVE, &id, sizeof id) == 0)
         self.is_attached = false;
 }
@@ -186,4 +190,9 @@ uint64_t virtual_now_ps(void)
 void spend_ps(uint64_t duration_ps)
 {
     self.spent_ps += duration_ps;
+}
+
+bool has_spent_time(void)
+{
+    return self.spent_ps != 0;
 }

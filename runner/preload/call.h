@@ -43,6 +43,7 @@ int refuse_unsupported(const char *name);
 /* The virtual time: that of the latest reply, and what this thread has spent since. */
 uint64_t virtual_now_ps(void);
 void spend_ps(uint64_t duration_ps);
+bool has_spent_time(void);
 
 /*
  * First thing in a new thread or a forked child, with the slot from thread_add() or
@@ -60,7 +61,12 @@ void thread_leave(void);
 
 /* Once in each program, in its first thread, as soon as calls can be made. */
 void system_attached(void);
-/* With the `signals` of a reply, if it has any. It may make calls. */
-void system_take_signals(uint64_t signals);
+/* It ends a thread that has been cancelled, if the call is a place for that. */
+void system_before_call(const char *name);
+/*
+ * With the `signals` of a reply, which it makes pending, and the thread's own mask. It may make
+ * calls. True if a call of that name starts again when these cut it short, as with SA_RESTART.
+ */
+bool system_take_signals(const char *name, uint64_t signals, uint64_t blocked);
 
 #endif

@@ -25,7 +25,8 @@ enum {
 struct message {
     /* From the process. */
     uint32_t family, operation;
-    uint64_t spent_ps;             /* by reading clocks since its latest message */
+    uint64_t spent_ps; /* by reading clocks since its latest message */
+    uint64_t blocked_signals;
     char call[MESSAGE_CALL_BYTES]; /* the function that the program called, for reports */
 
     /* From the simulator. */

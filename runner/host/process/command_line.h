@@ -11,6 +11,7 @@ struct command_line {
     const char *host_name;
     char **variables, **words; /* each list ends with NULL */
     const char *path;
+    uint64_t watchdog_ms; /* how long a thread may keep its turn, by the wall clock; 0 for ever */
 };
 
 /* Splits `text` as a shell would, expanding nothing, and checks that the program can be run. */

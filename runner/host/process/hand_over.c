@@ -8,6 +8,7 @@
 #include "runner/host/process/launch_internal.h"
 #include "runner/host/process/real_process.h"
 #include "runner/host/process/verbs_state.h"
+#include "runner/host/process/system_calls.h"
 
 enum {
     /* Longer than a tick of the kernel, so that setting the timer is cheap. */
@@ -77,6 +78,7 @@ static void take_call(struct process_thread *thread, struct call *call)
     call->family = message->family;
     call->operation = message->operation;
     call->spent_ps = message->spent_ps;
+    thread->blocked_signals = message->blocked_signals;
     uint32_t bytes = *(const volatile uint32_t *)&message->body_bytes;
     call->body = (struct call_body){.request_bytes = (uint32_t)min_u64(bytes, sizeof call->bytes),
                                     .bytes = call->bytes};
@@ -90,7 +92,7 @@ static void give_turn(struct process_thread *thread, int64_t result, const struc
     struct mapping *mapping = thread->process->command->launch->mapping;
     struct message *message = &mapping->message;
     uint32_t bytes = body ? (uint32_t)min_u64(body->reply_bytes, sizeof message->body) : 0;
-    uint64_t signals = takes_signals ? thread->pending_signals & ~thread->blocked_signals : 0;
+    uint64_t signals = takes_signals ? thread->pending_signals : 0;
     thread->pending_signals &= ~signals;
     message->result = result;
     message->now_ps = thread->program->cluster->kernel->now_ps;
@@ -184,6 +186,7 @@ static int64_t serve(struct process_thread *thread, struct call *call)
         program_compute(thread->program, call->spent_ps);
     if (!can_take_turn(thread))
         return -ECANCELED;
+    system_note_turn(thread);
     if (call->family == FAMILY_HAND_OVER)
         return serve_hand_over(thread, call);
     const struct call_family *family = call_family_of(call->family);

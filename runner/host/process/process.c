@@ -88,7 +88,10 @@ struct process_thread *thread_create(struct process *process, struct ibtwin_prog
         slot < THREAD_SLOTS ? process_alloc(process, 1, sizeof *thread) : NULL;
     if (!thread)
         return NULL;
-    *thread = (struct process_thread){.process = process, .slot = slot};
+    *thread = (struct process_thread){.process = process,
+                                      .slot = slot,
+                                      .is_first = !process->threads_made,
+                                      .counted_ps = launch->cluster->kernel->now_ps};
     thread->program = program ? program : spawn_program(thread);
     if (!thread->program)
         return NULL;
@@ -133,6 +136,17 @@ bool process_adopt(struct process *child, pid_t real_pid)
         if (call_family_of(i)->forked && !call_family_of(i)->forked(parent, child))
             kernel_run_out_of_memory(child->host->cluster->kernel);
     return true;
+}
+
+void thread_count_time(struct process_thread *thread)
+{
+    uint64_t now_ps = thread->program->cluster->kernel->now_ps;
+    enum wait_kind kind = thread->wait.kind;
+    if (!thread->awaited || kind == WAIT_COMPUTE || kind == WAIT_COMPLETION || kind == WAIT_VALUE) {
+        thread->busy_ps += now_ps - thread->counted_ps;
+        thread->process->busy_ps += now_ps - thread->counted_ps;
+    }
+    thread->counted_ps = now_ps;
 }
 
 void thread_wake(struct process_thread *thread)
@@ -199,6 +213,7 @@ static void end_process(struct process_thread *last)
 void thread_end(struct process_thread *thread)
 {
     struct process *process = thread->process;
+    thread_count_time(thread);
     if (process->threads == thread && !thread->next)
         end_process(thread);
     struct process_thread **link = &process->threads;
@@ -230,6 +245,7 @@ static bool may_go_on(struct ibtwin_program *program, void *subject)
 
 int64_t thread_wait(struct process_thread *thread, struct wait wait, const char *awaited)
 {
+    thread_count_time(thread);
     thread->wait = wait;
     thread->awaited = awaited ? awaited : "time to pass";
     wait.is_over = may_go_on;
@@ -237,6 +253,7 @@ int64_t thread_wait(struct process_thread *thread, struct wait wait, const char 
         wait.kind = WAIT_IN_CALL;
     launched_may_rest(thread->process->command);
     enum ibtwin_status status = program_wait(thread->program, wait);
+    thread_count_time(thread);
     thread->awaited = NULL;
     if (status == IBTWIN_ECANCELED || thread->is_ending)
         return -ECANCELED;

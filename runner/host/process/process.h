@@ -20,6 +20,7 @@ struct process {
     struct launched *command;     /* that it is, or descends from */
     uint64_t calls;               /* of all its threads, but for polls of CQs */
     uint32_t threads_made;
+    uint64_t busy_ps;    /* of all the threads that it has had */
     int32_t wait_status; /* as waitpid() gives it, once `real_pid` is 0 */
     bool has_ended;      /* it has gone, and so have its threads; host_changed() tells of it */
     bool is_attached;    /* a program in it has sent its first message */
@@ -31,7 +32,7 @@ struct process_thread {
     struct process_thread *next; /* in its process */
     char call[MESSAGE_CALL_BYTES];
     const char *awaited; /* while it waits: for what, such as "a connection on port 18515" */
-    /* Bit 0 is signal 1. A reply takes along those that are pending and not blocked. */
+    /* Bit 0 is signal 1. A reply takes along those that are pending, even if blocked. */
     uint64_t pending_signals, blocked_signals;
     uint32_t slot;    /* in the mapping */
     bool is_ending;   /* it gets no more turns */
@@ -39,7 +40,9 @@ struct process_thread {
     struct wait wait; /* as thread_wait() was given it */
     bool is_wait_over;
     struct idling *idling; /* for its polls of CQs */
-    void *system;          /* for the family of system calls */
+    bool is_first;                /* of its process, or of its program after execve() */
+    uint64_t busy_ps, counted_ps; /* its time other than asleep, up to when it was counted */
+    void *system;                 /* for the family of system calls */
 };
 
 /* The thread's own copy of a message's body, which the reply replaces. */
@@ -110,6 +113,8 @@ void thread_discard(struct process_thread *thread);
 
 /* Makes it pending. Unless it is blocked, the thread's wait gives -EINTR. */
 void thread_signal(struct process_thread *thread, int number);
+/* Brings its `busy_ps`, and its process's, up to date. */
+void thread_count_time(struct process_thread *thread);
 /* Has a waiting thread try its condition again. */
 void thread_wake(struct process_thread *thread);
 /* Ends the real process at once, with the status of one that this signal has killed. */

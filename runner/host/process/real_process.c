@@ -1,5 +1,6 @@
 #include "runner/host/process/real_process.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
@@ -24,7 +25,7 @@ enum {
 };
 
 struct task {
-    bool has_ended;
+    bool has_ended, is_running;
     int64_t fields[FIELD_EXIT_CODE + 1];
 };
 
@@ -46,6 +47,7 @@ static struct task read_task(pid_t pid, pid_t thread)
     for (uint32_t field = FIELD_STATE; at && field <= FIELD_EXIT_CODE && (at = strchr(at, ' '));
          field++) {
         task.fields[field] = strtoll(++at, NULL, 10);
+        task.is_running |= field == FIELD_STATE && *at == 'R';
         task.has_ended |= field == FIELD_STATE && (*at == 'Z' || *at == 'X');
     }
     return task;
@@ -66,6 +68,35 @@ bool real_process_has_ended(pid_t pid, int32_t *wait_status)
 bool real_thread_has_ended(pid_t pid, pid_t thread)
 {
     return read_task(pid, thread).has_ended;
+}
+
+bool real_process_is_running(pid_t pid)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    DIR *folder = opendir(path);
+    bool is_running = false;
+    for (const struct dirent *entry; folder && (entry = readdir(folder));)
+        is_running |= read_task(pid, (pid_t)strtol(entry->d_name, NULL, 10)).is_running;
+    if (folder)
+        closedir(folder);
+    return is_running;
+}
+
+struct real_signals real_signals_of(pid_t pid)
+{
+    char line[256];
+    snprintf(line, sizeof line, "/proc/%d/status", pid);
+    FILE *file = fopen(line, "re");
+    struct real_signals signals = {0};
+    while (file && fgets(line, sizeof line, file))
+        if (strncmp(line, "SigIgn:", strlen("SigIgn:")) == 0)
+            signals.ignored = strtoull(line + strlen("SigIgn:"), NULL, 16);
+        else if (strncmp(line, "SigCgt:", strlen("SigCgt:")) == 0)
+            signals.caught = strtoull(line + strlen("SigCgt:"), NULL, 16);
+    if (file)
+        fclose(file);
+    return signals;
 }
 
 void futex_wake(_Atomic uint32_t *word)

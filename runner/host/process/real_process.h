@@ -13,6 +13,15 @@ pid_t real_parent_of(pid_t pid);
 bool real_process_has_ended(pid_t pid, int32_t *wait_status);
 bool real_thread_has_ended(pid_t pid, pid_t thread);
 
+/* Whether any of its threads has a processor, or waits for one. */
+bool real_process_is_running(pid_t pid);
+
+/* Bit 0 is signal 1. */
+struct real_signals {
+    uint64_t ignored, caught;
+};
+struct real_signals real_signals_of(pid_t pid);
+
 void futex_wake(_Atomic uint32_t *word);
 /* While the word is 0, for so long at most. */
 void futex_wait(_Atomic uint32_t *word, uint32_t timeout_us);
