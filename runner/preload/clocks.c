@@ -43,12 +43,12 @@ void clock_note_timer(uint64_t due_ps)
         next_timer_ps = due_ps;
 }
 
-static void catch_up(const char *name)
+static void catch_up(const char *name, enum system_operation operation)
 {
     streak.lead_ps = streak.reads_ahead = 0;
     next_timer_ps = SYSTEM_NEVER;
     uint64_t due_ps = SYSTEM_NEVER;
-    system_ask(name, SYSTEM_CATCH_UP, (struct system_request){0}, &due_ps, sizeof due_ps);
+    system_ask(name, operation, (struct system_request){0}, &due_ps, sizeof due_ps);
     clock_note_timer(due_ps);
 }
 
@@ -78,7 +78,7 @@ static uint64_t read_and_hand_over(const char *name, bool always)
     bool is_due = pay_for_reading();
     streak.end_ps = virtual_now_ps(); /* a signal's handler may carry the streak on */
     if (is_due || always)
-        catch_up(name);
+        catch_up(name, always ? SYSTEM_YIELD : SYSTEM_CATCH_UP);
     return streak.end_ps = virtual_now_ps();
 }
 
@@ -101,7 +101,7 @@ void keep_turn(bool keeps)
 void settle_time(const char *name)
 {
     while (has_spent_time() && is_simulated())
-        catch_up(name);
+        catch_up(name, SYSTEM_CATCH_UP);
 }
 
 struct timespec timespec_of_ps(uint64_t time_ps)

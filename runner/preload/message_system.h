@@ -20,6 +20,7 @@ enum {
 enum system_operation {
     /* Lets the time pass that was spent. Replies with when the next timer is due. */
     SYSTEM_CATCH_UP,
+    SYSTEM_YIELD, /* the same, and then every other thread runs that can */
     SYSTEM_SLEEP, /* until `time_ps` */
     SYSTEM_USAGE, /* replies with a struct system_usage */
 

@@ -237,7 +237,10 @@ static int64_t serve(struct process_thread *thread, uint32_t operation, struct c
     struct system_request request;
     memcpy(&request, body->bytes, sizeof request);
     switch (operation) {
+    case SYSTEM_YIELD:
     case SYSTEM_CATCH_UP:
+        if (operation == SYSTEM_YIELD)
+            program_compute(thread->program, 1);
         return system_reply(body, &(uint64_t){timers_next_ps(process)}, sizeof(uint64_t));
     case SYSTEM_SLEEP:
         request.time_ps = checked_deadline_ps(request.time_ps);

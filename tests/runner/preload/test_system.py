@@ -1,0 +1,122 @@
+"""Time, threads, signals and children of real processes. The programs check their own times."""
+import os
+import shlex
+import subprocess
+import sys
+import unittest
+
+from harness import execute, main, need
+
+PAIR = {"fabric": {"star": {"hosts": 2}}}
+PYTHON = "/usr/bin/python3"
+
+THREADS_IN_PYTHON = """
+import multiprocessing, queue, subprocess, threading, time
+def work(results, delay):
+    time.sleep(delay)
+    results.put(delay)
+for kind, results in ((threading.Thread, queue.Queue()),
+                      (multiprocessing.Process, multiprocessing.Queue())):
+    workers = [kind(target=work, args=(results, delay)) for delay in (0.3, 0.1, 0.2)]
+    for each in workers: each.start()
+    print([results.get(timeout=5) for _ in workers], f"{time.monotonic():.2f}")
+    for each in workers: each.join()
+print(threading.Event().wait(1), f"{time.monotonic():.2f}")
+print(subprocess.check_output(["date", "+%s"], text=True), end="")
+"""
+
+
+class Programs(unittest.TestCase):
+    def pass_all(self, program: str, cases: str) -> None:
+        for case in cases.split():
+            with self.subTest(case):
+                run = execute(("h0", f"{program} {case}")).ends("ok")
+                self.assertEqual(run.stdout("h0"), "passed\n")
+
+    def test_clocks(self) -> None:
+        self.pass_all("timing", "sleeps cycles watches_clock")
+
+    def test_signals(self) -> None:
+        self.pass_all("timing", "alarm_meets_loop alarm_cuts_sleep restarts masks")
+
+    def test_threads(self) -> None:
+        self.pass_all("threading", "locks conditions cancels no_starving futexes leaves_others "
+                                   "first_ends_first")
+
+    def test_spinning(self) -> None:
+        self.pass_all("threading", "spins counts_in_memory")
+
+    def test_children(self) -> None:
+        need("hostname")
+        self.pass_all("forking", "waits kills shares_memory runs_programs")
+
+    def test_the_time_limit_ends_a_loop_that_reads_the_clock(self) -> None:
+        execute(("h0", "timing watches_for_ever"),
+                scenario={**PAIR, "time_limit": "2s"}).ends("time_limit")
+
+    def test_a_fault_reaches_the_programs_handler_or_is_a_crash(self) -> None:
+        run = execute(("h0", "timing own_handlers")).ends("error")
+        self.assertEqual(run.stdout("h0"), "counted\n")
+        self.assertIn("status 11", run.findings("process_failed")[0])
+        run = execute(("h0", "timing crashes")).ends("error")
+        self.assertIn("SIGSEGV", run.findings("process_crashed")[0])
+
+    def test_chance_follows_the_seed(self) -> None:
+        first, again, other = (
+            execute(("h1", "timing chance"), scenario={**PAIR, "hosts": {"h1": {"cores": 5}}},
+                    options=["--seed", seed]).ends("ok").stdout("h1").split() for seed in "112")
+        self.assertEqual(first[:2], ["h1", "5"])
+        self.assertEqual(first, again)
+        self.assertEqual(len({*first[3:6], *other[3:6]}), 6)
+
+    def test_a_busy_machine_changes_nothing(self) -> None:
+        calm = execute(("h0", "threading takes_turns")).ends("ok")
+        self.assertEqual([line[0] for line in calm.stdout("h0").splitlines()], [*"01" * 50, "p"])
+        loads = [subprocess.Popen([sys.executable, "-c", "for _ in range(10**9): pass"])
+                 for _ in range(min(4, os.cpu_count() or 1))]
+        try:
+            for _ in range(3):
+                self.assertEqual(execute(("h0", "threading takes_turns")).files, calm.files)
+        finally:
+            for load in loads:
+                load.kill()
+                load.wait()
+
+
+class Hangs(unittest.TestCase):
+    def test_what_nothing_can_release_is_a_deadlock(self) -> None:
+        for case, words in (("spins_for_ever", "spinning on memory"),
+                            ("locks_twice", "pthread_mutex_lock")):
+            run = execute(("h0", f"threading {case}")).ends("deadlock")
+            self.assertIn(words, run.summary["stall"]["waiters"][0]["waits_for"])
+
+    def test_the_watchdog_names_a_thread_that_keeps_its_turn(self) -> None:
+        for case, verdict, code in (("counts_for_ever", "livelock", "thread_never_yields"),
+                                    ("blocks_outside", "error", "blocked_outside_simulation")):
+            run = execute(("h0", f"threading {case}"), options=["--watchdog", "1"]).ends(verdict)
+            self.assertIn("h0:threading", run.findings(code)[0])
+
+    def test_the_watchdog_takes_seconds_or_off(self) -> None:
+        execute(("h0", "timing sleeps"), options=["--watchdog", "off"]).ends("ok")
+        run = execute(("h0", "timing sleeps"), options=["--watchdog", "soon"])
+        self.assertEqual(run.status, 2)
+        self.assertIn("--watchdog", run.errors)
+
+
+class Tools(unittest.TestCase):
+    def test_shell_tools(self) -> None:
+        need("timeout", "taskset")
+        script = ("sleep 2 & sleep 1 && date +%s; wait; timeout 3 sleep 9; echo $?; "
+                  "taskset -c 1 date +%s | cat; grep -m1 MHz /proc/cpuinfo")
+        run = execute(("h0", f"sh -c {shlex.quote(script)}")).ends("ok")
+        self.assertEqual(run.stdout("h0").split(),
+                         ["1704067201", "124", "1704067205", "cpu", "MHz", ":", "2500.000"])
+
+    def test_python(self) -> None:
+        need(PYTHON)
+        run = execute(("h0", f"{PYTHON} -c {shlex.quote(THREADS_IN_PYTHON)}")).ends("ok")
+        self.assertEqual(run.stdout("h0").splitlines(), [
+            "[0.1, 0.2, 0.3] 0.30", "[0.1, 0.2, 0.3] 0.60", "False 1.60", "1704067201"])
+
+
+main()
