@@ -190,19 +190,26 @@ bool spin_abandon(ucontext_t *context)
     return true;
 }
 
+/* A handler that runs on waking may spin as well, or never return. */
+static void prepare_to_wait(void)
+{
+    ticks.has_handed_over = true;
+    tick_in(LONGEST_BUSY_PERIOD_NS);
+    allow_ticks();
+}
+
 static void park(ucontext_t *context)
 {
     stop_stepping(context);
+    struct watched_word words[MAX_WATCHED_WORDS];
     uint32_t count = 0;
-    for (uint32_t i = 0; i < probe.word_count; i++)
-        if (!is_dead(probe.words[i].address, (uint64_t)context->uc_mcontext.gregs[REG_RSP]))
-            probe.words[count++] =
-                (struct watched_word){probe.words[i].address, word_at(probe.words[i].address)};
-    /* A handler that runs on waking may spin as well, or never return. */
-    ticks.has_handed_over = true;
-    tick_in(LONGEST_BUSY_PERIOD_NS);
-    simulator_call("spin", FAMILY_SYSTEM, SYSTEM_PARK, probe.words, count * sizeof *probe.words,
-                   NULL, 0);
+    for (uint32_t i = 0; i < probe.word_count; i++) {
+        uint64_t address = probe.words[i].address;
+        if (!is_dead(address, (uint64_t)context->uc_mcontext.gregs[REG_RSP]))
+            words[count++] = (struct watched_word){address, word_at(address)};
+    }
+    prepare_to_wait();
+    simulator_call("spin", FAMILY_SYSTEM, SYSTEM_PARK, words, count * sizeof *words, NULL, 0);
     tick_soon();
 }
 
@@ -250,12 +257,14 @@ static bool take_over_system_call(greg_t *registers)
         if ((command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET) || registers[REG_R10] ||
             atomic_load(word) != (uint32_t)third)
             return false;
+        prepare_to_wait();
         await_word("futex", address_as_pointer((uint64_t)first), (uint32_t)third, SYSTEM_NEVER);
         return true;
     }
     if ((number != SYS_read && number != SYS_write) || !third ||
         !would_block(first, number == SYS_read ? POLLIN : POLLOUT))
         return false;
+    prepare_to_wait();
     void *buffer = address_as_pointer((uint64_t)registers[REG_RSI]);
     ssize_t result = number == SYS_read ? read((int)first, buffer, (size_t)third)
                                         : write((int)first, buffer, (size_t)third);

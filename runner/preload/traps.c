@@ -36,8 +36,15 @@ const sigset_t *without_traps(const sigset_t *mask, sigset_t *copy)
     return copy;
 }
 
+void allow_ticks(void)
+{
+    uint64_t tick = signal_bit(TICK_SIGNAL);
+    kernel_call(SYS_rt_sigprocmask, SIG_UNBLOCK, (long)&tick, 0, sizeof tick);
+}
+
 static void pass_on(int signal, siginfo_t *info, void *context)
 {
+    allow_ticks();
     struct trap *trap = trap_of(signal);
     struct sigaction wanted = trap->wanted;
     if (wanted.sa_handler != SIG_DFL && wanted.sa_handler != SIG_IGN) {
@@ -61,6 +68,7 @@ static void handle(int signal, siginfo_t *info, void *context)
     bool is_own = false;
     if (signal == SIGSEGV) {
         spin_abandon(context);
+        allow_ticks();
         is_own = emulate_cycle_counter(info, context);
     } else if (signal == SIGTRAP) {
         is_own = info->si_code == TRAP_TRACE && spin_step(context);
@@ -79,6 +87,7 @@ static void install(const struct trap *trap)
     int stack = trap->signal == SIGSEGV ? trap->wanted.sa_flags & SA_ONSTACK : 0;
     struct sigaction own = {.sa_sigaction = handle,
                             .sa_flags = SA_SIGINFO | SA_NODEFER | SA_RESTART | stack};
+    sigaddset(&own.sa_mask, TICK_SIGNAL);
     REAL(sigaction)(trap->signal, &own, NULL);
 }
 

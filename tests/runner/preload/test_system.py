@@ -7,7 +7,7 @@ import unittest
 
 from harness import execute, main, need
 
-PAIR = {"fabric": {"star": {"hosts": 2}}}
+PAIR = {"fabric": {"topology": {"kind": "star", "hosts": 2}}}
 PYTHON = "/usr/bin/python3"
 
 THREADS_IN_PYTHON = """
