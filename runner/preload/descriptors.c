@@ -14,7 +14,7 @@
 
 #include "runner/preload/hand_over.h"
 #include "runner/preload/message_sockets.h"
-#include "runner/preload/stand_in.h"
+#include "runner/preload/system.h"
 
 static uint8_t kinds[DESCRIPTOR_LIMIT];
 static unsigned kind_count; /* none from here on has ever been simulated */

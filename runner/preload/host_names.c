@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include "runner/preload/message_sockets.h"
-#include "runner/preload/stand_in.h"
+#include "runner/preload/system.h"
 
 static const char local_name[] = "localhost";
 

@@ -6,7 +6,7 @@
 
 #include "runner/preload/descriptors.h"
 #include "runner/preload/fortified.h"
-#include "runner/preload/stand_in.h"
+#include "runner/preload/system.h"
 
 #define LEAST_NOTHING_PS UINT64_C(1000000)
 #define MOST_NOTHING_PS UINT64_C(1000000000)
@@ -21,7 +21,7 @@ static uint64_t known_stir_count;
 /* A long streak of such calls costs more for each, so that seconds of it are soon over. */
 void pay_for_nothing(void)
 {
-    static PER_THREAD uint64_t start_ps, end_ps;
+    static _Thread_local uint64_t start_ps, end_ps;
     if (virtual_now_ps() != end_ps)
         start_ps = virtual_now_ps();
     uint64_t cost_ps = (virtual_now_ps() - start_ps) / NOTHING_SHARE;
@@ -69,8 +69,6 @@ static int64_t poll_with(const char *name, struct pollfd *entries, nfds_t count,
     for (;;) {
         bool is_last_look = virtual_now_ps() >= deadline_ps;
         int64_t ready_count = glance(entries, count, request);
-        if (ready_count && !request->count)
-            return ready_count;
         if (request->count > POLL_MAX_SIMULATED)
             return -EINVAL;
         request->deadline_ps = ready_count ? 0 : deadline_ps;
@@ -96,11 +94,14 @@ int64_t poll_until(const char *name, struct pollfd *entries, nfds_t count, uint6
         count > FEW_ENTRIES ? malloc(sizeof(struct poll_request) + count * sizeof *entries) : room;
     if (!request)
         return -ENOMEM;
-    bool only_looks = deadline_ps <= virtual_now_ps();
+    uint64_t start_ps = virtual_now_ps();
     int64_t result = poll_with(name, entries, count, deadline_ps, request);
     if (request != room)
         free(request);
-    if (result == 0 && only_looks)
+    /* A loop that waits for one descriptor while another is always ready must let time pass too. */
+    if (result > 0 && virtual_now_ps() == start_ps)
+        spend_ps(LEAST_NOTHING_PS);
+    if (result == 0 && deadline_ps <= start_ps)
         pay_for_nothing();
     return result;
 }

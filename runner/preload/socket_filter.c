@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "runner/preload/descriptors.h"
-#include "runner/preload/stand_in.h"
+#include "runner/preload/system.h"
 
 /* A database that is configured here is not asked of nscd either. */
 static void use_only_files(void)
@@ -31,7 +31,7 @@ static void fail_bare_calls(void)
     struct sock_fprog filter = {sizeof steps / sizeof *steps, steps};
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0)
         REAL(syscall)
-        (SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &filter);
+    (SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &filter);
 }
 
 void sockets_shut_out(void)

@@ -8,7 +8,7 @@
 #include "runner/preload/fortified.h"
 #include "runner/preload/gathering.h"
 #include "runner/preload/message_sockets.h"
-#include "runner/preload/stand_in.h"
+#include "runner/preload/system.h"
 
 enum {
     FILE_FLAGS = SOCK_NONBLOCK | SOCK_CLOEXEC

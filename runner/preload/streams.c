@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "runner/preload/descriptors.h"
-#include "runner/preload/stand_in.h"
+#include "runner/preload/system.h"
 
 enum {
     TABLE_ENTRIES = 21

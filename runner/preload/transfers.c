@@ -10,7 +10,7 @@
 #include "runner/preload/descriptors.h"
 #include "runner/preload/fortified.h"
 #include "runner/preload/gathering.h"
-#include "runner/preload/stand_in.h"
+#include "runner/preload/system.h"
 
 ssize_t transfer_result(int64_t result, bool raises_signal)
 {
@@ -38,7 +38,8 @@ static bool await_pipe(const char *name, int fd, short event)
     if (flags & O_NONBLOCK || (flags & O_ACCMODE) == (event == POLLIN ? O_WRONLY : O_RDONLY))
         return true;
     struct pollfd entry = {.fd = fd, .events = event};
-    return with_errno(poll_until(name, &entry, 1, SYSTEM_NEVER)) > 0;
+    return REAL(poll)(&entry, 1, 0) > 0 ||
+           with_errno(poll_until(name, &entry, 1, SYSTEM_NEVER)) > 0;
 }
 
 /* Takes what a real call on a pipe gave. */

@@ -31,22 +31,27 @@ static uint32_t ready_events(const struct open_file *file, uint32_t events)
 struct file_wait {
     const struct open_file *file;
     uint32_t events;
+    uint64_t described_change;
+    char awaited[AWAITED_BYTES];
 };
 
 static bool is_file_ready(struct ibtwin_program *program, void *subject)
 {
     (void)program;
-    const struct file_wait *wait = subject;
-    return !wait->file->descriptor_count || ready_events(wait->file, wait->events);
+    struct file_wait *wait = subject;
+    if (!wait->file->descriptor_count || ready_events(wait->file, wait->events))
+        return true;
+    if (!wait->awaited[0] || wait->described_change != wait->file->change_count)
+        file_describe(wait->file, wait->events, wait->awaited, sizeof wait->awaited);
+    wait->described_change = wait->file->change_count;
+    return false;
 }
 
 int64_t file_await(struct process_thread *thread, const struct open_file *file, uint32_t events,
                    uint64_t deadline_ps)
 {
-    char awaited[AWAITED_BYTES];
-    file_describe(file, events, awaited, sizeof awaited);
-    struct file_wait wait = {file, events};
-    int64_t result = descriptor_wait(thread, is_file_ready, &wait, deadline_ps, awaited);
+    struct file_wait wait = {.file = file, .events = events};
+    int64_t result = descriptor_wait(thread, is_file_ready, &wait, deadline_ps, wait.awaited);
     return result == 0 && !file->descriptor_count ? -EBADF : result;
 }
 

@@ -343,7 +343,7 @@ static void answer_call(struct socket *caller)
     for (; *link; link = &(*link)->next_caller)
         waiting++;
     if (waiting > listener->backlog) {
-        set_timer(caller, PS_PER_S << caller->connect_tries++);
+        set_timer(caller, (PS_PER_S << caller->connect_tries++) - SIDE_DELAY_PS);
         return;
     }
     struct socket *socket = *link = socket_create(host, listener->family, listener->type);
@@ -487,6 +487,7 @@ void sockets_lose_host(const struct host *host)
             set_timer(peer, min_u64(patience_s, TIME_MAX_PS / PS_PER_S) * PS_PER_S);
         if (!socket_room_bytes(peer))
             set_timer(peer, RESEND_PATIENCE_PS);
+        socket_changed(peer); /* for what reports say that it waits for */
     }
 }
 
