@@ -286,7 +286,7 @@ int64_t process_refuse(struct process_thread *thread, const char *what)
         *refusal = (struct refusal){launch->refusals, memcpy(copy, what, bytes)};
         launch->refusals = refusal;
         findings_add(launch->cluster->findings, &unsupported_call,
-                     "%s: %s is not supported, and failed with EOPNOTSUPP.", process->name, what);
+                     "%s: %s is not supported, so the call failed.", process->name, what);
     }
     return -EOPNOTSUPP;
 }

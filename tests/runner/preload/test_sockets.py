@@ -5,7 +5,7 @@ import unittest
 
 from harness import Run, execute, main
 
-PAIR = {"version": 1, "fabric": {"topology": {"kind": "star", "hosts": 2}}}
+PAIR: dict[str, object] = {"version": 1, "fabric": {"topology": {"kind": "star", "hosts": 2}}}
 KILLED = {**PAIR, "faults": [{"at": "1ms", "kill": "h0"}]}
 
 
