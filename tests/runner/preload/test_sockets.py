@@ -6,7 +6,7 @@ import unittest
 from harness import Run, execute, main
 
 PAIR: dict[str, object] = {"version": 1, "fabric": {"topology": {"kind": "star", "hosts": 2}}}
-KILLED = {**PAIR, "faults": [{"at": "1ms", "kill": "h0"}]}
+KILLED: dict[str, object] = {**PAIR, "faults": [{"at": "1ms", "kill": "h0"}]}
 
 
 def waits(run: Run) -> str:
