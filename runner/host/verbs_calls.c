@@ -220,6 +220,13 @@ enum ibtwin_status ibtwin_create_qp(struct ibtwin_program *self, struct ibtwin_p
     return pay_for_qp(self, PROGRAM_CALL(self, "create_qp", create_qp(self, pd, init, qp)));
 }
 
+/* An adapter may grant a depth of 1 for 0 (R15), but a program that asks for 0 plans no Reads. */
+static bool means_to_read(const struct hca_qp *qp)
+{
+    const struct ibtwin_qp *verbs_qp = verbs_qp_of(qp);
+    return !verbs_qp || verbs_qp->attr.max_rd_atomic;
+}
+
 enum ibtwin_status ibtwin_modify_qp(struct ibtwin_program *self, struct ibtwin_qp *qp,
                                     const struct ibtwin_qp_attr *attr, uint32_t attr_mask)
 {
@@ -230,9 +237,9 @@ enum ibtwin_status ibtwin_modify_qp(struct ibtwin_program *self, struct ibtwin_q
     /* A direction can be judged once its requester is in RTS and its responder in RTR. */
     const struct hca_qp *peer = peer_of_qp(qp->hca_qp);
     if (attr_mask & IBTWIN_QP_SQ_PSN)
-        warn_of_mismatches(qp->hca_qp, true);
+        warn_of_mismatches(qp->hca_qp, means_to_read(qp->hca_qp));
     else if (attr_mask & IBTWIN_QP_RQ_PSN && peer && peer_of_qp(peer) == qp->hca_qp)
-        warn_of_mismatches(peer, true);
+        warn_of_mismatches(peer, means_to_read(peer));
     return status;
 }
 
