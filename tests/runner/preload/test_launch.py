@@ -83,6 +83,18 @@ class Commands(unittest.TestCase):
         self.assertEqual(run.summary["traffic"]["t"]["messages"], 6)
 
 
+class Traces(unittest.TestCase):
+    def test_every_trace_on_a_subnet_that_starts_cold(self) -> None:
+        run = execute(*MAILBOX, options=("--set", "fabric.sm.start=cold", "--trace",
+                                         "packets,pcap,ladder,perfetto")).ends("ok")
+        self.assertEqual(run.summary["processes"][0]["start_ns"],
+                         run.summary["sm"]["sweeps"][0]["end_ns"])
+        for name in ("packets.csv", "ladder.txt", "trace.json"):
+            self.assertIn(b"RDMA_READ_REQUEST" if name != "trace.json" else b"Read",
+                          run.files[name])
+        self.assertIn(b"Meet at noon", run.files["packets.pcap"])
+
+
 class Output(unittest.TestCase):
     def test_files_are_exact_and_the_terminal_is_safe(self) -> None:
         run = execute(("h0", "lifetime bytes")).ends("ok")
@@ -147,11 +159,29 @@ class Verdicts(unittest.TestCase):
             self.assertEqual(run.stdout("h1"), " - -1\n")
 
 
-def is_running(pid: int) -> bool:
+def status(pid: int) -> tuple[str, int]:
+    """Its state and its parent."""
     try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] not in "ZX"
-    except OSError:
-        return False
+        state, parent = Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2].split()[:2]
+        return state, int(parent)
+    except (OSError, ValueError):
+        return "X", 0
+
+
+def is_running(pid: int) -> bool:
+    return status(pid)[0] not in "ZX"
+
+
+def children(parent: int) -> list[int]:
+    pids = (int(name) for name in os.listdir("/proc") if name.isdigit())
+    return [pid for pid in pids if status(pid)[1] == parent and is_running(pid)]
+
+
+def all_end(pids: list[int]) -> bool:
+    deadline = time.monotonic() + 30
+    while any(map(is_running, pids)) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return not any(map(is_running, pids))
 
 
 class Ending(unittest.TestCase):
@@ -159,12 +189,16 @@ class Ending(unittest.TestCase):
         self.folder = Path(tempfile.mkdtemp())
         self.addCleanup(shutil.rmtree, self.folder)
 
-    def start(self) -> tuple["subprocess.Popen[str]", list[int]]:
-        ibtwin = subprocess.Popen([*command_words([("h0", "lifetime linger")]), "--out", "out"],
+    def launch(self, command: str) -> "subprocess.Popen[str]":
+        ibtwin = subprocess.Popen([*command_words([("h0", command)]), "--out", "out"],
                                   cwd=self.folder, env=ENVIRONMENT, stdout=subprocess.PIPE,
                                   stderr=subprocess.DEVNULL, text=True, start_new_session=True)
         self.addCleanup(ibtwin.communicate)
         self.addCleanup(ibtwin.kill)
+        return ibtwin
+
+    def start(self) -> tuple["subprocess.Popen[str]", list[int]]:
+        ibtwin = self.launch("lifetime linger")
         assert ibtwin.stdout
         return ibtwin, [int(ibtwin.stdout.readline().split()[-1]) for _ in range(3)]
 
@@ -173,10 +207,19 @@ class Ending(unittest.TestCase):
             ibtwin, pids = self.start()
             self.assertTrue(all(map(is_running, pids)))
             kill(ibtwin.pid, signal.SIGKILL)
-            deadline = time.monotonic() + 30
-            while any(map(is_running, pids)) and time.monotonic() < deadline:
-                time.sleep(0.01)
-            self.assertFalse(any(map(is_running, pids)))
+            self.assertTrue(all_end(pids))
+
+    def test_nor_does_anything_when_the_keeper_is_killed_too(self) -> None:
+        ibtwin = self.launch('sh -c "sleep 100 & sleep 1; echo ready; while :; do :; done"')
+        assert ibtwin.stdout
+        ibtwin.stdout.readline()
+        [keeper] = children(ibtwin.pid)
+        [shell] = children(keeper)
+        [sleeper] = children(shell)
+        os.kill(keeper, signal.SIGKILL)
+        ibtwin.kill()
+        ibtwin.wait()
+        self.assertTrue(all_end([shell, sleeper]))
 
     def test_ctrl_c_saves_the_run(self) -> None:
         if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
