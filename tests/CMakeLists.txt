@@ -150,6 +150,9 @@ endforeach()
 # The commands, quoted output, answers and pictures of the README and the course.
 find_package(Python3 3.10 QUIET COMPONENTS Interpreter)
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/lessons/*.md)
+if(NOT TARGET ibtwin_preload)
+  list(FILTER pages EXCLUDE REGEX "your-own-program")
+endif()
 list(APPEND pages ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/ipoib.md)
 if(Python3_FOUND)
   set(read_pages ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/docs/pages.py

@@ -12,6 +12,7 @@
 """
 import argparse
 import os
+import platform
 import re
 import shutil
 import subprocess
@@ -53,8 +54,9 @@ def commands(block: str) -> Iterator[str]:
 
 
 def lacks_programs(command: str) -> bool:
-    """Whether it gives `exec` a program that a reader would have to install."""
-    return any(not shutil.which(name) for name in re.findall(r"--on \S+ '?(\w+)", command))
+    """Whether it gives `exec` a program that a reader would have to install, or cannot run."""
+    return any(not shutil.which(name) or platform.machine() != "x86_64"
+               for name in re.findall(r"--on \S+ '?(\w+)", command))
 
 
 def check_quotation(quotation: str, output: str) -> None:
