@@ -83,9 +83,9 @@ struct verbs_taken_event {
 struct verbs_work {
     uint64_t wr_id;
     uint32_t opcode, flags, sge_count;
-    uint32_t immediate; /* or the key to invalidate */
-    uint32_t rkey;      /* or the Q_Key */
-    uint32_t object;    /* an address handle or a window */
+    uint32_t immediate;      /* or the key to invalidate */
+    uint32_t rkey;           /* or the Q_Key */
+    uint32_t object;         /* an address handle or a window */
     uint32_t region, access; /* under a window */
     uint64_t remote_address; /* or the remote QP, or where a window starts */
     uint64_t compare_add;    /* or a window's length */
@@ -104,13 +104,15 @@ struct verbs_chain {
 };
 
 struct verbs_posted {
-    uint32_t count; /* before the first that was refused */
-    uint32_t rkey;  /* of the window, after VERBS_BIND_MW */
+    uint32_t count;       /* before the first that was refused */
+    uint32_t rkey;        /* of the window, after VERBS_BIND_MW */
+    uint32_t is_cq_empty; /* the QP's send CQ, after VERBS_POST_SEND: one poll need not ask */
 };
 
 struct verbs_poll {
     uint32_t handle, capacity;
     uint32_t is_continued; /* it follows one that took something, so is no sign of a loop */
+    uint32_t is_repeated;  /* it follows one that was found empty without asking */
 };
 
 /* The result is the number of completions. */

@@ -34,6 +34,7 @@ struct stand_in_cq {
     struct ibv_cq_ex ex; /* it starts as struct ibv_cq does */
     struct event_tally events;
     uint64_t free_polls, free_at_ps, free_at_call;
+    bool has_used_free_poll;
     struct ibv_wc current; /* of an extended poll */
     uint64_t current_ps;
 };
@@ -58,7 +59,7 @@ struct stand_in_mr {
 };
 
 /* verbs_device.c */
-/* Counts the calls that may have changed a CQ. */
+/* Counts the calls other than empty polls. */
 extern uint64_t verbs_call_count;
 int64_t verbs_call(const char *name, enum verbs_operation operation, const void *request,
                    size_t request_bytes, void *reply, size_t reply_bytes);
@@ -91,6 +92,10 @@ void verbs_offer_cqs(struct verbs_context *verbs);
 void verbs_offer_qps(struct verbs_context *verbs);
 void verbs_offer_posts(struct verbs_context *verbs);
 void verbs_offer_refusals(struct verbs_context *verbs);
+
+/* verbs_cq.c. So many polls may find it empty without asking, until time passes or a call is made.
+ */
+void verbs_grant_polls(struct ibv_cq *cq, uint64_t count);
 
 /* verbs_events.c */
 void verbs_await_acknowledgements(const char *name, struct event_tally *events);

@@ -58,8 +58,9 @@ STAND_IN int ibv_destroy_cq(struct ibv_cq *cq)
 static int req_notify_cq(struct ibv_cq *cq, int solicited_only)
 {
     struct verbs_request request = {.handle = cq->handle, .number = solicited_only != 0};
-    return cq->channel ? verbs_status(verbs_ask("ibv_req_notify_cq", VERBS_ARM_CQ, request, NULL, 0))
-                       : 0;
+    return cq->channel
+               ? verbs_status(verbs_ask("ibv_req_notify_cq", VERBS_ARM_CQ, request, NULL, 0))
+               : 0;
 }
 
 static struct ibv_wc translate(const struct ibtwin_wc *wc)
@@ -77,14 +78,25 @@ static struct ibv_wc translate(const struct ibtwin_wc *wc)
                            .sl = wc->sl};
 }
 
+void verbs_grant_polls(struct ibv_cq *cq, uint64_t count)
+{
+    struct stand_in_cq *whole = (struct stand_in_cq *)cq;
+    whole->free_polls = count;
+    whole->free_at_call = verbs_call_count;
+    whole->free_at_ps = virtual_now_ps();
+    whole->has_used_free_poll = false;
+}
+
 /* Gives how many it took, or a negated errno. */
 static int take(const char *name, struct stand_in_cq *cq, struct verbs_poll poll, struct ibv_wc *wc)
 {
-    if (cq->free_polls && cq->free_at_call == verbs_call_count &&
-        cq->free_at_ps == virtual_now_ps()) {
+    bool is_unchanged = cq->free_at_call == verbs_call_count && cq->free_at_ps == virtual_now_ps();
+    if (is_unchanged && cq->free_polls) {
         cq->free_polls--;
+        cq->has_used_free_poll = !poll.is_continued;
         return 0;
     }
+    poll.is_repeated = is_unchanged && cq->has_used_free_poll;
     struct verbs_polled polled;
     int count = (int)verbs_call(name, VERBS_POLL, &poll, sizeof poll, &polled, sizeof polled);
     if (count < 0)
@@ -93,9 +105,8 @@ static int take(const char *name, struct stand_in_cq *cq, struct verbs_poll poll
         wc[i] = translate(&polled.wc[i]);
     if (count)
         cq->current_ps = polled.first_ps;
-    cq->free_polls = polled.free_polls;
-    cq->free_at_call = verbs_call_count;
-    cq->free_at_ps = virtual_now_ps();
+    verbs_call_count += count > 0;
+    verbs_grant_polls((struct ibv_cq *)cq, polled.free_polls);
     return count;
 }
 
@@ -104,9 +115,11 @@ static int poll_cq(struct ibv_cq *cq, int num_entries, struct ibv_wc *wc)
     int total = 0;
     for (int count = VERBS_POLL_MOST; count == VERBS_POLL_MOST && total < num_entries;
          total += count) {
-        int capacity = num_entries - total < VERBS_POLL_MOST ? num_entries - total : VERBS_POLL_MOST;
-        count = take("ibv_poll_cq", (struct stand_in_cq *)cq,
-                     (struct verbs_poll){cq->handle, (uint32_t)capacity, total > 0}, wc + total);
+        int capacity =
+            num_entries - total < VERBS_POLL_MOST ? num_entries - total : VERBS_POLL_MOST;
+        count =
+            take("ibv_poll_cq", (struct stand_in_cq *)cq,
+                 (struct verbs_poll){cq->handle, (uint32_t)capacity, total > 0, false}, wc + total);
         if (count < 0)
             return total ? total : count;
     }
@@ -116,7 +129,7 @@ static int poll_cq(struct ibv_cq *cq, int num_entries, struct ibv_wc *wc)
 static int advance(const char *name, struct ibv_cq_ex *cq, bool is_continued)
 {
     struct ibv_wc *wc = &cq_of(cq)->current;
-    int count = take(name, cq_of(cq), (struct verbs_poll){cq->handle, 1, is_continued}, wc);
+    int count = take(name, cq_of(cq), (struct verbs_poll){cq->handle, 1, is_continued, false}, wc);
     if (count <= 0)
         return count ? -count : ENOENT;
     cq->status = wc->status;
@@ -173,7 +186,8 @@ static struct ibv_cq_ex *create_cq_ex(struct ibv_context *context, struct ibv_cq
     uint64_t known = IBV_WC_STANDARD_FLAGS | IBV_WC_EX_WITH_COMPLETION_TIMESTAMP |
                      IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK;
     if (attr->wc_flags & ~known)
-        return verbs_fail(refuse_unsupported("ibv_create_cq_ex with VLANs, flow tags or tag matching"));
+        return verbs_fail(
+            refuse_unsupported("ibv_create_cq_ex with VLANs, flow tags or tag matching"));
     if (attr->comp_mask & ~(uint32_t)IBV_CQ_INIT_ATTR_MASK_FLAGS ||
         (attr->comp_mask && attr->flags & ~(uint32_t)IBV_CREATE_CQ_ATTR_SINGLE_THREADED))
         return verbs_fail(refuse_unsupported("ibv_create_cq_ex with a PD or IGNORE_OVERRUN"));

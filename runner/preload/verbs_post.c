@@ -104,6 +104,7 @@ int verbs_post_send(const char *name, struct ibv_qp *qp, struct ibv_send_wr *wr,
         while (next && pack(&packer, describe_send(qp, next), next->sg_list))
             next = next->next;
         error = hand_over(name, VERBS_POST_SEND, &packer, &posted);
+        verbs_grant_polls(qp->send_cq, posted.is_cq_empty);
         for (; wr && posted.count; posted.count--)
             wr = wr->next;
     }

@@ -21,6 +21,7 @@ struct dma_run {
     struct process_memory *memory; /* NULL while there is none */
     bool is_writing;
     uint64_t address, bytes; /* of what is held; a read that held nothing leaves its end here */
+    uint64_t read_end;       /* of the latest read */
     uint8_t held[RUN_BYTES];
 };
 
@@ -35,10 +36,11 @@ static void warn_of_unmapped(struct process_memory *memory, const char *deed, ui
     if (memory->has_warned || memory->is_gone || !process->real_pid)
         return;
     memory->has_warned = true;
-    findings_add(cluster->findings, &unmapped_memory,
-                 "%s: by %s the adapter had tried to %s 0x%" PRIx64
-                 ", where the process has no such memory. Reads there give zeros, and writes are lost.",
-                 process->name, time_text(cluster->kernel->now_ps).text, deed, address);
+    findings_add(
+        cluster->findings, &unmapped_memory,
+        "%s: by %s the adapter had tried to %s 0x%" PRIx64
+        ", where the process has no such memory. Reads there give zeros, and writes are lost.",
+        process->name, time_text(cluster->kernel->now_ps).text, deed, address);
 }
 
 static size_t rest_of_page(uint64_t address, size_t bytes)
@@ -75,11 +77,13 @@ void process_memory_settle(const struct host *host)
 {
     struct dma_run *run = host->dma_run;
     struct process_memory *memory = run ? run->memory : NULL;
-    if (!memory)
-        return;
-    run->memory = NULL;
-    if (run->is_writing)
+    if (memory && run->is_writing) {
+        run->memory = NULL;
         write_now(memory, run->address, run->held, run->bytes);
+    } else if (memory) {
+        run->address = run->read_end;
+        run->bytes = 0;
+    }
 }
 
 static void begin_run(struct dma_run *run, struct process_memory *memory, bool is_writing,
@@ -109,6 +113,7 @@ static void read_for_dma(void *context, uint64_t address, void *into, size_t byt
         read_now(memory, address, into, bytes);
         begin_run(run, memory, false, address + bytes, 0);
     }
+    run->read_end = address + bytes;
 }
 
 static void write_for_dma(void *context, uint64_t address, const void *from, size_t bytes)

@@ -9,6 +9,7 @@
 #include "runner/host/process/verbs_state.h"
 
 #define SHORTEST_WAIT_PS (2 * IBTWIN_US)
+#define LONGEST_HABIT_PS (20 * IBTWIN_US)
 #define LONGEST_WAIT_PS (10 * IBTWIN_MS)
 /* What each of the empty polls counts for that the process makes by itself after a wait. */
 #define POLL_PS IBTWIN_US
@@ -30,6 +31,7 @@ struct idling {
     uint64_t start_ps, left_ps;
     uint64_t news, waits, pauses, free_polls;
     bool sees_time;
+    uint64_t habit_ps; /* the thread's last loop lasted half as long, and a completion ended it */
     /* During a wait. */
     uint64_t calls, wait_start_ps;
     bool is_endless;
@@ -37,8 +39,9 @@ struct idling {
 
 void verbs_end_idling(struct process_thread *thread)
 {
-    if (thread->idling)
-        thread->idling->round = 0;
+    struct idling *idling = thread->idling;
+    if (idling && idling->round)
+        idling->round = idling->habit_ps = 0;
 }
 
 static bool has_news(const struct process_thread *thread)
@@ -61,7 +64,8 @@ static int64_t wait_for_news(struct process_thread *thread, struct ibtwin_cq *cq
 {
     struct idling *idling = thread->idling;
     uint64_t lasted_ps = now_ps - idling->start_ps;
-    uint64_t limit_ps = min_u64(max_u64(lasted_ps / WAIT_SHARE, SHORTEST_WAIT_PS), LONGEST_WAIT_PS);
+    uint64_t least_ps = max_u64(idling->habit_ps, SHORTEST_WAIT_PS);
+    uint64_t limit_ps = min_u64(max_u64(lasted_ps / WAIT_SHARE, least_ps), LONGEST_WAIT_PS);
     idling->is_endless = idling->sees_time
                              ? lasted_ps >= TIMED_PATIENCE_PS && idling->waits >= TIMED_WAITS
                              : lasted_ps >= BLIND_PATIENCE_PS;
@@ -84,11 +88,12 @@ static void start_idling(struct process_thread *thread)
     *thread->idling = (struct idling){.round = ++verbs_state_of(thread)->rounds,
                                       .start_ps = now_ps,
                                       .left_ps = now_ps,
-                                      .news = thread->process->host->news};
+                                      .news = thread->process->host->news,
+                                      .habit_ps = thread->idling->habit_ps};
 }
 
 /* For a CQ that is empty. */
-static int64_t idle(struct process_thread *thread, struct held *held)
+static int64_t idle(struct process_thread *thread, struct held *held, bool is_repeated)
 {
     if (!thread->idling)
         thread->idling = process_alloc(thread->process, 1, sizeof *thread->idling);
@@ -102,7 +107,7 @@ static int64_t idle(struct process_thread *thread, struct held *held)
     if (now_ps - idling->left_ps >= PAUSE_PS && ++idling->pauses <= FREE_PAUSES)
         idling->round = ++verbs_state_of(thread)->rounds;
     int64_t result = 0;
-    if (held->empty_round == idling->round)
+    if (held->empty_round == idling->round || is_repeated)
         result = wait_for_news(thread, held->cq, now_ps);
     /* The loop is about to look at the news. If it comes straight back, it can wait again. */
     if (has_news(thread))
@@ -120,21 +125,28 @@ int64_t verbs_serve_poll(struct process_thread *thread, struct call_body *body)
         body->request_bytes == sizeof poll ? held_find(thread, poll.handle, HELD_CQ) : NULL;
     if (!held)
         return -EINVAL;
-    int64_t result = held->cq->first || poll.is_continued ? 0 : idle(thread, held);
+    uint64_t start_ps = thread->idling ? thread->idling->start_ps : 0;
+    int64_t result =
+        held->cq->first || poll.is_continued ? 0 : idle(thread, held, poll.is_repeated);
     if (result < 0)
         return result;
     struct verbs_polled *polled = body->bytes;
+    uint64_t idled_ps = ibtwin_now_ps(thread->program) - start_ps;
     uint32_t count = 0;
     polled->first_ps = held->cq->first ? held->cq->first->visible_ps : 0;
     enum ibtwin_status status =
         ibtwin_poll_cq(thread->program, held->cq, (uint32_t)min_u64(poll.capacity, VERBS_POLL_MOST),
                        polled->wc, &count);
     if (count) {
-        verbs_end_idling(thread);
+        if (thread->idling && thread->idling->round) {
+            thread->idling->round = 0;
+            thread->idling->habit_ps = min_u64(2 * idled_ps, LONGEST_HABIT_PS);
+        }
         /* What the program loads next, it may load a little later. */
         program_dawdle(thread->program);
     }
     polled->free_polls = thread->idling && thread->idling->round ? thread->idling->free_polls : 0;
+    polled->free_polls += count && !held->cq->first;
     body->reply_bytes = (uint32_t)(offsetof(struct verbs_polled, wc) + count * sizeof *polled->wc);
     return status == IBTWIN_OK ? count : verbs_result(status);
 }

@@ -63,7 +63,8 @@ static struct ibtwin_send_wr translate(const struct process_thread *thread,
         .remote_addr = work->remote_address,
         .compare_add = work->compare_add,
         .swap = work->swap,
-        .ud = {held_object(thread, work->object, HELD_AH), (uint32_t)work->remote_address, work->rkey},
+        .ud = {held_object(thread, work->object, HELD_AH), (uint32_t)work->remote_address,
+               work->rkey},
         .bind_mw = {held_object(thread, work->object, HELD_MW),
                     work->rkey,
                     {held_object(thread, work->region, HELD_MR), work->remote_address,
@@ -74,7 +75,8 @@ static void take_sample(struct process_thread *thread, const struct ibtwin_send_
 {
     struct source_sample *sample = &verbs_state_of(thread)->sample;
     const struct process *process = thread->process;
-    if (sample->taken_count == MOST_SAMPLES || !wr->sg_list || wr->send_flags & IBTWIN_SEND_INLINE ||
+    if (sample->taken_count == MOST_SAMPLES || !wr->sg_list ||
+        wr->send_flags & IBTWIN_SEND_INLINE ||
         !(wr_opcodes[wr->opcode].traits & WR_CARRIES_PAYLOAD))
         return;
     sample->taken_count++;
@@ -112,7 +114,7 @@ static int64_t bind(struct process_thread *thread, struct ibtwin_qp *qp,
     struct ibtwin_mw_bind bind = {wr->wr_id, wr->send_flags, wr->bind_mw.bind_info};
     enum ibtwin_status status = ibtwin_bind_mw(thread->program, qp, wr->bind_mw.mw, &bind);
     if (status == IBTWIN_OK)
-        verbs_reply(body, &(struct verbs_posted){1, wr->bind_mw.mw->rkey},
+        verbs_reply(body, &(struct verbs_posted){.count = 1, .rkey = wr->bind_mw.mw->rkey},
                     sizeof(struct verbs_posted));
     return verbs_result(status);
 }
@@ -122,7 +124,8 @@ static int64_t tell_posted(struct process_thread *thread, struct call_body *body
 {
     if (count)
         verbs_end_idling(thread);
-    verbs_reply(body, &(struct verbs_posted){.count = (uint32_t)count}, sizeof(struct verbs_posted));
+    verbs_reply(body, &(struct verbs_posted){.count = (uint32_t)count},
+                sizeof(struct verbs_posted));
     return verbs_result(status);
 }
 
@@ -133,8 +136,8 @@ int64_t verbs_serve_sends(struct process_thread *thread, bool is_bind, struct ca
     struct ibtwin_send_wr requests[VERBS_CHAIN_MOST_WORK];
     uint32_t count = 0;
     const struct ibtwin_sge *list;
-    for (const struct verbs_work *work; count < chain->count && (work = next_work(&unpacker, &list));
-         count++) {
+    for (const struct verbs_work *work;
+         count < chain->count && (work = next_work(&unpacker, &list)); count++) {
         requests[count] = translate(thread, work, list);
         if (count)
             requests[count - 1].next = &requests[count];
@@ -148,7 +151,9 @@ int64_t verbs_serve_sends(struct process_thread *thread, bool is_bind, struct ca
     enum ibtwin_status status = ibtwin_post_send(thread->program, qp, requests, &bad);
     if (status == IBTWIN_OK)
         take_sample(thread, &requests[count - 1]);
-    return tell_posted(thread, body, bad ? bad - requests : count, status);
+    int64_t result = tell_posted(thread, body, bad ? bad - requests : count, status);
+    ((struct verbs_posted *)body->bytes)->is_cq_empty = !result && !qp->init.send_cq->first;
+    return result;
 }
 
 int64_t verbs_serve_receives(struct process_thread *thread, struct call_body *body)
@@ -158,8 +163,8 @@ int64_t verbs_serve_receives(struct process_thread *thread, struct call_body *bo
     struct ibtwin_recv_wr requests[VERBS_CHAIN_MOST_WORK];
     uint32_t count = 0;
     const struct ibtwin_sge *list;
-    for (const struct verbs_work *work; count < chain->count && (work = next_work(&unpacker, &list));
-         count++) {
+    for (const struct verbs_work *work;
+         count < chain->count && (work = next_work(&unpacker, &list)); count++) {
         requests[count] = (struct ibtwin_recv_wr){work->wr_id, NULL, list, work->sge_count};
         if (count)
             requests[count - 1].next = &requests[count];

@@ -32,6 +32,7 @@ def pattern(tool: str, hca: str, size: int, count: int) -> Any:
 
 class Perftest(unittest.TestCase):
     def test_it_agrees_with_the_pattern(self) -> None:
+        table = []
         for tool in TOOLS:
             is_latency = tool.endswith("lat")
             count = 50 if is_latency else 1000
@@ -47,8 +48,9 @@ class Perftest(unittest.TestCase):
                     cells.append(f"{real:.2f} | {own:.2f}")
                     with self.subTest(tool=tool, size=size, hca=hca):
                         self.assertAlmostEqual(real / own, 1, delta=0.05)
-                if "PERFTEST_TABLE" in os.environ:
-                    print(f"| `{tool}` | {size:,} | {' | '.join(cells)} |", flush=True)
+                table.append(f"| `{tool}` | {size:,} | {' | '.join(cells)} |")
+        if "PERFTEST_TABLE" in os.environ:
+            print("", *table, sep="\n")
 
     def test_its_options_work(self) -> None:
         for tool, flags in (("ib_write_bw", "-q 4 -n 100"), ("ib_read_bw", "-b -n 100"),
@@ -56,6 +58,7 @@ class Perftest(unittest.TestCase):
                             ("ib_write_lat", "-c UC -n 100"), ("ib_send_bw", "-c UD -n 200"),
                             ("ib_send_bw", "--use-srq -q 2 -n 200"), ("ib_write_bw", "-l 8 -n 160"),
                             ("ib_atomic_bw", "-A CMP_AND_SWAP -n 200"),
+                            ("ib_read_bw", "-R -n 100"), ("ib_send_lat", "-R -n 100"),
                             ("ib_write_bw", "--use_old_post_send -n 100")):
             with self.subTest(tool=tool, flags=flags):
                 row, = rows(tool, flags)
