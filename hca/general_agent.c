@@ -7,6 +7,7 @@ struct general_agent {
     struct hca_qp *qp;
     general_handler *handler;
     struct pool datagrams;
+    uint32_t unsent_count, live_packets;
 };
 
 struct datagram {
@@ -34,13 +35,21 @@ static uint32_t count_receives(const struct hca_qp *qp)
 static void send_completed(struct hca_qp *qp, struct hca_send *request)
 {
     struct general_agent *agent = qp->owner_context;
+    agent->unsent_count--;
     pool_give(&agent->datagrams, CONTAINER_OF(request, struct datagram, send));
+}
+
+static uint32_t *packet_tally(const struct hca_qp *qp)
+{
+    return &((struct general_agent *)qp->owner_context)->live_packets;
 }
 
 bool general_agent_open(struct hca *hca, general_handler *handler)
 {
-    static const struct qp_owner owner = {
-        .resolve = resolve, .count_receives = count_receives, .send_completed = send_completed};
+    static const struct qp_owner owner = {.resolve = resolve,
+                                          .count_receives = count_receives,
+                                          .packet_tally = packet_tally,
+                                          .send_completed = send_completed};
     struct hca_services *services = hca_services(hca);
     if (!services || services->agent)
         return services != NULL;
@@ -49,7 +58,8 @@ bool general_agent_open(struct hca *hca, general_handler *handler)
     struct hca_qp *qp = agent ? hca_create_unlisted_qp(hca, &spec, GENERAL_QP_NUMBER) : NULL;
     if (!qp)
         return false;
-    *agent = (struct general_agent){qp, handler, POOL_OF(struct datagram, &hca->kernel->arena)};
+    *agent = (struct general_agent){
+        .qp = qp, .handler = handler, .datagrams = POOL_OF(struct datagram, &hca->kernel->arena)};
     services->agent = agent;
     hca_modify_qp(qp, &(struct qp_attributes){.qkey = MAD_QP1_QKEY, .path_mtu = MAD_BYTES}, QP_RTS);
     return true;
@@ -73,6 +83,7 @@ void general_agent_send(struct hca *hca, struct hca_address to, const uint8_t *m
                                                 .remote_qkey = MAD_QP1_QKEY},
                                        .address = to};
     memcpy(datagram->mad, mad, MAD_BYTES);
+    agent->unsent_count++;
     qp_post_send(&agent->qp->core, &datagram->send.core);
     hca_settle(agent->qp);
 }
@@ -84,4 +95,10 @@ void general_agent_receive(struct hca *hca, const struct wire_packet *packet)
         packet->payload && packet->payload_bytes == MAD_BYTES)
         agent->handler(hca, (struct hca_address){.dlid = packet->slid, .sl = packet->sl},
                        packet->payload);
+}
+
+bool general_agent_has_datagrams_out(const struct hca *hca)
+{
+    const struct general_agent *agent = hca->services ? hca->services->agent : NULL;
+    return agent && (agent->unsent_count || agent->live_packets);
 }

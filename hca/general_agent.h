@@ -19,4 +19,7 @@ void general_agent_send(struct hca *hca, struct hca_address to, const uint8_t *m
 
 void general_agent_receive(struct hca *hca, const struct wire_packet *packet);
 
+/* Whether any that it has sent is yet to arrive or be lost. */
+bool general_agent_has_datagrams_out(const struct hca *hca);
+
 #endif

@@ -1,5 +1,6 @@
 #include "runner/analysis/parties.h"
 
+#include "hca/general_agent.h"
 #include "hca/ordering.h"
 
 static void need_channel(const struct host *host, const struct ibtwin_comp_channel *channel,
@@ -208,6 +209,9 @@ void qp_gives(const struct hca_qp *qp, const struct trap *traps, struct signal_s
 
 void host_gives(const struct host *host, struct signal_sink *sink)
 {
+    /* No timer stands behind a REJ, or the DREQ of an ID that has gone. */
+    if (general_agent_has_datagrams_out(&host->hca))
+        sink->take(sink, SIGNAL_ANYTHING, NULL);
     if (host->hca.placements.first)
         signal_give_memory(sink, host, UNSET);
     for (uint32_t i = 0; i < host->hca.qp_count; i++) {

@@ -11,7 +11,8 @@
 
 static enum ibtwin_status refuse(struct ibtwin_program *self, const char *why)
 {
-    return verbs_refuse(&self->call, IBTWIN_EINVAL, "%s", why);
+    verbs_refuse(&self->call, IBTWIN_EINVAL, "%s", why);
+    return IBTWIN_EINVAL;
 }
 
 static enum ibtwin_status check_channel(struct ibtwin_program *self,
@@ -70,12 +71,14 @@ static enum ibtwin_status create_id(struct ibtwin_program *self, struct ibtwin_c
     static const enum port_space spaces[] = {[IBTWIN_QPT_RC] = PORT_SPACE_TCP,
                                              [IBTWIN_QPT_UC] = PORT_SPACE_IB,
                                              [IBTWIN_QPT_UD] = PORT_SPACE_UDP};
-    *id = NULL;
     if (type < IBTWIN_QPT_RC || type > IBTWIN_QPT_UD)
         return refuse(self, "the connection manager serves RC, UC and UD");
     TRY(check_channel(self, channel));
     *id = cm_id_create(channel, spaces[type], type);
-    return *id ? IBTWIN_OK : verbs_out_of_memory(&self->call);
+    if (*id)
+        return IBTWIN_OK;
+    verbs_out_of_memory(&self->call);
+    return IBTWIN_EMACHINE;
 }
 
 static enum ibtwin_status start_listening(struct ibtwin_program *self,

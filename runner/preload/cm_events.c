@@ -151,7 +151,7 @@ int cm_get_event(const char *name, struct rdma_event_channel *channel, struct rd
                                         &answer, sizeof answer);
         if (result < 0) {
             free(self);
-            return (int)with_errno(result);
+            return cm_fail((int)-result);
         }
         if (translate(self, &answer) && digest(name, self, &answer)) {
             *event = &self->event;
@@ -179,7 +179,7 @@ int cm_complete(const char *name, struct rdma_cm_id *id)
     if (!library_id_of(id)->is_synchronous)
         return 0;
     cm_drop_event(id);
-    if (cm_get_event(name, id->channel, &id->event))
+    if (cm_get_event(name, id->channel, &id->event) || !id->event)
         return -1;
     if (!id->event->status)
         return 0;

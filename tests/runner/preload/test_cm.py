@@ -54,6 +54,15 @@ class Calls(unittest.TestCase):
                           scenario=star(kind)).ends("ok")
             self.assertIn(f"sl {level}\nRDMA_CM_EVENT_DISCONNECTED", run.stdout("h1"))
 
+    def test_a_last_dreq_on_its_way_is_no_hang(self) -> None:
+        late = {"delay": {"from": "h2", "opcode": "send_only", "nth": 4, "by": "500ms"}}
+        scenario = star("infiniband", late)
+        scenario["traffic"] = {"noise": {"pattern": "pairs", "pairs": [["h0", "h1"]], "size": 65536,
+                                         "background": True, "duration": "10s", "rate": "1Gb/s"}}
+        run = execute(("h1", "cm_user serve"), ("h2", "cm_user connect_and_exit h1"),
+                      scenario=scenario).ends("ok")
+        self.assertEqual(run.summary["end_ns"] // 10**8, 15)
+
     def test_a_hang_names_the_call_and_its_reason(self) -> None:
         self.assertRegex(waits(execute(("h0", "cm_user serve"))),
                          "(?=.*rdma_get_cm_event).*a connection request on port 7000")
@@ -105,7 +114,8 @@ class Utilities(unittest.TestCase):
     def test_wireshark_reads_the_exchange(self) -> None:
         need("tshark")
         for kind in KINDS:
-            run = execute(*RPING, scenario=star(kind), options=["--trace", "pcap,ladder"]).ends("ok")
+            run = execute(*RPING, scenario=star(kind), options=["--trace", "pcap,ladder"])
+            run.ends("ok")
             with tempfile.NamedTemporaryFile() as capture:
                 capture.write(next(data for name, data in run.files.items() if "pcap" in name))
                 capture.flush()
