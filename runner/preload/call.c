@@ -29,7 +29,10 @@ static _Thread_local struct {
 
 void *real_symbol(const char *name)
 {
-    return dlsym(RTLD_NEXT, name);
+    /* Before glibc 2.36, dlsym() gives the versions of these that have an older layout. */
+    bool is_condition =
+        strncmp(name, "pthread_cond_", strlen("pthread_cond_")) == 0 && !strstr(name, "clock");
+    return is_condition ? dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2") : dlsym(RTLD_NEXT, name);
 }
 
 static void await_turn(void)

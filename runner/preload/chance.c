@@ -33,6 +33,17 @@ STAND_IN int getentropy(void *into, size_t bytes)
     return getrandom(into, bytes, 0) < 0 ? -1 : 0;
 }
 
+/* std::random_device of libstdc++, which would ask the processor itself. */
+uint32_t random_device_draw(void *device) __asm__("_ZNSt13random_device9_M_getvalEv");
+
+STAND_IN uint32_t random_device_draw(void *device)
+{
+    (void)device;
+    uint32_t value = 0;
+    getentropy(&value, sizeof value);
+    return value;
+}
+
 #if __GLIBC_PREREQ(2, 36)
 STAND_IN void arc4random_buf(void *into, size_t bytes)
 {

@@ -112,6 +112,22 @@ class Tools(unittest.TestCase):
         self.assertEqual(run.stdout("h0").split(),
                          ["1704067201", "124", "1704067205", "cpu", "MHz", ":", "2500.000"])
 
+    def test_stdio_on_a_pipe_wakes_at_once(self) -> None:
+        need("awk", "sed")
+        script = ("awk 'BEGIN { system(\"sleep 1\"); print; fflush(); system(\"sleep 5\") }' | "
+                  "{ sed -u 1q; date +%s; }")
+        run = execute(("h0", f"sh -c {shlex.quote(script)}")).ends("ok")
+        self.assertEqual(run.stdout("h0").split(), ["1704067201"])
+
+    def test_perftest_sees_one_busy_core_of_four(self) -> None:
+        need("ib_write_lat")
+        far = {"fabric": {**PAIR["fabric"], "link": {"length": "200km"}},
+               "hosts": {"h1": {"cores": 4}}}
+        command = "ib_write_lat -D 4 -f 1 --cpu_util"
+        run = execute(("h0", command), ("h1", f"{command} h0"), scenario=far).ends("ok")
+        self.assertEqual(run.stderr("h1"), "")
+        self.assertAlmostEqual(float(run.stdout("h1").splitlines()[-2].split()[-1]), 25, delta=0.3)
+
     def test_python(self) -> None:
         need(PYTHON)
         run = execute(("h0", f"{PYTHON} -c {shlex.quote(THREADS_IN_PYTHON)}")).ends("ok")

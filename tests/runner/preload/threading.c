@@ -217,6 +217,13 @@ static void *set_after_reading(void *unused)
     return unused;
 }
 
+static void *lengthen_late(void *text)
+{
+    sleep_ms(7);
+    ((char *)text)[strlen(text)] = 'x';
+    return NULL;
+}
+
 static void count_signal(int number)
 {
     (void)number;
@@ -242,6 +249,14 @@ static void spins(void)
     while (count < 4)
         continue;
     MUST(now_ms() == 1021);
+    /* In the C library's vector code, and on memory that belongs to the thread. */
+    static _Thread_local char block[256];
+    size_t (*volatile measure)(const char *) = strlen;
+    memset(block, 'x', 200);
+    start(lengthen_late, block);
+    while (measure(block) == 200)
+        continue;
+    MUST(now_ms() == 1028);
 }
 
 static void spins_for_ever(void)
