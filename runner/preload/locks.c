@@ -127,7 +127,8 @@ STAND_IN int pthread_spin_init(pthread_spinlock_t *lock, int is_shared)
 
 STAND_IN int pthread_spin_trylock(pthread_spinlock_t *lock)
 {
-    return __sync_bool_compare_and_swap(lock, FREE, TAKEN) ? 0 : EBUSY;
+    pthread_spinlock_t *word = lock;
+    return __sync_bool_compare_and_swap(word, FREE, TAKEN) ? 0 : EBUSY;
 }
 
 STAND_IN int pthread_spin_lock(pthread_spinlock_t *lock)

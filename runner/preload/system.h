@@ -11,7 +11,7 @@
 #include "runner/preload/message_system.h"
 
 /* For a stand-in that has a second name, such as open64(). */
-#define ALSO_NAMED(name, other) STAND_IN __typeof__(name) other __attribute__((alias(#name)))
+#define ALSO_NAMED(name, other) STAND_IN __typeof__(name)(other) __attribute__((alias(#name)))
 
 /* Starts a stand-in that returns a value. */
 #define UNLESS_SIMULATED(name, ...)                                                                \

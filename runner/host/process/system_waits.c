@@ -58,10 +58,9 @@ struct parking {
     uint64_t values[MAX_WATCHED_WORDS];
 };
 
-static bool read_words(const struct process *process, const struct parking *parking,
-                       uint64_t *values)
+static bool read_words(const struct process *process, const struct parking *parking, void *values)
 {
-    struct iovec into = {values, parking->count * sizeof *values};
+    struct iovec into = {values, parking->count * sizeof *parking->values};
     return process_vm_readv(process->real_pid, &into, 1, parking->places, parking->count, 0) ==
            (ssize_t)into.iov_len;
 }

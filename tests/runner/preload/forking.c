@@ -34,10 +34,10 @@ static void kills(void)
 {
     for (int number = SIGKILL; number <= SIGTERM; number += SIGTERM - SIGKILL) {
         pid_t child = fork();
-        while (!child)
-            pause();
+        if (!child)
+            _exit(pause());
         sleep_ms(4);
-        int status;
+        int status = 0;
         MUST(kill(child, number) == 0 && waitpid(child, &status, 0) == child);
         MUST(WIFSIGNALED(status) && WTERMSIG(status) == number);
         MUST(kill(child, 0) == -1 && errno == ESRCH);

@@ -121,7 +121,7 @@ class Tools(unittest.TestCase):
 
     def test_perftest_sees_one_busy_core_of_four(self) -> None:
         need("ib_write_lat")
-        far = {"fabric": {**PAIR["fabric"], "link": {"length": "200km"}},
+        far = {"fabric": {"topology": PAIR["fabric"]["topology"], "link": {"length": "200km"}},
                "hosts": {"h1": {"cores": 4}}}
         command = "ib_write_lat -D 4 -f 1 --cpu_util"
         run = execute(("h0", command), ("h1", f"{command} h0"), scenario=far).ends("ok")
