@@ -4,18 +4,23 @@
 
 #include "runner/preload/cm.h"
 
-/* An IPv6 address stands for itself, and an IPv4 one becomes ::ffff:a.b.c.d. */
+/*
+ * An MGID stands for itself, and an IPv4 address becomes ::ffff:a.b.c.d. AF_IB keeps its GID where
+ * AF_INET6 keeps its address.
+ */
 static int read_group(const struct sockaddr *from, union ibtwin_gid *group)
 {
     struct sockaddr_in6 six = {0};
-    struct cm_socket_address four;
-    if (from && from->sa_family == AF_INET6)
+    struct cm_socket_address four = {0};
+    if (from && (from->sa_family == AF_INET6 || from->sa_family == AF_IB))
         memcpy(&six, from, sizeof six);
-    if (IN6_IS_ADDR_MULTICAST(&six.sin6_addr)) {
+    bool is_gid = six.sin6_family == AF_IB;
+    if (IN6_IS_ADDR_MULTICAST(&six.sin6_addr) ||
+        (is_gid && !IN6_IS_ADDR_UNSPECIFIED(&six.sin6_addr))) {
         memcpy(group, &six.sin6_addr, sizeof *group);
         return 0;
     }
-    if (cm_read_address(from, &four))
+    if (!is_gid && cm_read_address(from, &four))
         return -1;
     const uint32_t words[] = {0, 0, htonl(0xFFFF), htonl(four.ip)};
     memcpy(group, words, sizeof *group);

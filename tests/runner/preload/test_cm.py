@@ -140,6 +140,13 @@ class Utilities(unittest.TestCase):
                     run = execute(("h1", server), ("h2", client), scenario=star(kind)).ends("ok")
                     self.assertIn(shown, run.stdout("h2"))
 
+    def test_mckey_joins_a_group_that_the_manager_has_named(self) -> None:
+        group = "ff12:a01b:ffff::c000"
+        run = execute(("h1", "mckey -b h1 -M ::"), ("h2", f"mckey -b h2 -s -M {group}"),
+                      scenario=star()).ends("ok")
+        self.assertIn(f"joined dgid: {group} mlid 0xc000", run.stdout("h1"))
+        self.assertIn("data transfers complete", run.stdout("h1"))
+
     def test_cmtime_whose_server_never_ends(self) -> None:
         run = execute(("h1", "cmtime"), ("h2", "cmtime -s h1 -c 50"), scenario=star())
         self.assertIn("a connection request on port 7471", waits(run))
