@@ -155,7 +155,14 @@ static void programs_show_in_the_summary_and_on_the_terminal(void)
     struct event_result event = {NULL, 1500, 1, IBTWIN_EVENT_QP_ACCESS_ERR, "y"};
     struct measure_result measure = {.name = "call", .last_end_ps = 4 * PS_PER_MS};
     REQUIRE(histogram_add(&measure.latency_ps, PS_PER_US));
-    struct software_results software = {2, 1, 5, 1, hosts, &measure, qps, &event, NULL};
+    struct software_results software = {.program_count = 2,
+                                        .finished_programs = 1,
+                                        .completions = 5,
+                                        .failed_completions = 1,
+                                        .hosts = hosts,
+                                        .measures = &measure,
+                                        .queue_pairs = qps,
+                                        .events = &event};
     struct results results = {
         .scenario = &scenario, .routing = ROUTING_MINHOP, .software = &software};
 
