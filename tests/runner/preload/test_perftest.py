@@ -18,7 +18,7 @@ def rows(tool: str, flags: str, scenario: Any = None) -> list[list[float]]:
     need(tool)
     command = f"{tool} -F {flags}" + (" --report_gbits" if tool.endswith("bw") else "")
     run = execute(("h0", command), ("h1", f"{command} h0"), scenario=scenario).ends("ok")
-    assert not run.findings("unsupported_call"), run.shown
+    assert not run.findings("unsupported_call") + run.findings("read_depth_mismatch"), run.shown
     lines = re.findall(r"^ *\d+ +\d+ +[\d.]+\s.*", run.stdout("h1"), re.M)
     return [[float(word) for word in line.split()] for line in lines]
 
