@@ -125,10 +125,10 @@ STAND_IN int pthread_spin_init(pthread_spinlock_t *lock, int is_shared)
     return 0;
 }
 
+/* NOLINTBEGIN(readability-non-const-parameter): the built-ins store */
 STAND_IN int pthread_spin_trylock(pthread_spinlock_t *lock)
 {
-    pthread_spinlock_t *word = lock;
-    return __sync_bool_compare_and_swap(word, FREE, TAKEN) ? 0 : EBUSY;
+    return __sync_bool_compare_and_swap(lock, FREE, TAKEN) ? 0 : EBUSY;
 }
 
 STAND_IN int pthread_spin_lock(pthread_spinlock_t *lock)
@@ -147,6 +147,7 @@ STAND_IN int pthread_spin_unlock(pthread_spinlock_t *lock)
         yield_turn(__func__);
     return 0;
 }
+/* NOLINTEND(readability-non-const-parameter) */
 
 /* The C library keeps a semaphore's value in its first word, and has nothing in its last. */
 static uint8_t *waiters_of(sem_t *semaphore)

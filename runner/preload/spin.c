@@ -150,7 +150,6 @@ static bool take_state(const ucontext_t *context, struct state *state)
     state->weight = 0;
     uint64_t stack = (uint64_t)registers[REG_RSP];
     probe.lowest_stack = stack < probe.lowest_stack ? stack : probe.lowest_stack;
-    probe.highest_stack = stack > probe.highest_stack ? stack : probe.highest_stack;
     bool is_unchanged = true;
     for (uint32_t i = 0; i < probe.word_count; i++) {
         uint64_t value = word_at(probe.words[i].address), first = probe.words[i].value;
@@ -171,6 +170,16 @@ static int compare(const struct state *a, const struct state *b)
     if (a->rip != b->rip)
         return a->rip < b->rip ? -1 : 1;
     return memcmp(a, b, sizeof *a);
+}
+
+/* A lap starts in the loop's outermost function, where no frame is half written. */
+static void start_lap(const ucontext_t *context)
+{
+    probe.word_count = 0;
+    probe.lowest_stack = probe.highest_stack = (uint64_t)context->uc_mcontext.gregs[REG_RSP];
+    probe.has_recurred = false;
+    take_state(context, &probe.first);
+    probe.least = probe.first;
 }
 
 static bool stop_stepping(ucontext_t *context)
@@ -217,8 +226,11 @@ bool spin_step(ucontext_t *context)
 {
     if (!ticks.is_stepping)
         return false;
+    bool is_further_out = (uint64_t)context->uc_mcontext.gregs[REG_RSP] > probe.highest_stack;
+    if (is_further_out)
+        start_lap(context);
     struct state state;
-    bool is_unchanged = take_state(context, &state);
+    bool is_unchanged = take_state(context, &state) && !is_further_out;
     if (!probe.has_recurred && compare(&state, &probe.least) < 0)
         probe.least = state;
     if (!probe.has_recurred && is_unchanged && compare(&state, &probe.first) == 0) {
@@ -287,12 +299,8 @@ void spin_tick(ucontext_t *context)
         tick_soon();
         return;
     }
-    probe.word_count = 0;
-    probe.lowest_stack = probe.highest_stack = (uint64_t)registers[REG_RSP];
-    probe.has_recurred = false;
     probe.steps_left = FEWEST_STEPS + (uint32_t)ticks.period_ns / PERIOD_NS_PER_STEP;
-    take_state(context, &probe.first);
-    probe.least = probe.first;
+    start_lap(context);
     if (watch_next_instruction(registers)) {
         ticks.is_stepping = true;
         registers[REG_EFL] |= TRAP_FLAG;
