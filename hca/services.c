@@ -80,7 +80,8 @@ static struct multicast_attachment **find_attachment(const struct hca_qp *qp, co
     return link;
 }
 
-bool hca_attach(struct hca_qp *qp, const uint8_t mgid[WIRE_GID_BYTES], uint16_t mlid)
+bool hca_attach(struct hca_qp *qp, const uint8_t mgid[WIRE_GID_BYTES], uint16_t mlid,
+                bool takes_loopback)
 {
     if (!hca_services(qp->hca))
         return false;
@@ -91,6 +92,7 @@ bool hca_attach(struct hca_qp *qp, const uint8_t mgid[WIRE_GID_BYTES], uint16_t 
         return false;
     (*link)->qp = qp;
     (*link)->mlid = mlid;
+    (*link)->takes_loopback = takes_loopback;
     memcpy((*link)->mgid, mgid, WIRE_GID_BYTES);
     return true;
 }
@@ -147,19 +149,42 @@ static bool passes_partition(const struct hca_qp *qp, const struct packet *packe
     return false;
 }
 
-static void deliver_to_group(const struct hca *hca, const struct packet *packet)
+static void deliver_to_group(const struct hca *hca, const struct packet *packet, bool is_loopback)
 {
     const struct wire_packet *wire = &packet->wire;
     if (!wire->grh || wire->dest_qp != WIRE_MULTICAST_QP)
         return;
     for (const struct multicast_attachment *to = first_attachment(hca); to; to = to->next) {
-        if (!is_for_group(to, wire->grh->dest_gid, wire->dlid) || !passes_partition(to->qp, packet))
+        if ((is_loopback && !to->takes_loopback) ||
+            !is_for_group(to, wire->grh->dest_gid, wire->dlid) || !passes_partition(to->qp, packet))
             continue;
         struct packet *copy = packet_copy(hca->packets, packet);
         if (copy)
             hca_deliver(to->qp, copy);
         else
             kernel_run_out_of_memory(hca->kernel);
+    }
+}
+
+RARE_PATH void services_start_loopback(struct hca *hca, const struct packet *packet)
+{
+    if (!hca_listens_to(hca, packet->wire.dlid))
+        return;
+    struct packet *copy = packet_copy(hca->packets, packet);
+    if (!copy) {
+        kernel_run_out_of_memory(hca->kernel);
+        return;
+    }
+    copy->is_placed = false;
+    packet_queue_push(&hca->services->looping, copy);
+}
+
+RARE_PATH void services_finish_loopback(struct hca *hca)
+{
+    while (hca->services->looping.last) {
+        struct packet *packet = packet_queue_pop(&hca->services->looping);
+        deliver_to_group(hca, packet, true);
+        packet_free(hca->packets, packet);
     }
 }
 
@@ -178,7 +203,7 @@ RARE_PATH bool services_admit(struct hca *hca, const struct packet *packet)
 {
     const struct wire_packet *wire = &packet->wire;
     if (wire_is_multicast_lid(wire->dlid)) {
-        deliver_to_group(hca, packet);
+        deliver_to_group(hca, packet, false);
         return false;
     }
     if (!is_addressed_to(hca, wire))

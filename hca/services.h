@@ -18,6 +18,7 @@ struct multicast_attachment {
     struct hca_qp *qp;
     uint8_t mgid[WIRE_GID_BYTES];
     uint16_t mlid;
+    bool takes_loopback; /* what its own adapter sends */
 };
 
 struct hca_services {
@@ -25,6 +26,7 @@ struct hca_services {
     struct qp_path *paths; /* by QP number; those beyond the end are zero */
     uint32_t path_count;
     struct multicast_attachment *attachments;
+    struct packet_queue looping; /* copies of the multicast that is leaving the port */
     struct general_agent *agent; /* of QP1, or NULL */
     uint64_t pkey_violations;
 };
@@ -69,7 +71,8 @@ static inline uint16_t hca_group_lid(const struct hca *hca, const uint8_t *mgid,
 }
 
 /* Attaching twice is attaching once. False when memory is out. */
-bool hca_attach(struct hca_qp *qp, const uint8_t mgid[WIRE_GID_BYTES], uint16_t mlid);
+bool hca_attach(struct hca_qp *qp, const uint8_t mgid[WIRE_GID_BYTES], uint16_t mlid,
+                bool takes_loopback);
 /* False if it was not attached. */
 bool hca_detach(struct hca_qp *qp, const uint8_t mgid[WIRE_GID_BYTES], uint16_t mlid);
 bool hca_is_attached(const struct hca_qp *qp);
@@ -78,6 +81,12 @@ bool hca_listens_to(const struct hca *hca, uint16_t mlid);
 /* For the transmitter: gives a packet its P_Key and any GRH, and adds that to its length. */
 void services_label(const struct hca_qp *qp, const struct send_request *request,
                     struct packet *packet);
+/*
+ * No switch sends multicast back, so the adapter serves its own members: it takes a copy as the
+ * packet starts to leave, and delivers that once it has left.
+ */
+void services_start_loopback(struct hca *hca, const struct packet *packet);
+void services_finish_loopback(struct hca *hca);
 /* Whether a packet goes on to the QP that it names. If not, it has been dealt with or dropped. */
 bool services_admit(struct hca *hca, const struct packet *packet);
 /* For a packet to QP1, which is never admitted. */

@@ -314,6 +314,8 @@ static struct packet *pull_staged(struct hca *hca, struct transmit_lane *lane,
 static void finish_unreliable(struct action *action)
 {
     struct hca *hca = CONTAINER_OF(action, struct hca, transmitter.unreliable.alarm.action);
+    if (hca->services)
+        services_finish_loopback(hca);
     struct hca_qp *qp = hca->transmitter.unreliable.qp;
     if (qp->life != hca->transmitter.unreliable.life)
         return;
@@ -327,6 +329,8 @@ static void tell_sender(struct hca *hca, const struct packet *packet)
     uint64_t now_ps = hca->kernel->now_ps;
     hca->resent_packets += packet->resent;
     if (!wire_is_reliable(qp->core.service)) {
+        if (wire_is_multicast_lid(packet->wire.dlid))
+            services_start_loopback(hca, packet);
         hca->transmitter.unreliable.qp = qp;
         hca->transmitter.unreliable.psn = packet->wire.psn;
         hca->transmitter.unreliable.life = packet->sender_life;

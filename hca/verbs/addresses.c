@@ -77,7 +77,7 @@ enum ibtwin_status verbs_attach_mcast(struct verbs_call *call, struct ibtwin_qp 
                                       const union ibtwin_gid *gid, uint16_t lid)
 {
     TRY(check_group(call, qp, gid, lid));
-    return hca_attach(qp->hca_qp, gid->raw, hca_group_lid(call->device->hca, gid->raw, lid))
+    return hca_attach(qp->hca_qp, gid->raw, hca_group_lid(call->device->hca, gid->raw, lid), true)
                ? IBTWIN_OK
                : verbs_out_of_memory(call);
 }

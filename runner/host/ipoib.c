@@ -418,7 +418,8 @@ static bool bring_up(struct ipoib_interface *interface)
         end->qp,
         &(struct qp_attributes){.qkey = BROADCAST_QKEY, .path_mtu = (uint16_t)wanted->path_mtu},
         QP_RTS);
-    return hca_attach(end->qp, grh.dest_gid, description->ipoib.broadcast_lid) &&
+    /* As Linux's driver does, it blocks its own broadcasts. */
+    return hca_attach(end->qp, grh.dest_gid, description->ipoib.broadcast_lid, false) &&
            host_update_membership(interface->host, description->ipoib.broadcast_lid);
 }
 

@@ -260,6 +260,31 @@ static void every_attached_qp_gets_one_copy(void)
     }
 }
 
+/* On h0, a sends and is a member, b is only a member, and c is neither. */
+static void members_on_the_senders_host_get_one_copy_from_their_adapter(void)
+{
+#define JOINED "{'between':['h0','h1'],'type':'ud','at':{'h0':{'groups':['g']}}}"
+    static const char *const kinds[] = {"infiniband", "roce"};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        const struct results *results = simulate(
+            "'fabric':{'kind':'%s','topology':{'kind':'star','hosts':2},'multicast':{'g':{}}},"
+            "'memory':{'m':{'each':{'k':'0..0'},'host':'h0','size':2048}},"
+            "'connections':{'a':" JOINED ",'b':" JOINED ",'c':{'between':['h0','h1'],'type':'ud'}},"
+            "'programs':{'p':{'each':{'k':'0..0'},'host':'h0','steps':[" RECEIVES("a") RECEIVES("b")
+                RECEIVES(
+                    "c") "{'repeat':20,'do':[{'post':'send','qp':'a','group':'g','local':'m[0]','"
+                         "length':1024}]},"
+                         "{'poll':'a','count':20}," GETS_20(
+                             "b") "{'poll':'a','count':20},{'poll':'a','timeout':'100us'},{'assert'"
+                                  ":'call.timed_out'},"
+                                  "{'poll':'c','timeout':'100us'},{'assert':'call.timed_out'}]}}",
+            kinds[i]);
+        CHECK_EQUAL(results->verdict, VERDICT_OK);
+        CHECK_EQUAL(host_counters(0).xmit_packets, 20);
+        CHECK_EQUAL(host_counters(0).rcv_packets, 0);
+    }
+}
+
 static void the_tree_is_mended_whichever_spine_dies(void)
 {
     CHECK_EQUAL(broadcast("'kind':'fat_tree','radix':4", "{'kill':'spine0','at':'1ms'}")->verdict,
@@ -301,8 +326,9 @@ int main(void)
         TEST(a_failed_setup_names_its_cause), TEST(a_setup_waits_for_a_cold_subnet),
         TEST(m5_a_limited_member_reaches_only_full_ones), TEST(w3_a_grh_adds_40_bytes_each_way),
         TEST(a_wrong_dgid_is_dropped), TEST(t2_a_grh_fills_the_head_of_a_receive),
-        TEST(every_attached_qp_gets_one_copy), TEST(the_tree_is_mended_whichever_spine_dies),
-        TEST(a_slow_member_holds_up_the_sender),
+        TEST(every_attached_qp_gets_one_copy),
+        TEST(members_on_the_senders_host_get_one_copy_from_their_adapter),
+        TEST(the_tree_is_mended_whichever_spine_dies), TEST(a_slow_member_holds_up_the_sender),
         TEST(only_ud_attaches_and_must_detach_before_it_goes),
         TEST(credits_outlive_copies_that_are_discarded));
 }
