@@ -47,9 +47,9 @@ enum ibtwin_status verbs_reg_mr(struct verbs_call *call, struct ibtwin_pd *pd, u
     return verbs_reg_mr_iova(call, pd, address, length, address, access, mr);
 }
 
-enum ibtwin_status verbs_reg_mr_iova(struct verbs_call *call, struct ibtwin_pd *pd,
-                                     uint64_t address, uint64_t length, uint64_t iova,
-                                     uint32_t access, struct ibtwin_mr **mr)
+static enum ibtwin_status check_region(struct verbs_call *call, const struct ibtwin_pd *pd,
+                                       uint64_t address, uint64_t length, uint64_t iova,
+                                       uint32_t access)
 {
     uint32_t writes = IBTWIN_ACCESS_REMOTE_WRITE | IBTWIN_ACCESS_REMOTE_ATOMIC;
     uint32_t known = writes | IBTWIN_ACCESS_LOCAL_WRITE | IBTWIN_ACCESS_REMOTE_READ |
@@ -62,16 +62,46 @@ enum ibtwin_status verbs_reg_mr_iova(struct verbs_call *call, struct ibtwin_pd *
         return verbs_refuse(call, IBTWIN_EINVAL,
                             "remote_write and remote_atomic need local_write too");
     TRY(verbs_check_range(call, address, length));
-    TRY(check_limit(call, "iova", iova, 0, UINT64_MAX - length));
-    struct verbs_key *region;
-    TRY(key_create(call, pd, &region));
+    return check_limit(call, "iova", iova, 0, UINT64_MAX - length);
+}
+
+static void describe_region(struct verbs_key *region, uint64_t address, uint64_t length,
+                            uint64_t iova, uint32_t access)
+{
     region->is_valid = true;
     region->address = address;
     region->iova = iova;
     region->length = length;
     region->access = access;
     region->mr = (struct ibtwin_mr){address, length, region->key, region->key};
+}
+
+enum ibtwin_status verbs_reg_mr_iova(struct verbs_call *call, struct ibtwin_pd *pd,
+                                     uint64_t address, uint64_t length, uint64_t iova,
+                                     uint32_t access, struct ibtwin_mr **mr)
+{
+    TRY(check_region(call, pd, address, length, iova, access));
+    struct verbs_key *region;
+    TRY(key_create(call, pd, &region));
+    describe_region(region, address, length, iova, access);
     *mr = &region->mr;
+    return IBTWIN_OK;
+}
+
+enum ibtwin_status verbs_rereg_mr(struct verbs_call *call, struct ibtwin_mr *mr,
+                                  struct ibtwin_pd *pd, uint64_t address, uint64_t length,
+                                  uint64_t iova, uint32_t access)
+{
+    struct verbs_key *region = mr ? key_find(call->device, mr->lkey) : NULL;
+    if (!region || region->mw.type || !region->is_valid)
+        return verbs_refuse(call, IBTWIN_EINVAL, "the region is not registered on this host");
+    if (region->object.users)
+        return verbs_refuse(call, IBTWIN_EBUSY, "the region has bound windows");
+    TRY(check_region(call, pd, address, length, iova, access));
+    region->pd->object.users--;
+    region->pd = pd;
+    pd->object.users++;
+    describe_region(region, address, length, iova, access);
     return IBTWIN_OK;
 }
 

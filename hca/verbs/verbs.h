@@ -127,6 +127,9 @@ enum ibtwin_status verbs_reg_mr(struct verbs_call *call, struct ibtwin_pd *pd, u
 enum ibtwin_status verbs_reg_mr_iova(struct verbs_call *call, struct ibtwin_pd *pd,
                                      uint64_t address, uint64_t length, uint64_t iova,
                                      uint32_t access, struct ibtwin_mr **mr);
+enum ibtwin_status verbs_rereg_mr(struct verbs_call *call, struct ibtwin_mr *mr,
+                                  struct ibtwin_pd *pd, uint64_t address, uint64_t length,
+                                  uint64_t iova, uint32_t access);
 /* Where a key's `iova` lies in the host's memory. A key that is not the host's leaves it as it is.
  */
 uint64_t verbs_address_of(const struct verbs_device *device, uint32_t key, uint64_t iova);

@@ -53,9 +53,13 @@ enum ibtwin_status window_prepare_bind(struct verbs_call *call, struct posted_se
         return verbs_refuse(
             call, IBTWIN_EINVAL,
             "a window of type 1 is bound by bind_mw, and one of type 2 by post_send");
-    uint32_t known = REMOTE_RIGHTS | (type == IBTWIN_MW_TYPE_2 ? IBTWIN_ACCESS_ZERO_BASED : 0U);
+    /* Adapters take local_write too, though a window's key never serves a local access. */
+    uint32_t known = REMOTE_RIGHTS | IBTWIN_ACCESS_LOCAL_WRITE |
+                     (type == IBTWIN_MW_TYPE_2 ? IBTWIN_ACCESS_ZERO_BASED : 0U);
     if (info->mw_access_flags & ~known)
-        return verbs_refuse(call, IBTWIN_EINVAL, "a window takes only remote rights");
+        return verbs_refuse(
+            call, IBTWIN_EINVAL,
+            "a window takes only remote rights, local_write, and for type 2 zero_based");
     uint32_t tag = type == IBTWIN_MW_TYPE_1 ? window->mw.rkey + 1 : wr->bind_mw.rkey;
     window->mw.rkey = (window->key & ~(uint32_t)KEY_TAG_MASK) | (tag & KEY_TAG_MASK);
     posted->bind.window = window;

@@ -31,6 +31,13 @@ enum ibtwin_status ibtwin_reg_mr(struct ibtwin_program *self, struct ibtwin_pd *
 enum ibtwin_status ibtwin_reg_mr_iova(struct ibtwin_program *self, struct ibtwin_pd *pd,
                                       uint64_t addr, uint64_t length, uint64_t iova,
                                       uint32_t access, struct ibtwin_mr **mr);
+/*
+ * Gives the region another PD, range and rights, under the same keys. EBUSY while a window is bound
+ * to it. After a failure it is as it was.
+ */
+enum ibtwin_status ibtwin_rereg_mr(struct ibtwin_program *self, struct ibtwin_mr *mr,
+                                   struct ibtwin_pd *pd, uint64_t addr, uint64_t length,
+                                   uint64_t iova, uint32_t access);
 enum ibtwin_status ibtwin_dereg_mr(struct ibtwin_program *self, struct ibtwin_mr *mr);
 
 enum ibtwin_status ibtwin_alloc_mw(struct ibtwin_program *self, struct ibtwin_pd *pd,

@@ -88,6 +88,8 @@ struct ibtwin_sge {
 
 /* The most entries in one scatter-gather list. */
 #define IBTWIN_MAX_SGE 32
+/* The length that tools and libibverbs see. Only the first entry holds a GID. */
+#define IBTWIN_GID_TABLE_LENGTH 8
 
 enum ibtwin_wr_opcode {
     IBTWIN_WR_RDMA_WRITE,

@@ -45,6 +45,15 @@ enum ibtwin_status ibtwin_reg_mr_iova(struct ibtwin_program *self, struct ibtwin
     return pay_for_registering(self, addr, length, VERB(reg_mr_iova, pd, addr, length, iova, access, mr));
 }
 
+enum ibtwin_status ibtwin_rereg_mr(struct ibtwin_program *self, struct ibtwin_mr *mr,
+                                   struct ibtwin_pd *pd, uint64_t addr, uint64_t length,
+                                   uint64_t iova, uint32_t access)
+{
+    PROGRAM_NEEDS(self, true);
+    return pay_for_registering(self, addr, length,
+                               upset(self, VERB(rereg_mr, mr, pd, addr, length, iova, access)));
+}
+
 enum ibtwin_status ibtwin_dereg_mr(struct ibtwin_program *self, struct ibtwin_mr *mr)
 {
     PROGRAM_NEEDS(self, true);

@@ -23,6 +23,7 @@ enum verbs_operation {
     VERBS_MAKE_AH,      /* address */
     VERBS_DESTROY,
 
+    VERBS_REREG_MR,   /* region */
     VERBS_RESIZE_CQ,  /* number */
     VERBS_ARM_CQ,     /* number, whether only for solicited ones */
     VERBS_MODIFY_QP,  /* change */
@@ -53,6 +54,7 @@ struct verbs_request {
         struct {
             uint64_t address, bytes, iova;
             uint32_t access;
+            uint32_t pd; /* only to change one */
         } region;
         struct {
             uint32_t cqe, channel;

@@ -87,6 +87,7 @@ static inline enum ibv_mtu verbs_mtu_code(uint32_t bytes)
 }
 
 /* Each file fills in the functions that the inline verbs reach through a context. */
+void verbs_offer_domains(struct verbs_context *verbs);
 void verbs_offer_memory(struct verbs_context *verbs);
 void verbs_offer_cqs(struct verbs_context *verbs);
 void verbs_offer_qps(struct verbs_context *verbs);
@@ -96,6 +97,9 @@ void verbs_offer_refusals(struct verbs_context *verbs);
 /* verbs_cq.c. So many polls may find it empty without asking, until time passes or a call is made.
  */
 void verbs_grant_polls(struct ibv_cq *cq, uint64_t count);
+
+/* verbs_domains.c */
+bool verbs_is_parent_domain(const struct ibv_pd *pd);
 
 /* verbs_events.c */
 void verbs_await_acknowledgements(const char *name, struct event_tally *events);

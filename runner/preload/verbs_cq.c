@@ -188,9 +188,13 @@ static struct ibv_cq_ex *create_cq_ex(struct ibv_context *context, struct ibv_cq
     if (attr->wc_flags & ~known)
         return verbs_fail(
             refuse_unsupported("ibv_create_cq_ex with VLANs, flow tags or tag matching"));
-    if (attr->comp_mask & ~(uint32_t)IBV_CQ_INIT_ATTR_MASK_FLAGS ||
-        (attr->comp_mask && attr->flags & ~(uint32_t)IBV_CREATE_CQ_ATTR_SINGLE_THREADED))
-        return verbs_fail(refuse_unsupported("ibv_create_cq_ex with a PD or IGNORE_OVERRUN"));
+    if (attr->comp_mask & ~(uint32_t)(IBV_CQ_INIT_ATTR_MASK_FLAGS | IBV_CQ_INIT_ATTR_MASK_PD) ||
+        (attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD &&
+         !verbs_is_parent_domain(attr->parent_domain)))
+        return verbs_fail(EINVAL);
+    if (attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_FLAGS &&
+        attr->flags & ~(uint32_t)IBV_CREATE_CQ_ATTR_SINGLE_THREADED)
+        return verbs_fail(refuse_unsupported("ibv_create_cq_ex with IGNORE_OVERRUN"));
     struct ibv_cq_ex *cq = (struct ibv_cq_ex *)make_cq(context, attr->cqe, attr->cq_context,
                                                        attr->channel, attr->comp_vector);
     if (!cq)

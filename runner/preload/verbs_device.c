@@ -227,7 +227,7 @@ static int query_port(struct ibv_context *context, uint8_t port_num, struct ibv_
         .state = (enum ibv_port_state)attr.state,
         .max_mtu = verbs_mtu_code(attr.active_mtu),
         .active_mtu = verbs_mtu_code(attr.active_mtu),
-        .gid_tbl_len = 1,
+        .gid_tbl_len = IBTWIN_GID_TABLE_LENGTH,
         .port_cap_flags = attr.port_cap_flags,
         .max_msg_sz = attr.max_msg_sz,
         .bad_pkey_cntr = attr.bad_pkey_cntr,
@@ -270,17 +270,22 @@ STAND_IN struct ibv_context *ibv_open_device(struct ibv_device *device)
                                          .context = {.device = device,
                                                      .ops._compat_query_device = ibv_query_device,
                                                      .ops._compat_query_port = ibv_query_port,
-                                                     .cmd_fd = -1,
+
                                                      .async_fd = fd,
                                                      .num_comp_vectors = 1,
                                                      .abi_compat = __VERBS_ABI_IS_EXTENDED}};
+    verbs_offer_domains(&made->verbs);
     verbs_offer_memory(&made->verbs);
     verbs_offer_cqs(&made->verbs);
     verbs_offer_qps(&made->verbs);
     verbs_offer_posts(&made->verbs);
     verbs_offer_refusals(&made->verbs);
-    if (verbs_make(__func__, VERBS_OPEN, (struct verbs_request){.fd = fd}, made, &made->handle, NULL))
+    if (verbs_make(__func__, VERBS_OPEN, (struct verbs_request){.fd = fd}, made, &made->handle,
+                   NULL)) {
+        /* It takes no commands, but programs duplicate it and set its flags. */
+        made->verbs.context.cmd_fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
         return &made->verbs.context;
+    }
     int error = errno;
     close(fd);
     return verbs_fail(error);
@@ -290,6 +295,7 @@ STAND_IN int ibv_close_device(struct ibv_context *context)
 {
     struct stand_in_context *whole = verbs_context_of(context);
     close(context->async_fd);
+    close(context->cmd_fd);
     /* The simulator refuses only a context that came by fork(), which stays the parent's. */
     if (verbs_destroy(__func__, whole->handle, whole, NULL))
         free(whole);
@@ -300,8 +306,11 @@ STAND_IN int _ibv_query_gid_ex(struct ibv_context *context, uint32_t port_num, u
                                struct ibv_gid_entry *entry, uint32_t flags, size_t entry_size)
 {
     struct ibv_port_attr port = {0};
-    if (flags || entry_size < sizeof *entry || port_num != VERBS_PORT || gid_index)
+    if (flags || entry_size < sizeof *entry || port_num != VERBS_PORT ||
+        gid_index >= IBTWIN_GID_TABLE_LENGTH)
         return verbs_status(-EINVAL);
+    if (gid_index)
+        return verbs_status(-ENODATA);
     if (query_port(context, VERBS_PORT, &port, sizeof port))
         return errno;
     *entry = (struct ibv_gid_entry){.port_num = port_num,
@@ -320,11 +329,19 @@ STAND_IN ssize_t _ibv_query_gid_table(struct ibv_context *context, struct ibv_gi
     return error ? -error : 1;
 }
 
+/* To the older calls an empty entry is no error. */
+static int query_gid_or_zeros(struct ibv_context *context, uint8_t port_num, uint32_t index,
+                              struct ibv_gid_entry *entry)
+{
+    int error = ibv_query_gid_ex(context, port_num, index, entry, 0);
+    return error == ENODATA ? 0 : error;
+}
+
 STAND_IN int ibv_query_gid(struct ibv_context *context, uint8_t port_num, int index,
                            union ibv_gid *gid)
 {
     struct ibv_gid_entry entry = {0};
-    if (ibv_query_gid_ex(context, port_num, (uint32_t)index, &entry, 0))
+    if (query_gid_or_zeros(context, port_num, (uint32_t)index, &entry))
         return -1;
     *gid = entry.gid;
     return 0;
@@ -335,7 +352,7 @@ STAND_IN int ibv_query_gid_type(struct ibv_context *context, uint8_t port_num, u
                                 int *type)
 {
     struct ibv_gid_entry entry = {0};
-    if (ibv_query_gid_ex(context, port_num, index, &entry, 0))
+    if (query_gid_or_zeros(context, port_num, index, &entry))
         return -1;
     *type = entry.gid_type == IBV_GID_TYPE_ROCE_V2;
     return 0;

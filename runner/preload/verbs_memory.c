@@ -1,4 +1,4 @@
-/* Protection domains, regions and windows. */
+/* Regions and windows. */
 #include <stdlib.h>
 
 #include "runner/preload/verbs.h"
@@ -13,50 +13,39 @@ enum {
     PAGE_OFFSET_MASK = 0xfff
 };
 
-STAND_IN struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
+/* Gives 0 or an errno. */
+static int describe_region(const struct stand_in_mr *region, struct verbs_request *request)
 {
-    struct ibv_pd *pd = calloc(1, sizeof *pd);
-    if (!pd)
-        return NULL;
-    pd->context = context;
-    struct verbs_request request = {.handle = verbs_context_of(context)->handle};
-    return verbs_make(__func__, VERBS_MAKE_PD, request, pd, &pd->handle, NULL);
-}
-
-STAND_IN int ibv_dealloc_pd(struct ibv_pd *pd)
-{
-    return verbs_destroy(__func__, pd->handle, pd, NULL);
-}
-
-static struct stand_in_mr *make_region(const char *name, struct ibv_pd *pd, void *addr,
-                                       size_t length, uint64_t iova, uint32_t access)
-{
+    uintptr_t address = (uintptr_t)region->mr.addr;
+    bool is_zero_based = region->access & IBV_ACCESS_ZERO_BASED;
     /* A device may pass over the optional flags that it does not know, and over the hint. */
     uint32_t ignored =
         (IBV_ACCESS_OPTIONAL_RANGE & ~(uint32_t)IBV_ACCESS_RELAXED_ORDERING) | IBV_ACCESS_HUGETLB;
-    if (access & IBV_ACCESS_ON_DEMAND)
-        return verbs_fail(refuse_unsupported("ibv_reg_mr with IBV_ACCESS_ON_DEMAND"));
-    if (!(access & IBV_ACCESS_ZERO_BASED) && (iova ^ (uintptr_t)addr) & PAGE_OFFSET_MASK)
-        return verbs_fail(EINVAL);
-    struct stand_in_mr *made = calloc(1, sizeof *made);
-    if (!made)
-        return NULL;
-    *made = (struct stand_in_mr){{.context = pd->context, .pd = pd, .addr = addr, .length = length},
-iova, access};
-    struct verbs_request request = {
-        .handle = pd->handle,
-        .region = {(uintptr_t)addr, length, access & IBV_ACCESS_ZERO_BASED ? 0 : iova,
-                   access & ~(ignored | IBV_ACCESS_ZERO_BASED)}};
-    made = verbs_make(name, VERBS_MAKE_MR, request, made, &made->mr.handle, &made->mr.lkey);
-    if (made)
-        made->mr.rkey = made->mr.lkey;
-    return made;
+    if (region->access & IBV_ACCESS_ON_DEMAND)
+        return refuse_unsupported("ibv_reg_mr with IBV_ACCESS_ON_DEMAND");
+    if (!is_zero_based && (region->iova ^ address) & PAGE_OFFSET_MASK)
+        return verbs_status(-EINVAL);
+    request->region.address = address;
+    request->region.bytes = region->mr.length;
+    request->region.iova = is_zero_based ? 0 : region->iova;
+    request->region.access = region->access & ~(ignored | IBV_ACCESS_ZERO_BASED);
+    return 0;
 }
 
 STAND_IN struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length,
                                          uint64_t iova, unsigned int access)
 {
-    return (struct ibv_mr *)make_region("ibv_reg_mr", pd, addr, length, iova, access);
+    struct stand_in_mr wanted = {
+        {.context = pd->context, .pd = pd, .addr = addr, .length = length}, iova, access};
+    struct verbs_request request = {.handle = pd->handle};
+    struct stand_in_mr *made = describe_region(&wanted, &request) ? NULL : malloc(sizeof *made);
+    if (!made)
+        return NULL;
+    *made = wanted;
+    made = verbs_make("ibv_reg_mr", VERBS_MAKE_MR, request, made, &made->mr.handle, &made->mr.lkey);
+    if (made)
+        made->mr.rkey = made->mr.lkey;
+    return (struct ibv_mr *)made;
 }
 
 STAND_IN struct ibv_mr *ibv_reg_mr_iova(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
@@ -75,31 +64,31 @@ STAND_IN int ibv_dereg_mr(struct ibv_mr *mr)
     return verbs_destroy(__func__, mr->handle, mr, NULL);
 }
 
-/* A new region takes the old one's place, with new keys. After a failure the old one still works. */
+/* The keys stay. After a failure the region is as it was. */
 STAND_IN int ibv_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *addr,
                           size_t length, int access)
 {
-    struct stand_in_mr *old = (struct stand_in_mr *)mr;
+    struct stand_in_mr wanted = *(struct stand_in_mr *)mr;
     bool moves = flags & IBV_REREG_MR_CHANGE_TRANSLATION;
     if (flags & ~IBV_REREG_MR_FLAGS_SUPPORTED || (moves && (!addr || !length)) ||
         (flags & IBV_REREG_MR_CHANGE_PD && !pd) || (access && !(flags & IBV_REREG_MR_CHANGE_ACCESS))) {
         errno = EINVAL;
         return IBV_REREG_MR_ERR_INPUT;
     }
-    struct stand_in_mr *made =
-        make_region(__func__, flags & IBV_REREG_MR_CHANGE_PD ? pd : mr->pd, moves ? addr : mr->addr,
-                    moves ? length : mr->length, moves ? (uintptr_t)addr : old->iova,
-                    flags & IBV_REREG_MR_CHANGE_ACCESS ? (uint32_t)access : old->access);
-    if (!made)
-        return IBV_REREG_MR_ERR_CMD;
-    int error = verbs_destroy(__func__, mr->handle, NULL, NULL);
-    if (error) {
-        ibv_dereg_mr(&made->mr);
-        errno = error;
-        return IBV_REREG_MR_ERR_CMD;
+    if (moves) {
+        wanted.mr.addr = addr;
+        wanted.mr.length = length;
+        wanted.iova = (uintptr_t)addr;
     }
-    *old = *made;
-    free(made);
+    if (flags & IBV_REREG_MR_CHANGE_PD)
+        wanted.mr.pd = pd;
+    if (flags & IBV_REREG_MR_CHANGE_ACCESS)
+        wanted.access = (uint32_t)access;
+    struct verbs_request request = {.handle = mr->handle, .region.pd = wanted.mr.pd->handle};
+    if (describe_region(&wanted, &request) ||
+        verbs_status(verbs_ask(__func__, VERBS_REREG_MR, request, NULL, 0)))
+        return IBV_REREG_MR_ERR_CMD;
+    *(struct stand_in_mr *)mr = wanted;
     return 0;
 }
 

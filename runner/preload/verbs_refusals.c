@@ -63,8 +63,7 @@ NO_OBJECT(umad_get_ca_device_list)
     X(advise_mr, advise_mr, int) X(alloc_null_mr, alloc_null_mr, void *)                           \
     X(create_counters, create_counters, void *) X(alloc_dm, alloc_dm, void *)                      \
     X(create_flow_action_esp, create_flow_action_esp, void *)                                      \
-    X(modify_qp_rate_limit, modify_qp_rate_limit, int) X(alloc_td, alloc_td, void *)               \
-    X(alloc_parent_domain, alloc_parent_domain, void *) X(modify_cq, modify_cq, int)               \
+    X(modify_qp_rate_limit, modify_qp_rate_limit, int) X(modify_cq, modify_cq, int)                \
     X(create_rwq_ind_table, create_rwq_ind_table, void *) X(create_wq, create_wq, void *)          \
     X(ibv_create_flow, create_flow, void *) X(open_qp, open_qp, void *)                            \
     X(get_srq_num, get_srq_num, int) X(create_srq_ex, create_srq_ex, void *)                       \

@@ -124,8 +124,8 @@ static void print_device_port(FILE *stream, const struct scenario *scenario,
     fprintf(stream, "\t\t\tport_cap_flags:\t\t0x%08" PRIx32 "\n",
             port_capabilities(scenario->is_roce, port->runs_manager) | (scenario->is_roce ? PORT_HAS_IP_GIDS : 0U));
     fprintf(stream, "\t\t\tbad_pkey_cntr:\t\t0x%" PRIx64 "\n", port->counters.pkey_violations);
-    fprintf(stream, "\t\t\tpkey_tbl_len:\t\t%d\n\t\t\tgid_tbl_len:\t\t1\n",
-            pkey_table_length(scenario));
+    fprintf(stream, "\t\t\tpkey_tbl_len:\t\t%d\n\t\t\tgid_tbl_len:\t\t%d\n",
+            pkey_table_length(scenario), IBTWIN_GID_TABLE_LENGTH);
     fprintf(stream, "\t\t\tactive_width:\t\t%uX (%u)\n", speed.width, verbs_width_code(speed));
     fprintf(stream, "\t\t\tactive_speed:\t\t%.1f Gbps (%u)\n",
             lane_gbps[speed.generation], verbs_speed_code(speed));

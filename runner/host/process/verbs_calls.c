@@ -50,7 +50,7 @@ static int64_t serve_request(struct process_thread *thread, enum verbs_operation
     struct ibtwin_srq *srq = held_object(thread, request->handle, HELD_SRQ);
     uint16_t pkey = 0;
     int64_t result;
-    if (operation >= VERBS_OPEN && operation <= VERBS_DESTROY)
+    if (operation >= VERBS_OPEN && operation <= VERBS_REREG_MR)
         verbs_end_idling(thread);
     switch (operation) {
     case VERBS_QUERY_DEVICE:
@@ -65,7 +65,10 @@ static int64_t serve_request(struct process_thread *thread, enum verbs_operation
         return result ? result : pkey;
     case VERBS_DESTROY:
         return held_destroy(thread, request->handle);
+    case VERBS_REREG_MR:
+        return held_change_region(thread, request);
     case VERBS_RESIZE_CQ:
+        verbs_await_firmware(thread);
         return verbs_result(ibtwin_resize_cq(self, cq, request->number));
     case VERBS_ARM_CQ:
         return arm_cq(thread, cq, request->number != 0);

@@ -56,22 +56,45 @@ static int64_t give_handle(struct process_thread *thread, struct held *held)
     return state->inherited + state->count;
 }
 
-static enum ibtwin_status make_region(struct process_thread *thread, struct ibtwin_pd *pd,
-                                      const struct verbs_request *request, struct ibtwin_mr **mr)
+static enum ibtwin_status check_pages(struct process_thread *thread, const char *name,
+                                      const struct verbs_request *request)
 {
     struct ibtwin_program *self = thread->program;
     uint64_t address = request->region.address;
     uint64_t bytes = request->region.bytes;
     bool writes = request->region.access & (IBTWIN_ACCESS_LOCAL_WRITE | IBTWIN_ACCESS_MW_BIND);
     if (!bytes)
-        return PROGRAM_CALL(self, "reg_mr", verbs_refuse(&self->call, IBTWIN_EINVAL, "length is 0"));
+        return PROGRAM_CALL(self, name, verbs_refuse(&self->call, IBTWIN_EINVAL, "length is 0"));
     if (!process_memory_can_pin(thread->process, address, bytes, writes))
-        return PROGRAM_CALL(self, "reg_mr",
+        return PROGRAM_CALL(self, name,
                             verbs_refuse(&self->call, IBTWIN_EFAULT,
                                          "%" PRIu64 " bytes at 0x%" PRIx64 " are not all mapped%s",
                                          bytes, address, writes ? " and writable" : ""));
-    return ibtwin_reg_mr_iova(self, pd, thread->process->memory_base + address, bytes,
-                              request->region.iova, request->region.access, mr);
+    return IBTWIN_OK;
+}
+
+static enum ibtwin_status make_region(struct process_thread *thread, struct ibtwin_pd *pd,
+                                      const struct verbs_request *request, struct ibtwin_mr **mr)
+{
+    enum ibtwin_status status = check_pages(thread, "reg_mr", request);
+    if (status != IBTWIN_OK)
+        return status;
+    return ibtwin_reg_mr_iova(
+        thread->program, pd, thread->process->memory_base + request->region.address,
+        request->region.bytes, request->region.iova, request->region.access, mr);
+}
+
+int64_t held_change_region(struct process_thread *thread, const struct verbs_request *request)
+{
+    verbs_await_firmware(thread);
+    enum ibtwin_status status = check_pages(thread, "rereg_mr", request);
+    if (status == IBTWIN_OK)
+        status =
+            ibtwin_rereg_mr(thread->program, held_object(thread, request->handle, HELD_MR),
+                            held_object(thread, request->region.pd, HELD_PD),
+                            thread->process->memory_base + request->region.address,
+                            request->region.bytes, request->region.iova, request->region.access);
+    return verbs_result(status);
 }
 
 static enum ibtwin_status make_qp(struct process_thread *thread, struct ibtwin_pd *pd,

@@ -81,6 +81,7 @@ struct held *held_find(const struct process_thread *thread, uint32_t handle, enu
 void *held_object(const struct process_thread *thread, uint32_t handle, enum held_kind kind);
 int64_t held_make(struct process_thread *thread, enum verbs_operation operation,
                   const struct verbs_request *request, struct call_body *body);
+int64_t held_change_region(struct process_thread *thread, const struct verbs_request *request);
 int64_t held_destroy(struct process_thread *thread, uint32_t handle);
 void held_destroy_all(struct process_thread *thread);
 /* Takes the time of a command to the adapter that stops something, so that an ACK can still leave.

@@ -70,6 +70,7 @@ static void pass_nulls(struct ibtwin_program *self, void *has_ended)
     REFUSED(ibtwin_attach_mcast(self, NULL, &(union ibtwin_gid){{0}}, 0));
     REFUSED(ibtwin_detach_mcast(self, NULL, &(union ibtwin_gid){{0}}, 0));
     REFUSED(ibtwin_dealloc_pd(self, NULL));
+    REFUSED(ibtwin_rereg_mr(self, NULL, NULL, 0, 0, 0, 0));
     REFUSED(ibtwin_dereg_mr(self, NULL));
     REFUSED(ibtwin_dealloc_mw(self, NULL));
     REFUSED(ibtwin_destroy_comp_channel(self, NULL));

@@ -21,7 +21,7 @@ class Probes(unittest.TestCase):
     def test_calls_do_as_their_manuals_say(self) -> None:
         for scenario in (None, IDEAL, ROCE):
             for case in ("operations", "chain", "regions", "windows", "channels", "async_events",
-                         "datagrams", "extended", "forks"):
+                         "datagrams", "extended", "forks", "domains", "gids"):
                 with self.subTest(case=case, scenario=scenario):
                     self.assertEqual(probe(case, scenario).ends("ok").findings("buffer_reused"), [])
 

@@ -246,6 +246,40 @@ static void regions(void)
     CHECK(write_to(0x5010, moved->rkey, 2) == IBV_WC_REM_ACCESS_ERR);
 }
 
+static void domains(void)
+{
+    struct ibv_td *td = ibv_alloc_td(context, &(struct ibv_td_init_attr){0});
+    struct ibv_pd *inner = ibv_alloc_pd(context);
+    struct ibv_pd *parent = ibv_alloc_parent_domain(
+        context, &(struct ibv_parent_domain_init_attr){.pd = inner, .td = td});
+    CHECK(td && parent && ibv_dealloc_pd(inner) == EBUSY && ibv_dealloc_td(td) == EBUSY);
+    CHECK(!ibv_dealloc_pd(parent) && !ibv_dealloc_pd(inner) && !ibv_dealloc_td(td));
+
+    parent = ibv_alloc_parent_domain(context, &(struct ibv_parent_domain_init_attr){.pd = pd});
+    struct ibv_mr *mr = parent ? ibv_reg_mr(parent, far, PAGE, ALL) : NULL;
+    CHECK(mr && write_to((uintptr_t)far, mr->rkey, 1) == IBV_WC_SUCCESS);
+    struct ibv_cq_init_attr_ex attr = {
+        .cqe = 1, .comp_mask = IBV_CQ_INIT_ATTR_MASK_PD, .parent_domain = parent};
+    CHECK(ibv_create_cq_ex(context, &attr));
+    attr.parent_domain = pd;
+    CHECK(!ibv_create_cq_ex(context, &attr) && errno == EINVAL);
+}
+
+static void gids(void)
+{
+    struct ibv_port_attr port = {0};
+    struct ibv_gid_entry entry;
+    union ibv_gid gid = {.raw = {1}};
+    CHECK(!ibv_query_port(context, 1, &port) &&
+          ibv_query_gid_ex(context, 1, 1, &entry, 0) == ENODATA);
+    CHECK(!ibv_query_gid(context, 1, port.gid_tbl_len - 1, &gid));
+    CHECK(!gid.global.subnet_prefix && !gid.global.interface_id);
+    CHECK(ibv_query_gid(context, 1, port.gid_tbl_len, &gid) && errno == EINVAL);
+    struct ibv_ah_attr address = own_address();
+    address.grh.sgid_index = 1;
+    CHECK(!ibv_create_ah(pd, &address));
+}
+
 static void windows(void)
 {
     struct ibv_mw_bind_info page = {far_mr, (uintptr_t)far + PAGE, PAGE, IBV_ACCESS_REMOTE_WRITE};
@@ -552,11 +586,17 @@ int main(int count, char **words)
         void (*run)(void);
     } cases[] = {
 #define CASE(name) {#name, name}
-        CASE(operations), CASE(chain),          CASE(regions),      CASE(windows),
-        CASE(channels),   CASE(unacknowledged), CASE(async_events), CASE(datagrams),
-        CASE(extended),   CASE(member),         CASE(speaker),      CASE(quitter),
-        CASE(forsaken),   CASE(refusals),       CASE(unmapped),     CASE(hazards),
-        CASE(forks),      CASE(idle_loops),     CASE(endless),      CASE(endless_with_clock)};
+        CASE(operations),   CASE(chain),
+        CASE(regions),      CASE(windows),
+        CASE(domains),      CASE(gids),
+        CASE(channels),     CASE(unacknowledged),
+        CASE(async_events), CASE(datagrams),
+        CASE(extended),     CASE(member),
+        CASE(speaker),      CASE(quitter),
+        CASE(forsaken),     CASE(refusals),
+        CASE(unmapped),     CASE(hazards),
+        CASE(forks),        CASE(idle_loops),
+        CASE(endless),      CASE(endless_with_clock)};
     for (size_t i = 0; count == 2 && i < sizeof cases / sizeof *cases; i++) {
         if (strcmp(words[1], cases[i].name) == 0) {
             set_up();

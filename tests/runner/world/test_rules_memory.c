@@ -153,6 +153,61 @@ static int32_t use_key(struct end *end, enum ibtwin_wr_opcode opcode, uint32_t k
 #define WRITE_THROUGH_WINDOW(status)                                                               \
     CHECK_EQUAL(use_key(end, IBTWIN_WR_RDMA_WRITE, end->peer->key), status)
 
+SCRIPT(m1_a_region_that_is_changed_keeps_its_key, FLAW_COUNT)
+{
+    enum flaw flaw = end->variant;
+    if (take_turn(end, B)) {
+        register_anew(end, new_pd(end), 0);
+        struct ibtwin_mr was = *end->mr;
+        OK(ibtwin_rereg_mr(end->self, end->mr, flaw == OTHER_PD ? new_pd(end) : end->pd, was.addr,
+                           flaw == OUT_OF_RANGE ? 7 : 8, was.addr,
+                           flaw == NO_RIGHT ? IBTWIN_ACCESS_LOCAL_WRITE : ALL_RIGHTS));
+        CHECK(end->mr->lkey == was.lkey && end->mr->rkey == was.rkey);
+        /* One that fails changes nothing, and none brings a dead key back. */
+        if (flaw == DEAD_KEY)
+            OK(ibtwin_dereg_mr(end->self, end->mr));
+        CHECK_EQUAL(ibtwin_rereg_mr(end->self, end->mr, end->pd, was.addr, 8, was.addr,
+                                    flaw == DEAD_KEY ? ALL_RIGHTS : IBTWIN_ACCESS_REMOTE_WRITE),
+                    IBTWIN_EINVAL);
+    }
+    if (take_turn(end, A))
+        CHECK_EQUAL(outcome(end, request(end, IBTWIN_WR_RDMA_WRITE)),
+                    flaw ? IBTWIN_WC_REM_ACCESS_ERR : IBTWIN_WC_SUCCESS);
+}
+
+SCRIPT(m2_a_region_changes_its_pd_only_without_windows, 1)
+{
+    if (!take_turn(end, B))
+        return;
+    struct ibtwin_pd *other = new_pd(end);
+    uint64_t addr = end->mr->addr;
+    open_window(end, IBTWIN_MW_TYPE_1);
+    CHECK_EQUAL(ibtwin_rereg_mr(end->self, end->mr, other, addr, 8, addr, 0), IBTWIN_EBUSY);
+    OK(ibtwin_dealloc_mw(end->self, end->mw));
+    OK(ibtwin_rereg_mr(end->self, end->mr, other, addr, 8, addr, 0));
+    CHECK_EQUAL(ibtwin_dealloc_pd(end->self, other), IBTWIN_EBUSY);
+    OK(ibtwin_rereg_mr(end->self, end->mr, end->pd, addr, 8, addr, 0));
+    OK(ibtwin_dealloc_pd(end->self, other));
+}
+
+SCRIPT(m2_a_bind_takes_local_write_which_grants_nothing, 2 * 2)
+{
+    bool is_writable = end->variant / 2;
+    if (take_turn(end, B)) {
+        OK(ibtwin_alloc_mw(end->self, end->pd, IBTWIN_MW_TYPE_1 + end->variant % 2, &end->mw));
+        CHECK_EQUAL(
+            bind(end, 8,
+                 IBTWIN_ACCESS_LOCAL_WRITE | (is_writable ? IBTWIN_ACCESS_REMOTE_WRITE : 0U)),
+            IBTWIN_WC_SUCCESS);
+    }
+    if (take_turn(end, A))
+        WRITE_THROUGH_WINDOW(is_writable ? IBTWIN_WC_SUCCESS : IBTWIN_WC_REM_ACCESS_ERR);
+    if (take_turn(end, B) && is_writable) {
+        end->sge.lkey = end->key;
+        CHECK_EQUAL(outcome(end, request(end, IBTWIN_WR_RDMA_READ)), IBTWIN_WC_LOC_PROT_ERR);
+    }
+}
+
 SCRIPT(m2_a_bind_needs_rights_one_pd_and_a_range_inside, 2 * 5)
 {
     uint32_t flaw = end->variant / 2;
@@ -282,6 +337,9 @@ int main(void)
                      TEST(m1_a_receive_may_overhang_its_region_if_the_message_fits),
                      TEST(m1_remote_writes_and_atomics_need_local_write),
                      TEST(m1_inline_data_and_lists_are_copied_by_the_post),
+                     TEST(m1_a_region_that_is_changed_keeps_its_key),
+                     TEST(m2_a_region_changes_its_pd_only_without_windows),
+                     TEST(m2_a_bind_takes_local_write_which_grants_nothing),
                      TEST(m2_a_bind_needs_rights_one_pd_and_a_range_inside),
                      TEST(m2_a_window_has_its_own_range_and_rights_and_pins_its_region),
                      TEST(m3_m4_only_type_1_serves_another_qp),
