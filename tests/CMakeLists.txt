@@ -106,6 +106,13 @@ foreach(name runner/cli/robustness runner/cli/schema runner/report/page runner/r
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
 endforeach()
 
+# It starts Python some forty times, which is too slow to repeat under the sanitizers.
+if(TARGET ibtwin_preload AND SYSTEM_PYTHON AND NOT IBTWIN_SANITIZE)
+  add_test(NAME conformance/pyverbs COMMAND ${SYSTEM_PYTHON} -B
+    ${CMAKE_CURRENT_SOURCE_DIR}/conformance/pyverbs.py $<TARGET_FILE:ibtwin>)
+  set_tests_properties(conformance/pyverbs PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
+endif()
+
 # One run of a bundled scenario. Further arguments lead to its `expect`, without which the run
 # would check next to nothing, so that the test then fails with the reason.
 function(add_scenario_test name file options)

@@ -1,8 +1,6 @@
-"""Runs the tests of Debian's python3-pyverbs under `ibtwin exec`, and checks results/conformance.md.
+"""Runs the tests of Debian's python3-pyverbs under `ibtwin exec`.
 
-    pyverbs.py IBTWIN                 fails if the outcome differs from the page
-    pyverbs.py IBTWIN --write         rewrites the page's tables
-    pyverbs.py IBTWIN --show [MODULE ...] [--seed N]   prints each test that does not pass
+It fails if the outcome differs from results/conformance.md, which explains the method.
 """
 import argparse
 import difflib
@@ -18,7 +16,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from reasons import REASONS
+from reasons import REASONS, Reason
 from run_module import MARK
 
 HERE = Path(__file__).resolve().parent
@@ -32,6 +30,7 @@ STAR = {"kind": "star", "hosts": 2}
 FABRICS = {"InfiniBand": {"topology": STAR},
            "RoCE": {"kind": "roce", "topology": STAR, "link": {"speed": "100GbE"}}}
 OUTCOMES = ("pass", "skip", "fail")
+TOTAL = "**All**"
 MOST_SECONDS = 120
 SKIPPED = 77
 
@@ -42,6 +41,14 @@ class Result:
     test: str  # MODULE.CLASS.METHOD
     outcome: str
     message: str
+
+
+@dataclass(frozen=True)
+class Setup:
+    ibtwin: Path
+    folder: Path  # where the suite is unpacked
+    seed: int
+    settings: list[str]
 
 
 def installed_release() -> str | None:
@@ -69,15 +76,17 @@ def unpack(folder: Path) -> list[str]:
     return sorted(path.stem for path in (folder / "tests").glob("test_*.py"))
 
 
-def run_module(ibtwin: Path, folder: Path, fabric: str, module: str, seed: int) -> list[Result]:
+def run_tests(setup: Setup, fabric: str, name: str, *settings: str) -> list[Result]:
     """A test that hangs or crashes fails, and a fresh run goes on with the next."""
     results: list[Result] = []
     while True:
-        command = f"PYTHONHASHSEED={seed} {PYTHON} -Bs run_module.py {module} {len(results)} {seed}"
+        command = (f"PYTHONHASHSEED={setup.seed} {PYTHON} -Bs run_module.py {name} {len(results)} "
+                   f"{setup.seed}")
         done = subprocess.run(
-            ["timeout", "-s", "KILL", str(MOST_SECONDS), str(ibtwin), "exec", f"{fabric}.json",
-             "--seed", str(seed), "--out", f"{fabric}-{module}", "--on", "h0", command],
-            cwd=folder, capture_output=True, text=True, errors="replace", check=False)
+            ["timeout", "-s", "KILL", str(MOST_SECONDS), str(setup.ibtwin), "exec",
+             f"{fabric}.json", f"--seed={setup.seed}", f"--out={fabric}-{name}",
+             *(f"--set={each}" for each in (*setup.settings, *settings)), "--on", "h0", command],
+            cwd=setup.folder, capture_output=True, text=True, errors="replace", check=False)
         lines = [json.loads(line) for line in re.findall(f"^h0\\| {MARK}(.*)", done.stdout, re.M)]
         rest = re.sub(f"^h0\\| ?({MARK}.*)?\n", "", done.stdout, flags=re.M) + done.stderr
         results += [Result(fabric, line["ended"], line["outcome"], line["message"])
@@ -85,37 +94,40 @@ def run_module(ibtwin: Path, folder: Path, fabric: str, module: str, seed: int) 
         if lines and "begun" in lines[-1]:
             results.append(Result(fabric, lines[-1]["begun"], "fail", f"It did not end:\n{rest}"))
         elif done.returncode or not lines:
-            sys.exit(f"{module} on {fabric} ended with {done.returncode} outside a test:\n{rest}")
+            sys.exit(f"{name} on {fabric} ended with {done.returncode} outside a test:\n{rest}")
         if len(results) == lines[0]["count"]:
             return results
 
 
-def run_suite(ibtwin: Path, chosen: list[str], seed: int) -> list[Result]:
-    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(len(FABRICS)) as pool:
-        modules = unpack(Path(scratch))
-        if unknown := set(chosen) - set(modules):
-            sys.exit(f"There is no {min(unknown)}. The modules are {', '.join(modules)}")
-        runs = [pool.submit(run_module, ibtwin, Path(scratch), fabric, module, seed)
-                for module in chosen or modules for fabric in FABRICS]
+def run_all(setup: Setup, names: list[str]) -> list[Result]:
+    with ThreadPoolExecutor(len(FABRICS)) as pool:
+        runs = [pool.submit(run_tests, setup, fabric, name) for name in names for fabric in FABRICS]
         return [result for run in runs for result in run.result()]
 
 
 def count_table(results: list[Result]) -> list[str]:
     counts = Counter((module, each.fabric, each.outcome) for each in results
-                     for module in (f"`{each.test.split('.')[0]}`", "**All**"))
+                     for module in (f"`{each.test.split('.')[0]}`", TOTAL))
     heads = [f"{fabric}: {outcome}" if outcome == "pass" else outcome
              for fabric in FABRICS for outcome in OUTCOMES]
     lines = [f"| Module | {' | '.join(heads)} |", "|---" * (1 + len(heads)) + "|"]
-    for module in sorted({key[0] for key in counts}, key=lambda name: (name == "**All**", name)):
+    for module in sorted({key[0] for key in counts}, key=lambda name: (name == TOTAL, name)):
         cells = [str(counts[module, fabric, outcome]) for fabric in FABRICS for outcome in OUTCOMES]
         lines.append(f"| {module} | {' | '.join(cells)} |")
     return lines
 
 
-def explain(result: Result) -> str | None:
-    return next((reason.text for reason in REASONS
+def reason_for(result: Result) -> Reason | None:
+    return next((reason for reason in REASONS
                  if reason.outcome == result.outcome and re.search(reason.test, result.test)
                  and re.search(reason.message, result.message)), None)
+
+
+def is_explained(setup: Setup, result: Result) -> bool:
+    reason = reason_for(result)
+    if reason and reason.cure:
+        return run_tests(setup, result.fabric, result.test, reason.cure)[0].outcome == "pass"
+    return reason is not None
 
 
 def name_tests(results: list[Result]) -> str:
@@ -131,12 +143,13 @@ def name_tests(results: list[Result]) -> str:
 
 
 def reason_table(results: list[Result], outcome: str) -> list[str]:
-    groups: dict[str, list[Result]] = {reason.text: [] for reason in REASONS}
-    for each in results:
-        if each.outcome == outcome:
-            groups[explain(each) or ""].append(each)
-    rows = [f"| {text} | {name_tests(group)} |" for text, group in groups.items() if group]
-    return ["| Reason | Tests |", "|---|---|", *rows] if rows else ["None."]
+    rows = []
+    for reason in REASONS:
+        group = [each for each in results if reason_for(each) is reason]
+        if group and reason.outcome == outcome:
+            count = len({each.test for each in group})
+            rows.append(f"| {reason.text} | {count} | {name_tests(group)} |")
+    return ["| Reason | Tests | Names |", "|---|---|---|", *rows] if rows else ["None."]
 
 
 def tables(results: list[Result]) -> str:
@@ -150,38 +163,47 @@ def show(results: list[Result]) -> None:
         print(f"{each.outcome} {each.fabric} {each.test}: {each.message}")
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__,
-                                     formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("ibtwin", type=Path)
-    parser.add_argument("--seed", type=int, default=1)
-    action = parser.add_mutually_exclusive_group()
-    action.add_argument("--write", action="store_true")
-    action.add_argument("--show", nargs="*", metavar="MODULE")
-    options = parser.parse_args()
-    release = installed_release()
-    if not release or (release != RELEASE and options.show is None):
-        print(f"SKIPPED: needs python3-pyverbs {RELEASE}, with its tests in {SUITE}")
-        return SKIPPED
-    results = run_suite(options.ibtwin.resolve(), options.show or [], options.seed)
-    others = [each for each in results if each.outcome != "pass"]
-    if options.show is not None:
-        show(others)
-        print("\n".join(count_table(results)))
-        return 0
-    if unexplained := [each for each in others if not explain(each)]:
+def check_page(setup: Setup, results: list[Result], rewrites: bool) -> int:
+    if unexplained := [each for each in results
+                       if each.outcome != "pass" and not is_explained(setup, each)]:
         show(unexplained)
         print("Fix these, or give their reason in tests/conformance/reasons.py.")
         return 1
     head, _, old = PAGE.read_text().partition(TABLES_MARK)
     new = tables(results)
-    if options.write:
+    if rewrites:
         PAGE.write_text(head + TABLES_MARK + new)
     elif new != old:
         print("\n".join(difflib.unified_diff(old.splitlines(), new.splitlines(), PAGE.name,
                                              "this run", lineterm="")))
         print("If the change is meant, run this again with --write.")
         return 1
+    return 0
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("ibtwin", type=Path)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE",
+                        help="change both scenarios")
+    action = parser.add_mutually_exclusive_group()
+    action.add_argument("--write", action="store_true", help="rewrite the page's tables")
+    action.add_argument("--show", nargs="*", metavar="MODULE[.CLASS[.TEST]]",
+                        help="only print what each test that does not pass said")
+    options = parser.parse_args()
+    release = installed_release()
+    if not release or (release != RELEASE and options.show is None):
+        print(f"SKIPPED: needs python3-pyverbs {RELEASE}, with its tests in {SUITE}")
+        return SKIPPED
+    with tempfile.TemporaryDirectory() as scratch:
+        setup = Setup(options.ibtwin.resolve(), Path(scratch), options.seed, options.set)
+        modules = unpack(setup.folder)
+        results = run_all(setup, options.show or modules)
+        if options.show is None:
+            return check_page(setup, results, options.write)
+    show([each for each in results if each.outcome != "pass"])
+    print("\n".join(count_table(results)))
     return 0
 
 

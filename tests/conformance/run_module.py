@@ -1,6 +1,7 @@
-"""Runs under `ibtwin exec`, in the unpacked suite: run_module.py MODULE FIRST SEED.
+"""Runs under `ibtwin exec`, in the unpacked suite: run_module.py NAME FIRST SEED.
 
-It runs the module's tests from the FIRST on, and prints a line of JSON before and after each.
+NAME is a module, a class or a test. Its tests run from the FIRST on, with a line of JSON before and
+after each.
 """
 import importlib
 import json
@@ -17,6 +18,7 @@ MARK = "@conformance "
 DEVICE = "ibtwin0"
 INTERFACE = "eth0"
 NET_FOLDER = f"/sys/class/infiniband/{DEVICE}/device/net/"
+HUGE_PAGES = "/sys/kernel/mm/hugepages/hugepages-2048kB/nr_hugepages"
 # The dma-buf tests open /dev/dri/renderD(128 + this). No machine has it, so none lends its GPU.
 NO_GPU = 1000
 
@@ -52,13 +54,14 @@ def judge(test: unittest.TestCase) -> tuple[str, str]:
 
 
 def main() -> None:
-    module, first, seed = sys.argv[1:]
+    chosen, first, seed = sys.argv[1:]
     sys.argv[1:] = ["--dev", DEVICE, "--gpu", str(NO_GPU)]
     sys.path.insert(0, "tests")
     importlib.import_module("args_parser").parser.parse_args()
-    tests = list(flatten(unittest.TestLoader().loadTestsFromName(f"tests.{module}")))
-    exists = os.path.exists
+    tests = list(flatten(unittest.TestLoader().loadTestsFromName(f"tests.{chosen}")))
+    exists, is_file = os.path.exists, os.path.isfile
     with mock.patch("os.path.exists", lambda path: path == NET_FOLDER or exists(path)), \
+            mock.patch("os.path.isfile", lambda path: path != HUGE_PAGES and is_file(path)), \
             mock.patch.object(subprocess, "check_output", answer_command):
         tell(count=len(tests))
         for test in tests[int(first):]:
