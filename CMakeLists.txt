@@ -78,10 +78,10 @@ add_floor(transport_api FOLDERS hca/transport_api USES ibtwin_transport)
 add_floor(hca FOLDERS hca hca/profiles hca/verbs USES ibtwin_transport ibtwin_model)
 add_floor(scenario FOLDERS runner/scenario USES ibtwin_hca ibtwin_fabric PkgConfig::CJSON)
 add_floor(simgrid FOLDERS runner/simgrid USES ibtwin_model ${CMAKE_DL_LIBS})
-add_floor(host FOLDERS runner/host runner/host/process USES ibtwin_scenario ibtwin_simgrid)
-# Running real processes takes calls that only Linux has.
-file(GLOB process_sources CONFIGURE_DEPENDS runner/host/process/*.c)
-set_source_files_properties(${process_sources} PROPERTIES COMPILE_DEFINITIONS _GNU_SOURCE)
+add_floor(host FOLDERS runner/host USES ibtwin_scenario ibtwin_simgrid)
+# Running real processes takes calls that only Linux has, and that no library may make.
+add_floor(process FOLDERS runner/host/process USES ibtwin_host)
+target_compile_definitions(ibtwin_process PRIVATE _GNU_SOURCE)
 add_floor(world FOLDERS runner/world USES ibtwin_host)
 add_floor(analysis FOLDERS runner/analysis USES ibtwin_world)
 add_floor(report FOLDERS runner/report runner/report/page USES ibtwin_analysis)
@@ -127,7 +127,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$" AND CMAKE_SIZEOF_VOID_P EQU
     -ftls-model=initial-exec -fno-lto)
   target_link_options(ibtwin_preload PRIVATE LINKER:-z,defs,-z,now)
   target_link_libraries(ibtwin_preload PRIVATE ${CMAKE_DL_LIBS})
-  add_dependencies(ibtwin_host ibtwin_preload)
+  add_dependencies(ibtwin_process ibtwin_preload)
 endif()
 
 # Floors in one file, of which users see only the names that the top floor's exports.map lets out.
@@ -161,7 +161,7 @@ add_executable(ibtwin ${cli_sources} ${CMAKE_CURRENT_BINARY_DIR}/examples.c)
 target_compile_definitions(ibtwin PRIVATE IBTWIN_VERSION="${PROJECT_VERSION}")
 target_compile_options(ibtwin PRIVATE ${product_compile_options})
 target_link_options(ibtwin PRIVATE ${program_link_options})
-target_link_libraries(ibtwin PRIVATE ibtwin_api)
+target_link_libraries(ibtwin PRIVATE ibtwin_api ibtwin_process)
 
 include(runner/package/install.cmake)
 

@@ -26,9 +26,8 @@ struct explorer explorer_start(struct scenario *scenario)
 void explorer_release(struct explorer *explorer)
 {
     world_free(explorer->world);
-    launch_free(explorer->launch);
+    commands_release(&explorer->commands);
     explorer->world = NULL;
-    explorer->launch = NULL;
     explorer->results = NULL;
 }
 
@@ -55,8 +54,7 @@ static bool build_world(struct explorer *explorer, uint64_t seed, struct choice_
     explorer->scenario->choices = plan;
     if (!is_wanted(explorer))
         return false;
-    explorer->world = world_create_for_commands(explorer->scenario, explorer->lines,
-                                                explorer->line_count, &explorer->launch, error);
+    explorer->world = world_create_for_commands(explorer->scenario, &explorer->commands, error);
     return explorer->world && (analysis_attach(explorer->world) || error_out_of_memory(error));
 }
 
@@ -64,7 +62,7 @@ static bool run_world(struct explorer *explorer, struct error *error)
 {
     struct trace_hooks hooks = {.context = explorer, .progress = on_progress};
     explorer->results = world_run(explorer->world, &hooks, error);
-    if (explorer->launch && !launch_finish(explorer->launch, error))
+    if (!commands_finish(&explorer->commands, error))
         return false;
     return explorer->results || (error->kind == ERROR_NONE && !explorer->is_abandoned);
 }

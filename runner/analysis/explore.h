@@ -2,7 +2,7 @@
 #ifndef IBTWIN_RUNNER_ANALYSIS_EXPLORE_H
 #define IBTWIN_RUNNER_ANALYSIS_EXPLORE_H
 
-#include "runner/host/process/launch.h"
+#include "runner/host/launcher.h"
 #include "runner/world/world.h"
 
 enum {
@@ -29,8 +29,7 @@ struct explorer {
     struct scenario *scenario; /* each run changes its seed and choices */
     uint64_t given_seed;
     struct choice_plan given_plan;
-    const struct command_line *lines; /* for real processes, which each run starts afresh */
-    uint32_t line_count;
+    struct commands commands; /* which each run starts afresh */
     /* Optional, and asked often. False abandons the work, with no error. */
     bool (*may_go_on)(void *context);
     void *context;
@@ -41,7 +40,6 @@ struct explorer {
 
     /* The latest run. It has no results if it was given up. */
     struct world *world;
-    struct launch *launch;
     const struct results *results;
     bool is_abandoned;
 };

@@ -176,7 +176,7 @@ bool shrink_failure(struct explorer *explorer, const struct failure_group *group
         if (reproduces(&shrinker, best))
             return true;
     }
-    if (!shrinker.is_broken && explorer->line_count)
+    if (!shrinker.is_broken && explorer->commands.count)
         return error_machine(error,
                              "run %" PRIu64 " failed, but not when it was replayed; see that the "
                              "commands depend on no file that they change, and try --jobs 1",

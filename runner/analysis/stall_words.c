@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "runner/host/failures.h"
-#include "runner/host/process/process.h"
+#include "runner/host/launcher.h"
 
 static const struct finding_kind unsignaled_wait = {
     "unsignaled_wait", SEVERITY_ERROR,
@@ -188,16 +188,16 @@ static void say_value(struct words *words, const struct ibtwin_program *program)
         address_text(program->cluster, awaited->address).text, u64_from_bytes(bytes));
 }
 
-static void say_thread(struct words *words, const struct process_thread *thread)
+static void say_thread(struct words *words, const struct ibtwin_program *program)
 {
-    const struct ibtwin_program *program = thread->program;
+    const struct launcher *launcher = program->cluster->launcher;
     if (program->wait.kind == WAIT_COMPLETION)
         say_completion(words, program->host, program->wait.subject);
     else if (program->wait.kind == WAIT_CQ_EVENT)
         say_cq_event(words, program);
     else
-        say(words, "%s", thread->awaited ? thread->awaited : "its turn");
-    say(words, " (in %s)", thread->call);
+        say(words, "%s", launcher->awaited_by(program->thread));
+    say(words, " (in %s)", launcher->call_of(program->thread));
 }
 
 static void say_program(struct words *words, const struct party *party)
@@ -210,7 +210,7 @@ static void say_program(struct words *words, const struct party *party)
             expression_with_values(&machine->frame, party->trap.loop->step->value->expression)
                 .text);
     else if (program->thread)
-        say_thread(words, program->thread);
+        say_thread(words, program);
     else if (program->wait.kind == WAIT_IN_CALL)
         say(words, "the command before it to start");
     else if (program->wait.kind == WAIT_COMPLETION)
@@ -477,7 +477,8 @@ void stall_add_unprovided(const struct standstill *standstill, const struct part
     else if (party->program->thread)
         findings_add(findings, &call_never_returns,
                      "%s is in %s, and nothing that can still run will end that.",
-                     party->program->spec.name, party->program->thread->call);
+                     party->program->spec.name,
+                     standstill->cluster->launcher->call_of(party->program->thread));
     else
         findings_add(findings, &never_satisfied,
                      "Nothing that can still run will end the wait of %s.",
@@ -497,7 +498,7 @@ void stall_add_slow(const struct standstill *standstill)
         if (program->is_computing)
             say(&words, "its computing");
         else if (program->thread)
-            say_thread(&words, program->thread);
+            say_thread(&words, program);
         else if (program->wait.kind == WAIT_SLEEP)
             say(&words, "the end of a sleep, at %s", time_text(program->wait.deadline_ps).text);
         else if (program->wait.kind == WAIT_COMPLETION)

@@ -52,11 +52,11 @@ bool run_prepare(struct run *run, const struct program_spec *programs, size_t pr
     return attach_analysis(run, error);
 }
 
-bool run_prepare_commands(struct run *run, const struct command_line *lines, uint32_t count,
-                          struct error *error)
+bool run_prepare_commands(struct run *run, const struct commands *commands, struct error *error)
 {
-    run->has_c_programs = count > 0;
-    run->world = world_create_for_commands(run->scenario, lines, count, &run->launch, error);
+    run->commands = *commands;
+    run->has_c_programs = commands->count > 0;
+    run->world = world_create_for_commands(run->scenario, &run->commands, error);
     return attach_analysis(run, error);
 }
 
@@ -69,7 +69,7 @@ static bool explain(struct world *world, const struct results *results)
 bool run_simulate(struct run *run, const struct trace_hooks *hooks, struct error *error)
 {
     run->results = world_run(run->world, hooks, error);
-    if (run->launch && !launch_finish(run->launch, error))
+    if (!commands_finish(&run->commands, error))
         return false;
     return run->results && explore_note_choices(run->world, error) &&
            (explain(run->world, run->results) || error_out_of_memory(error));
@@ -143,7 +143,7 @@ void run_free(struct run *run)
     summary_free(run->summary);
     if (run->world)
         world_free(run->world);
-    launch_free(run->launch);
+    commands_release(&run->commands);
     scenario_free(run->scenario);
     arena_free(&run->arena);
     *run = (struct run){0};

@@ -2,7 +2,7 @@
 #ifndef IBTWIN_RUNNER_API_RUN_H
 #define IBTWIN_RUNNER_API_RUN_H
 
-#include "runner/host/process/launch.h"
+#include "runner/host/launcher.h"
 #include "runner/report/trace_limits.h"
 #include "runner/scenario/expect.h"
 #include "runner/world/world.h"
@@ -11,7 +11,7 @@
 struct run {
     struct scenario *scenario;
     struct world *world;
-    struct launch *launch; /* NULL without real processes */
+    struct commands commands;
     bool has_c_programs;
 
     const struct results *results;
@@ -38,9 +38,8 @@ bool run_read_traces(const char *list, uint32_t *traces, struct arena *arena, st
 bool run_prepare(struct run *run, const struct program_spec *programs, size_t program_count,
                  struct error *error);
 
-/* The same with real processes. The lines must outlive the run. */
-bool run_prepare_commands(struct run *run, const struct command_line *lines, uint32_t count,
-                          struct error *error);
+/* The same with real processes. */
+bool run_prepare_commands(struct run *run, const struct commands *commands, struct error *error);
 
 /* Only as far as `results`, with their causes and limits. */
 bool run_simulate(struct run *run, const struct trace_hooks *hooks, struct error *error);

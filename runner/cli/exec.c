@@ -103,9 +103,12 @@ static enum exit_status execute(const struct arguments *arguments, struct arena 
         scenario_free(scenario);
         return EXIT_BAD_INPUT;
     }
+    struct commands commands = {.launcher = &process_launcher,
+                                .lines = lines,
+                                .count = (uint32_t)arguments->options[OPTION_ON].count / 2};
     if (option_given(arguments, OPTION_EXPLORE))
-        return explore_with_commands(arguments, scenario, lines, arena, error);
-    return run_with_commands(arguments, scenario, lines, arena, error);
+        return explore_with_commands(arguments, scenario, &commands, arena, error);
+    return run_with_commands(arguments, scenario, &commands, arena, error);
 }
 
 const struct command exec_command = {
@@ -126,7 +129,7 @@ const struct command exec_command = {
                "\n"
                "A crash or a non-zero exit gives the verdict error. The exit status is that of\n"
                "run or, with --explore, that of explore.\n",
-    .options =
-        RUN_OPTIONS | OPTION_BIT(OPTION_ON) | OPTION_BIT(OPTION_EXPLORE) | OPTION_BIT(OPTION_JOBS) | OPTION_BIT(OPTION_WATCHDOG),
+    .options = RUN_OPTIONS | OPTION_BIT(OPTION_ON) | OPTION_BIT(OPTION_EXPLORE) |
+               OPTION_BIT(OPTION_JOBS) | OPTION_BIT(OPTION_WATCHDOG),
     .run = execute,
 };

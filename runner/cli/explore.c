@@ -23,8 +23,8 @@ struct search {
     const struct arguments *arguments;
     struct arena *arena;
     struct error *error;
-    struct scenario *given_scenario;  /* until it is the one case */
-    const struct command_line *lines; /* NULL for `explore` */
+    struct scenario *given_scenario; /* until it is the one case */
+    const struct commands *commands; /* NULL for `explore` */
     uint64_t runs, jobs;
     struct exploration_report report;
     size_t loaded_count;
@@ -39,15 +39,15 @@ static bool load_case(struct search *search)
 {
     struct scenario_changes changes = options_scenario_changes(search->arguments);
     struct scenario *scenario =
-        search->lines ? search->given_scenario
-                      : vary_load(&search->report.grid, search->loaded_count,
-                                  search->arguments->operand, &changes, search->error);
+        search->commands ? search->given_scenario
+                         : vary_load(&search->report.grid, search->loaded_count,
+                                     search->arguments->operand, &changes, search->error);
     if (!scenario)
         return false;
     struct explorer *explorer = &search->report.cases[search->loaded_count++].explorer;
     *explorer = explorer_start(scenario);
-    explorer->lines = search->lines;
-    explorer->line_count = (uint32_t)search->arguments->options[OPTION_ON].count / 2;
+    if (search->commands)
+        explorer->commands = *search->commands;
     search->given_scenario = NULL;
     search->largest_bytes = max_u64(search->largest_bytes, footprint_bytes(footprint_of(scenario)));
     struct world *world = world_create(scenario, search->error);
@@ -63,7 +63,7 @@ static bool prepare(struct search *search)
     const struct word_list *varied = &arguments->options[OPTION_VARY];
     struct exploration_report *report = &search->report;
     struct error *error = search->error;
-    enum option runs = search->lines ? OPTION_EXPLORE : OPTION_RUNS;
+    enum option runs = search->commands ? OPTION_EXPLORE : OPTION_RUNS;
     if (!options_read_count(option_value(arguments, runs), MAX_RUNS, &search->runs, error))
         return error_at(error, "%s", option_name(runs));
     if (!options_read_count(option_value(arguments, OPTION_JOBS), MAX_WORKERS, &search->jobs,
@@ -187,14 +187,14 @@ static enum exit_status conclude(const struct search *search)
 }
 
 enum exit_status explore_with_commands(const struct arguments *arguments, struct scenario *scenario,
-                                       const struct command_line *lines, struct arena *arena,
+                                       const struct commands *commands, struct arena *arena,
                                        struct error *error)
 {
     struct search search = {.arguments = arguments,
                             .arena = arena,
                             .error = error,
                             .given_scenario = scenario,
-                            .lines = lines,
+                            .commands = commands,
                             .runs = USUAL_RUNS,
                             .jobs = workers_usual_count(),
                             .progress = progress_start(!option_given(arguments, OPTION_QUIET))};

@@ -3,12 +3,12 @@
 #define IBTWIN_RUNNER_CLI_EXPLORE_H
 
 #include "runner/cli/command.h"
-#include "runner/host/process/command_line.h"
+#include "runner/host/launcher.h"
 #include "runner/scenario/description.h"
 
-/* Explores the scenario, which it frees, with a line for each --on. Both are NULL for `explore`. */
+/* Explores the scenario, which it frees, with the commands of --on. Both are NULL for `explore`. */
 enum exit_status explore_with_commands(const struct arguments *arguments, struct scenario *scenario,
-                                       const struct command_line *lines, struct arena *arena,
+                                       const struct commands *commands, struct arena *arena,
                                        struct error *error);
 
 #endif

@@ -19,7 +19,7 @@ struct invocation {
     struct interrupts interrupts;
     struct run_options options;
     struct run run;
-    const struct command_line *lines; /* NULL for `run` */
+    const struct commands *commands; /* NULL for `run` */
     struct live_output *live_output;
 };
 
@@ -62,12 +62,13 @@ static bool read_limits(struct invocation *call)
 static bool prepare_commands(struct invocation *call)
 {
     const struct arguments *arguments = call->arguments;
-    uint32_t count = (uint32_t)arguments->options[OPTION_ON].count / 2;
+    const struct commands *commands = call->commands;
     FILE *stream = option_given(arguments, OPTION_JSON) ? stderr : stdout;
     if (!option_given(arguments, OPTION_QUIET) &&
-        !(call->live_output = live_output_create(call->lines, count, stream, call->arena)))
+        !(call->live_output =
+              live_output_create(commands->lines, commands->count, stream, call->arena)))
         return error_out_of_memory(call->error);
-    return run_prepare_commands(&call->run, call->lines, count, call->error);
+    return run_prepare_commands(&call->run, commands, call->error);
 }
 
 /* Everything that can find fault with the input, before anything is written. */
@@ -80,7 +81,7 @@ static bool prepare(struct invocation *call)
     call->options.folder = options_result_folder(arguments, call->arena);
     if (!call->options.folder)
         return error_out_of_memory(call->error);
-    if (call->lines)
+    if (call->commands)
         return prepare_commands(call);
     struct scenario_changes changes = options_scenario_changes(arguments);
     call->run.scenario = scenario_load(arguments->operand, &changes, call->error);
@@ -152,14 +153,14 @@ static enum exit_status conclude(const struct invocation *call)
 }
 
 enum exit_status run_with_commands(const struct arguments *arguments, struct scenario *scenario,
-                                   const struct command_line *lines, struct arena *arena,
+                                   const struct commands *commands, struct arena *arena,
                                    struct error *error)
 {
     struct invocation call = {.arguments = arguments,
                               .arena = arena,
                               .error = error,
                               .run.scenario = scenario,
-                              .lines = lines,
+                              .commands = commands,
                               .progress = progress_start(!option_given(arguments, OPTION_QUIET))};
     enum exit_status status = EXIT_MACHINE_FAILED;
     if (prepare(&call) && simulate_and_save(&call))

@@ -3,7 +3,7 @@
 #define IBTWIN_RUNNER_CLI_RUN_H
 
 #include "runner/cli/command.h"
-#include "runner/host/process/command_line.h"
+#include "runner/host/launcher.h"
 #include "runner/scenario/description.h"
 
 #define RUN_OPTIONS                                                                                \
@@ -13,9 +13,9 @@
      OPTION_BIT(OPTION_STEPS) | OPTION_BIT(OPTION_OUT) | OPTION_BIT(OPTION_NO_REPORT) |            \
      OPTION_BIT(OPTION_JSON) | OPTION_BIT(OPTION_QUIET))
 
-/* Runs the scenario, which it frees, with a line for each --on. Both are NULL for `run`. */
+/* Runs the scenario, which it frees, with the commands of --on. Both are NULL for `run`. */
 enum exit_status run_with_commands(const struct arguments *arguments, struct scenario *scenario,
-                                   const struct command_line *lines, struct arena *arena,
+                                   const struct commands *commands, struct arena *arena,
                                    struct error *error);
 
 #endif

@@ -5,7 +5,7 @@
 
 #include "fabric/control.h"
 #include "hca/services.h"
-#include "runner/host/process/launch.h"
+#include "runner/host/launcher.h"
 #include "runner/host/program.h"
 #include "runner/host/recorder.h"
 
@@ -94,7 +94,7 @@ void host_kill(struct host *host)
     for (struct ibtwin_program *program = host->programs; program; program = program->next_on_host)
         program_kill(program);
     if (host->cluster->launch)
-        launch_kill_host(host->cluster->launch, host);
+        host->cluster->launcher->kill_host(host->cluster->launch, host);
     for (uint32_t i = 0; i < host->hca.qp_count; i++)
         if (host->hca.qps[i]->core.state != QP_RESET)
             hca_fail_qp(host->hca.qps[i]);

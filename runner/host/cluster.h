@@ -56,7 +56,7 @@ struct cluster {
     struct setup_end *first_setup_end, *last_setup_end; /* of the scenario's set-ups */
     uint32_t setups_under_way;
     struct side_network *side_network; /* NULL until a real process needs it */
-    struct multicast *multicast; /* NULL until a QP attaches */
+    struct multicast *multicast;       /* NULL until a QP attaches */
     struct management *management;
     struct sweep_listener *sweep_listeners;
     uint64_t next_address; /* for allocations, which differ between all hosts */
@@ -65,7 +65,8 @@ struct cluster {
     uint32_t program_capacity;
     struct ibtwin_program *woken;
     uint32_t stragglers_taken;
-    struct launch *launch;       /* NULL unless the run has real processes */
+    const struct launcher *launcher; /* both are NULL unless the run has real processes */
+    struct launch *launch;
     uint64_t change_expected_ps; /* until then, something is on its way to one of them */
 
     const struct traffic *traffic; /* one for each of the scenario's entries */

@@ -5,7 +5,7 @@
 #include "hca/services.h"
 #include "ibtwin/verbs.h"
 #include "model/wire/psn.h"
-#include "runner/host/process/addresses.h"
+#include "runner/host/addresses.h"
 
 enum {
     FIRST_FREE_PORT = 32768,

@@ -3,8 +3,8 @@
 
 #include "hca/verbs/internal.h"
 #include "ibtwin/verbs.h"
+#include "runner/host/addresses.h"
 #include "runner/host/cm_ids.h"
-#include "runner/host/process/addresses.h"
 #include "runner/host/program.h"
 
 #define ROUTE_TIMEOUT_PS (2000 * IBTWIN_MS)

@@ -73,6 +73,7 @@ struct process_result {
     uint32_t host;
     enum process_outcome outcome;
     int32_t status;              /* of its exit, or the number of the signal */
+    char signal[24];             /* such as "SIGSEGV", if one ended it */
     uint64_t start_ps, end_ps;   /* the first is TIME_NEVER until it starts */
     struct output_tail tails[2]; /* of standard output and error */
 };

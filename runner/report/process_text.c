@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "runner/host/process/launch.h"
 #include "runner/report/plain_text.h"
 
 struct outcome_text process_outcome_text(const struct process_result *process)
@@ -14,8 +13,7 @@ struct outcome_text process_outcome_text(const struct process_result *process)
     if (process->outcome == PROCESS_EXITED)
         snprintf(words.text, sizeof words.text, "exited with status %d", process->status);
     else if (process->outcome == PROCESS_SIGNALLED)
-        snprintf(words.text, sizeof words.text, "was ended by %s",
-                 signal_name(process->status).text);
+        snprintf(words.text, sizeof words.text, "was ended by %s", process->signal);
     else
         snprintf(words.text, sizeof words.text, "%s", others[process->outcome]);
     return words;

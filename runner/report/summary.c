@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runner/host/process/launch.h"
 #include "runner/report/answers_summary.h"
 #include "runner/world/routes.h"
 
@@ -292,7 +291,7 @@ static void add_processes(struct branch list, const struct results *results)
         if (process->outcome == PROCESS_EXITED)
             branch_signed(item, "exit_status", process->status);
         if (process->outcome == PROCESS_SIGNALLED)
-            branch_text(item, "signal", signal_name(process->status).text);
+            branch_text(item, "signal", process->signal);
         if (process->start_ps != TIME_NEVER)
             branch_time(item, "start_ns", process->start_ps);
         if (process->outcome > PROCESS_RUNNING)

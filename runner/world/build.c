@@ -168,16 +168,18 @@ struct world *world_create(const struct scenario *scenario, struct error *error)
     return world_create_with(scenario, NULL, 0, error);
 }
 
-struct world *world_create_for_commands(const struct scenario *scenario,
-                                        const struct command_line *lines, uint32_t line_count,
-                                        struct launch **launch, struct error *error)
+struct world *world_create_for_commands(const struct scenario *scenario, struct commands *commands,
+                                        struct error *error)
 {
-    if (!line_count)
+    if (!commands->count)
         return world_create(scenario, error);
-    *launch = launch_create(lines, line_count, error);
+    const struct launcher *launcher = commands->launcher;
+    struct launch *launch = commands->launch =
+        launcher->create(commands->lines, commands->count, error);
     struct world *world =
-        *launch ? world_create_with(scenario, launch_programs(*launch), line_count, error) : NULL;
-    if (!world || launch_join(*launch, &world->cluster))
+        launch ? world_create_with(scenario, launcher->programs(launch), commands->count, error)
+               : NULL;
+    if (!world || launcher->join(launch, &world->cluster))
         return world;
     world_free(world);
     error_out_of_memory(error);

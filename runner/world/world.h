@@ -6,8 +6,8 @@
 #include "model/error.h"
 #include "model/trace.h"
 #include "model/verdict.h"
+#include "runner/host/launcher.h"
 #include "runner/host/manager.h"
-#include "runner/host/process/launch.h"
 #include "runner/host/program.h"
 #include "runner/host/traffic_results.h"
 #include "runner/scenario/description.h"
@@ -62,12 +62,11 @@ struct world *world_create_with(const struct scenario *scenario,
                                 const struct program_spec *programs, size_t program_count,
                                 struct error *error);
 /*
- * The same with real processes, if there are any lines. Whatever it leaves in `launch` is the
- * caller's, to finish after the run and to free after the world.
+ * The same with real processes, if there are any. The caller finishes them after the run, and
+ * releases them after the world, even if this fails.
  */
-struct world *world_create_for_commands(const struct scenario *scenario,
-                                        const struct command_line *lines, uint32_t line_count,
-                                        struct launch **launch, struct error *error);
+struct world *world_create_for_commands(const struct scenario *scenario, struct commands *commands,
+                                        struct error *error);
 
 /*
  * Runs to the end, once. The results belong to the world. Returns NULL if memory ran out, or,

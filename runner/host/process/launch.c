@@ -127,7 +127,10 @@ static bool prepare(struct launch *launch, const struct command_line *lines, uin
     return keeper_start(&launch->keeper, launch->jobs, count, launch->mapping);
 }
 
-struct launch *launch_create(const struct command_line *lines, uint32_t count, struct error *error)
+static void launch_free(struct launch *launch);
+
+static struct launch *launch_create(const struct command_line *lines, uint32_t count,
+                                    struct error *error)
 {
     char library[PATH_MAX];
     if (!find_library(library, error))
@@ -151,12 +154,12 @@ struct launch *launch_create(const struct command_line *lines, uint32_t count, s
     return NULL;
 }
 
-const struct program_spec *launch_programs(const struct launch *launch)
+static const struct program_spec *launch_programs(const struct launch *launch)
 {
     return launch->programs;
 }
 
-bool launch_join(struct launch *launch, struct cluster *cluster)
+static bool launch_join(struct launch *launch, struct cluster *cluster)
 {
     struct software_results *results = &cluster->results;
     results->processes =
@@ -165,6 +168,7 @@ bool launch_join(struct launch *launch, struct cluster *cluster)
         return false;
     results->process_count = launch->count;
     launch->cluster = cluster;
+    cluster->launcher = &process_launcher;
     cluster->launch = launch;
     for (uint32_t i = 0; i < launch->count; i++) {
         struct launched *command = &launch->commands[i];
@@ -222,7 +226,7 @@ void launched_flush(const struct launched *command)
     pass_on(command, true, "", 0);
 }
 
-bool launch_finish(struct launch *launch, struct error *error)
+static bool launch_finish(struct launch *launch, struct error *error)
 {
     keeper_stop(&launch->keeper);
     core_release();
@@ -240,10 +244,8 @@ static void close_if_open(int fd)
         close(fd);
 }
 
-void launch_free(struct launch *launch)
+static void launch_free(struct launch *launch)
 {
-    if (!launch)
-        return;
     keeper_stop(&launch->keeper);
     core_release();
     for (uint32_t i = 0; i < 2 * launch->count; i++) {
@@ -257,3 +259,22 @@ void launch_free(struct launch *launch)
     arena_free(&launch->arena);
     free(launch);
 }
+
+static const char *call_of(const struct process_thread *thread)
+{
+    return thread->call;
+}
+
+static const char *awaited_by(const struct process_thread *thread)
+{
+    return thread->awaited ? thread->awaited : "its turn";
+}
+
+const struct launcher process_launcher = {.create = launch_create,
+                                          .programs = launch_programs,
+                                          .join = launch_join,
+                                          .kill_host = launch_kill_host,
+                                          .call_of = call_of,
+                                          .awaited_by = awaited_by,
+                                          .finish = launch_finish,
+                                          .release = launch_free};

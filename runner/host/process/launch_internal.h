@@ -55,6 +55,7 @@ void thread_end(struct process_thread *thread);
 /* The real process has gone. */
 void process_lose(struct process *process, int32_t wait_status);
 
+void launch_kill_host(struct launch *launch, const struct host *host);
 /* Ends the run, once `failure` has been set. */
 void launch_abandon(struct ibtwin_program *program);
 /* The function of a command's program. */

@@ -16,15 +16,13 @@ ERROR_FINDING(process_failed, "Read what it printed, in its host's .stderr and .
 ERROR_FINDING(process_crashed, "Read what it printed, in its host's .stderr file. To see where it "
                                "was, run again after ulimit -c unlimited, and open the core file.");
 
-struct signal_name signal_name(int32_t number)
+static void name_signal(struct process_result *result)
 {
-    struct signal_name name;
-    const char *known = sigabbrev_np(number);
+    const char *known = sigabbrev_np(result->status);
     if (known)
-        snprintf(name.text, sizeof name.text, "SIG%s", known);
+        snprintf(result->signal, sizeof result->signal, "SIG%s", known);
     else
-        snprintf(name.text, sizeof name.text, "signal %d", number);
-    return name;
+        snprintf(result->signal, sizeof result->signal, "signal %d", result->status);
 }
 
 static bool is_over(const struct launched *command)
@@ -84,7 +82,7 @@ static bool await_start(struct ibtwin_program *program, struct launched *earlier
 
 void launch_abandon(struct ibtwin_program *program)
 {
-    /* That is how a world stops without results. launch_finish() gives the true cause. */
+    /* That is how a world stops without results. Finishing the launch gives the true cause. */
     kernel_run_out_of_memory(program->cluster->kernel);
     program_end_run(program);
 }
@@ -129,12 +127,14 @@ void launched_end(struct launched *command)
     result->outcome = WIFSIGNALED(status) ? PROCESS_SIGNALLED : PROCESS_EXITED;
     result->status = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
     cluster->has_failure |= result->status != 0;
-    if (result->outcome == PROCESS_SIGNALLED)
+    if (result->outcome == PROCESS_SIGNALLED) {
+        name_signal(result);
         findings_add(cluster->findings, &process_crashed, "%s was ended by %s at %s.", result->name,
-                     signal_name(result->status).text, time_text(result->end_ps).text);
-    else if (result->status)
+                     result->signal, time_text(result->end_ps).text);
+    } else if (result->status) {
         findings_add(cluster->findings, &process_failed, "%s exited with status %d at %s.",
                      result->name, result->status, time_text(result->end_ps).text);
+    }
 }
 
 void launch_kill_host(struct launch *launch, const struct host *host)

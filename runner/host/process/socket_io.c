@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <sys/socket.h>
 
-#include "runner/host/process/addresses.h"
+#include "runner/host/addresses.h"
 #include "runner/host/process/socket.h"
 
 enum {

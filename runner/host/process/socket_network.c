@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <sys/socket.h>
 
-#include "runner/host/process/addresses.h"
+#include "runner/host/addresses.h"
 #include "runner/host/process/socket.h"
 
 #define ARP_PATIENCE_PS (3 * PS_PER_S)

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/time.h>
 
-#include "runner/host/process/addresses.h"
+#include "runner/host/addresses.h"
 #include "runner/host/process/socket.h"
 
 enum {

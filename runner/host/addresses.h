@@ -2,8 +2,8 @@
  * The IPv4 address of each host, in host byte order. On RoCE it is the one in the host's GID. It
  * follows from the topology alone, so it holds for the whole run whatever becomes of the LIDs.
  */
-#ifndef IBTWIN_RUNNER_HOST_PROCESS_ADDRESSES_H
-#define IBTWIN_RUNNER_HOST_PROCESS_ADDRESSES_H
+#ifndef IBTWIN_RUNNER_HOST_ADDRESSES_H
+#define IBTWIN_RUNNER_HOST_ADDRESSES_H
 
 #include "model/wire/ip_address.h"
 #include "runner/host/cluster.h"
