@@ -149,13 +149,20 @@ static bool passes_partition(const struct hca_qp *qp, const struct packet *packe
     return false;
 }
 
+/* A sender that posts no receives does not want its own datagrams, so missing them is no loss. */
+static bool wants_loopback(const struct multicast_attachment *to, const struct packet *packet)
+{
+    return to->takes_loopback &&
+           (to->qp != packet->sender || to->qp->owner->count_receives(to->qp) > 0);
+}
+
 static void deliver_to_group(const struct hca *hca, const struct packet *packet, bool is_loopback)
 {
     const struct wire_packet *wire = &packet->wire;
     if (!wire->grh || wire->dest_qp != WIRE_MULTICAST_QP)
         return;
     for (const struct multicast_attachment *to = first_attachment(hca); to; to = to->next) {
-        if ((is_loopback && !to->takes_loopback) ||
+        if ((is_loopback && !wants_loopback(to, packet)) ||
             !is_for_group(to, wire->grh->dest_gid, wire->dlid) || !passes_partition(to->qp, packet))
             continue;
         struct packet *copy = packet_copy(hca->packets, packet);

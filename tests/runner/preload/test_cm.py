@@ -146,6 +146,8 @@ class Utilities(unittest.TestCase):
                       scenario=star()).ends("ok")
         self.assertIn(f"joined dgid: {group} mlid 0xc000", run.stdout("h1"))
         self.assertIn("data transfers complete", run.stdout("h1"))
+        # The sender is a member too, without receives for what is looped back.
+        self.assertEqual(run.findings("silent_drop"), [])
 
     def test_cmtime_whose_server_never_ends(self) -> None:
         run = execute(("h1", "cmtime"), ("h2", "cmtime -s h1 -c 50"), scenario=star())
