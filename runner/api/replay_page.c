@@ -48,7 +48,7 @@ const char *replay_page(const struct explorer *explorer, struct arena *arena, st
     const char *page = NULL;
     if (!watcher.ladder) {
         error_out_of_memory(error);
-    } else if (run_prepare_commands(&run, explorer->lines, explorer->line_count, error) &&
+    } else if (run_prepare_commands(&run, &explorer->commands, error) &&
                run_simulate(&run, &hooks, error)) {
         page = page_text(&run, watcher.ladder, arena);
         if (!page)

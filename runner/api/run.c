@@ -55,6 +55,7 @@ bool run_prepare(struct run *run, const struct program_spec *programs, size_t pr
 bool run_prepare_commands(struct run *run, const struct commands *commands, struct error *error)
 {
     run->commands = *commands;
+    run->commands.launch = NULL; /* that of another world */
     run->has_c_programs = commands->count > 0;
     run->world = world_create_for_commands(run->scenario, &run->commands, error);
     return attach_analysis(run, error);

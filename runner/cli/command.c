@@ -4,11 +4,11 @@
 
 #include "runner/scenario/names.h"
 
-const struct command *const commands[] = {&run_command,      &exec_command,      &check_command,
-                                          &show_command,     &explore_command,   &sweep_command,
-                                          &estimate_command, &calibrate_command, &example_command,
-                                          &schema_command,   &help_command};
-const size_t command_count = COUNT_OF(commands);
+const struct command *const all_commands[] = {
+    &run_command,     &exec_command,   &check_command,    &show_command,
+    &explore_command, &sweep_command,  &estimate_command, &calibrate_command,
+    &example_command, &schema_command, &help_command};
+const size_t command_count = COUNT_OF(all_commands);
 
 static const struct option_description {
     const char *name, *short_name;
@@ -74,9 +74,9 @@ const struct command *command_find(const char *name, struct error *error)
 {
     struct suggestion suggestion = {.wanted = name};
     for (size_t i = 0; i < command_count; i++) {
-        if (strcmp(commands[i]->name, name) == 0)
-            return commands[i];
-        suggestion_offer(&suggestion, commands[i]->name);
+        if (strcmp(all_commands[i]->name, name) == 0)
+            return all_commands[i];
+        suggestion_offer(&suggestion, all_commands[i]->name);
     }
     if (name[0] == '-') {
         suggestion_offer(&suggestion, "--help");

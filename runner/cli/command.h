@@ -80,7 +80,7 @@ extern const struct command run_command, exec_command, check_command, show_comma
     sweep_command, estimate_command, calibrate_command, example_command, schema_command,
     help_command;
 
-extern const struct command *const commands[];
+extern const struct command *const all_commands[];
 extern const size_t command_count;
 
 const struct command *command_find(const char *name, struct error *error);

@@ -9,7 +9,7 @@ static void print_overview(void)
         "       ibtwin --version\n\n"
         "Commands:");
     for (size_t i = 0; i < command_count; i++)
-        printf("  %-11s%s\n", commands[i]->name, commands[i]->summary);
+        printf("  %-11s%s\n", all_commands[i]->name, all_commands[i]->summary);
     puts("\nibtwin COMMAND --help shows a command's options. To start, try:\n"
          "  ibtwin example lessons/first-run >first.json\n"
          "  ibtwin run first.json");

@@ -7,7 +7,16 @@
 
 #include "runner/host/program.h"
 
-struct command_line;
+/* A command that the user gave. */
+struct command_line {
+    const char *text;
+    uint32_t host;
+    const char *host_name;
+    char **variables, **words; /* each list ends with NULL */
+    const char *path;
+    uint64_t watchdog_ms; /* how long a thread may keep its turn, by the wall clock; 0 for ever */
+};
+
 struct launch; /* the processes of one run */
 struct process_thread;
 

@@ -94,14 +94,14 @@ static void print_replay(FILE *stream, const char *folder, const struct explored
     char end[FILENAME_MAX];
     snprintf(end, sizeof end, "%s%s", folder[strlen(folder) - 1] == '/' ? "" : "/",
              failing->file_name);
-    fprintf(stream, "\nReplay it with: ibtwin %s %s", explorer->line_count ? "exec" : "run",
+    fprintf(stream, "\nReplay it with: ibtwin %s %s", explorer->commands.count ? "exec" : "run",
             *folder == '-' ? "./" : "");
     print_word(stream, folder, end);
-    for (uint32_t i = 0; i < explorer->line_count; i++) {
+    for (uint32_t i = 0; i < explorer->commands.count; i++) {
         fputs(" --on ", stream);
-        print_word(stream, explorer->lines[i].host_name, "");
+        print_word(stream, explorer->commands.lines[i].host_name, "");
         fputc(' ', stream);
-        print_word(stream, explorer->lines[i].text, "");
+        print_word(stream, explorer->commands.lines[i].text, "");
     }
     fputc('\n', stream);
 }
@@ -126,8 +126,8 @@ void exploration_print(FILE *stream, const struct exploration_report *report)
     fputs(report->grid.axis_count ? "\n" : "", stream);
     print_shrinking(stream, failing);
     const struct explorer *explorer = &failing->explorer;
-    for (uint32_t i = 0; i < explorer->line_count; i++)
-        process_print_tail(stream, explorer->lines[i].host_name,
+    for (uint32_t i = 0; i < explorer->commands.count; i++)
+        process_print_tail(stream, explorer->commands.lines[i].host_name,
                            &explorer->results->software->processes[i]);
     terminal_print_results(stream, explorer->results);
     print_replay(stream, report->folder, failing);

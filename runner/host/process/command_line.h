@@ -4,15 +4,7 @@
 
 #include "model/arena.h"
 #include "model/error.h"
-
-struct command_line {
-    const char *text;
-    uint32_t host;
-    const char *host_name;
-    char **variables, **words; /* each list ends with NULL */
-    const char *path;
-    uint64_t watchdog_ms; /* how long a thread may keep its turn, by the wall clock; 0 for ever */
-};
+#include "runner/host/launcher.h"
 
 /* Splits `text` as a shell would, expanding nothing, and checks that the program can be run. */
 bool command_line_read(struct command_line *line, const char *text, struct arena *arena,
