@@ -228,6 +228,25 @@ static void list_waiter(const struct standstill *standstill, struct stall *stall
     party->is_listed = true;
 }
 
+static bool is_unprovided(const struct party *party)
+{
+    return party->is_reached && party->program && !party->providers;
+}
+
+/* Who could end a real thread's wait on a socket is unknown, so any other cause is the likelier. */
+static void add_causes(const struct graph *graph)
+{
+    bool has_cause = false;
+    for (struct party *party = graph->first; party; party = party->next)
+        if (party->is_reached && stall_add_cause(graph->standstill, party))
+            has_cause = true;
+        else if (is_unprovided(party) && !party->program->thread)
+            stall_add_unprovided(graph->standstill, party);
+    for (struct party *party = graph->first; party && !has_cause; party = party->next)
+        if (is_unprovided(party) && party->program->thread)
+            stall_add_unprovided(graph->standstill, party);
+}
+
 static void report(const struct graph *graph, struct cycle cycle, struct stall *stall)
 {
     const struct standstill *standstill = graph->standstill;
@@ -240,13 +259,11 @@ static void report(const struct graph *graph, struct cycle cycle, struct stall *
     stall->cycle_length = cycle.length;
     for (const struct party_link *link = cycle.start; link; link = link->next)
         list_waiter(standstill, stall, link->party);
-    for (struct party *party = graph->first; party; party = party->next) {
-        if (party->is_reached && needs_cause && !stall_add_cause(standstill, party) &&
-            party->program && !party->providers)
-            stall_add_unprovided(standstill, party);
+    if (needs_cause)
+        add_causes(graph);
+    for (struct party *party = graph->first; party; party = party->next)
         if (party->is_reached && !party->is_listed)
             list_waiter(standstill, stall, party);
-    }
     if (cycle.start && needs_cause)
         stall_add_cycle(standstill, stall, cycle.start->party);
 }

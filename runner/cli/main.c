@@ -1,7 +1,9 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <gsl/gsl_errno.h>
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "runner/cli/command.h"
 #include "runner/report/plain_text.h"
@@ -28,8 +30,20 @@ static enum exit_status dispatch(char *const *words, size_t count, struct arena 
     return EXIT_PASSED;
 }
 
+/* Otherwise the next file that is opened would get what we print. Printing still fails. */
+static void fill_closed_streams(void)
+{
+    int fd;
+    do
+        fd = open("/dev/null", O_RDONLY);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    if (fd >= 0)
+        close(fd);
+}
+
 int main(int argc, char **argv)
 {
+    fill_closed_streams();
     gsl_set_error_handler_off();
     /* A write that fails must return, so that it is reported and cleaned up after. */
     signal(SIGPIPE, SIG_IGN);

@@ -75,7 +75,7 @@ __attribute__((constructor)) static void start_descriptors(void)
     int saved_errno = errno;
     descriptor_kind(0);
     streams_divert();
-    sockets_shut_out();
+    lookups_use_files();
     errno = saved_errno;
 }
 

@@ -43,7 +43,7 @@ void pay_for_nothing(void);
 
 /* Has the C library's streams use the stand-ins. */
 void streams_divert(void);
-/* Keeps the C library itself from opening sockets. */
-void sockets_shut_out(void);
+/* Has the C library look up users, hosts and services in files only. */
+void lookups_use_files(void);
 
 #endif

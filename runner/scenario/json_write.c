@@ -3,23 +3,32 @@
 #include <math.h>
 
 #include "runner/scenario/json.h"
+#include "runner/scenario/text_file.h"
 
 enum {
     INDENT = 2,
     MAX_VALUES_ON_A_LINE = 8
 };
 
+static size_t plain_character_bytes(const char *text)
+{
+    bool is_special = (uint8_t)*text < ' ' || *text == 0x7F || *text == '"' || *text == '\\';
+    return is_special ? 0 : text_character_bytes(text);
+}
+
 static void write_string(FILE *file, const char *text)
 {
     fputc('"', file);
     while (*text) {
         size_t plain_bytes = 0;
-        while ((uint8_t)text[plain_bytes] >= ' ' && text[plain_bytes] != 0x7F &&
-               text[plain_bytes] != '"' && text[plain_bytes] != '\\')
-            plain_bytes++;
+        for (size_t bytes; (bytes = plain_character_bytes(text + plain_bytes));)
+            plain_bytes += bytes;
         text += plain_bytes;
         fwrite(text - plain_bytes, 1, plain_bytes, file);
-        if (*text)
+        /* Commands and paths need not be UTF-8. Such a byte is Latin-1, as when a file is read. */
+        if ((uint8_t)*text > 0x7F)
+            fprintf(file, "\\u%04x", (uint8_t)*text++);
+        else if (*text)
             fputs(json_escape(*text++).text, file);
     }
     fputc('"', file);

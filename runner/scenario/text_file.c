@@ -69,6 +69,16 @@ static uint32_t take_utf8(struct decoder *decoder)
     return code;
 }
 
+size_t text_character_bytes(const char *text)
+{
+    const uint8_t *start = (const uint8_t *)text;
+    if (*start < least_code[1])
+        return *start != 0;
+    struct decoder decoder = {.next = start, .end = start + strnlen(text, COUNT_OF(least_code))};
+    take_utf8(&decoder);
+    return decoder.next - start > 1 ? (size_t)(decoder.next - start) : 0;
+}
+
 static char *put_utf8(char *out, uint32_t code)
 {
     static const uint32_t first_bits[] = {0, 0xC0, 0xE0, 0xF0};

@@ -18,4 +18,7 @@ bool text_file_read_within(struct text_file *file, const char *path, uint32_t ma
                            struct arena *arena, struct error *error);
 char *text_decode(const void *bytes, size_t size, struct arena *arena, struct error *error);
 
+/* The length of the UTF-8 character that starts a string, or 0 if none does. */
+size_t text_character_bytes(const char *text);
+
 #endif

@@ -111,20 +111,29 @@ static void set(struct environment *environment, char *variable)
 }
 
 /*
- * The environment lies above the stack, and programs print and send addresses on that. So it is
- * filled up to a fixed size, with an even number of pointers, since the stack is aligned to two.
+ * The environment and the program's path lie above the stack, and programs print and send addresses
+ * on that. So they are filled up to a fixed size, with an even number of pointers, since the stack
+ * is aligned to two.
  */
-static void pad(struct environment *environment, struct arena *arena)
+static void pad(struct environment *environment, const char *path, struct arena *arena)
 {
     static const char name[] = "IBTWIN_PADDING=";
     set(environment, arena_copy_text(arena, name));
     if (environment->count % 2)
         set(environment, arena_copy_text(arena, "IBTWIN_EVEN="));
-    size_t bytes = 0;
+    size_t bytes = strlen(path);
     for (size_t i = 0; i < environment->count; i++)
         bytes += strlen(environment->variables[i]) + 1 + sizeof(char *);
     int width = (int)(ENVIRONMENT_STEP_BYTES - bytes % ENVIRONMENT_STEP_BYTES);
     set(environment, arena_format(arena, "%s%*s", name, width, ""));
+}
+
+/* The variable, with `ours` before whatever list the user gives it. */
+static char *put_first(const struct command_line *line, const char *name, const char *ours,
+                       struct arena *arena)
+{
+    const char *others = value_of(line, name);
+    return arena_format(arena, "%s=%s%s%s", name, ours, others ? ":" : "", others ? others : "");
 }
 
 char **command_line_environment(const struct command_line *line, const char *library,
@@ -144,10 +153,10 @@ char **command_line_environment(const struct command_line *line, const char *lib
         set(&environment, *variable);
     for (char **variable = line->variables; *variable; variable++)
         set(&environment, *variable);
-    const char *others = value_of(line, "LD_PRELOAD");
-    set(&environment,
-        arena_format(arena, "LD_PRELOAD=%s%s%s", library, others ? ":" : "", others ? others : ""));
+    set(&environment, put_first(line, "LD_PRELOAD", library, arena));
+    /* AddressSanitizer would refuse to run behind another library. */
+    set(&environment, put_first(line, "ASAN_OPTIONS", "verify_asan_link_order=0", arena));
     set(&environment, arena_format(arena, MAPPING_VARIABLE "=%s", mapping_path));
-    pad(&environment, arena);
+    pad(&environment, line->path, arena);
     return arena->failed ? NULL : environment.variables;
 }

@@ -3,12 +3,15 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/personality.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -51,6 +54,23 @@ static void for_each_number(const char *path, void (*visit)(int number, int own,
         closedir(folder);
 }
 
+/*
+ * For calls that pass the preloaded library by, as syslog()'s does, and for a program that fails to
+ * load it. It guards against accidents, and a kernel without seccomp does without it.
+ */
+static void forbid_real_sockets(void)
+{
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_socket, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EAFNOSUPPORT),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog filter = {COUNT_OF(steps), steps};
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0)
+        syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &filter);
+}
+
 __attribute__((noreturn)) static void become(const struct keeper_job *job, pid_t keeper)
 {
     set_all_signals(SIG_DFL);
@@ -64,6 +84,7 @@ __attribute__((noreturn)) static void become(const struct keeper_job *job, pid_t
     if (personality(ADDR_NO_RANDOMIZE) < 0)
         dprintf(STDERR_FILENO, "ibtwin: this system keeps addresses random, so those that the "
                                "program prints or sends will differ between runs\n");
+    forbid_real_sockets();
     keepers_mapping->running_pid = getpid();
     execve(job->path, job->words, job->environment);
     dprintf(STDERR_FILENO, "ibtwin: cannot run %s: %s\n", job->path, strerror(errno));

@@ -15,6 +15,10 @@ ERROR_FINDING(process_failed, "Read what it printed, in its host's .stderr and .
                               "the findings before this one.");
 ERROR_FINDING(process_crashed, "Read what it printed, in its host's .stderr file. To see where it "
                                "was, run again after ulimit -c unlimited, and open the core file.");
+static const struct finding_kind never_simulated = {
+    "process_failed", SEVERITY_ERROR,
+    "Look for the loader's complaint in its host's .stderr file. /proc must be mounted, and the "
+    "program must use the C library that ibtwin was built for, or a later one."};
 
 static void name_signal(struct process_result *result)
 {
@@ -126,7 +130,7 @@ void launched_end(struct launched *command)
     result->end_ps = cluster->kernel->now_ps;
     result->outcome = WIFSIGNALED(status) ? PROCESS_SIGNALLED : PROCESS_EXITED;
     result->status = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
-    cluster->has_failure |= result->status != 0;
+    cluster->has_failure |= result->status != 0 || !command->process->is_attached;
     if (result->outcome == PROCESS_SIGNALLED) {
         name_signal(result);
         findings_add(cluster->findings, &process_crashed, "%s was ended by %s at %s.", result->name,
@@ -134,6 +138,11 @@ void launched_end(struct launched *command)
     } else if (result->status) {
         findings_add(cluster->findings, &process_failed, "%s exited with status %d at %s.",
                      result->name, result->status, time_text(result->end_ps).text);
+    } else if (!command->process->is_attached) {
+        findings_add(cluster->findings, &never_simulated,
+                     "%s ended before the preloaded library had started in it, so nothing that it "
+                     "did was simulated.",
+                     result->name);
     }
 }
 

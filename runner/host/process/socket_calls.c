@@ -14,7 +14,7 @@ enum {
 static const struct finding_kind connection_refused = {
     "connection_refused", SEVERITY_WARNING,
     "Commands start in the order in which they are given, so list the server before its client. If "
-    "it is first already, check the port, or let the client wait: 'sleep 1; COMMAND'."};
+    "it is first already, check the port, or let the client wait: sh -c \"sleep 1; COMMAND\"."};
 
 static int64_t check_kind(struct process_thread *thread, const struct socket_request *request)
 {

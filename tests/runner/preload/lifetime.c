@@ -28,6 +28,17 @@ static int64_t kernel_call(int64_t number, uint64_t first, uint64_t second, uint
     return number;
 }
 
+/* It runs before any library has started, and succeeds if it cannot have a real socket. */
+static void leave_early(int count, char **words, char **variables)
+{
+    (void)variables;
+    if (count > 1 && strcmp(words[1], "early") == 0)
+        kernel_call(SYS_exit_group,
+                    kernel_call(SYS_socket, AF_INET, SOCK_STREAM, 0) != -EAFNOSUPPORT, 0, 0);
+}
+__attribute__((section(".preinit_array"), used)) static __typeof__(&leave_early) const early =
+    leave_early;
+
 static int print_words(char **words)
 {
     for (; *words; words++)

@@ -9,7 +9,9 @@
 #include <pwd.h>
 #include <signal.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/sendfile.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -211,6 +213,28 @@ static void streams(void)
     EXPECT(offset == 5001 && read(ends[1], data, 9999) == 5000 && memcmp(data, "ELF", 3) == 0);
 }
 
+static int refused_protections;
+
+/* With that variable, it is as if the C library's tables for streams could not be written. */
+int mprotect(void *address, size_t bytes, int protection)
+{
+    if (!getenv("SEALED_TABLES"))
+        return (int)syscall(SYS_mprotect, address, bytes, protection);
+    refused_protections++;
+    errno = EPERM;
+    return -1;
+}
+
+static void sealed_streams(void)
+{
+    EXPECT(refused_protections > 0);
+    streams();
+    FILE *shell = popen("sleep 1; echo late", "r"); /* NOLINT(cert-env33-c) */
+    char line[8];
+    EXPECT(shell && fgets(line, sizeof line, shell) && strcmp(line, "late\n") == 0);
+    EXPECT(pclose(shell) == 0);
+}
+
 static void names(void)
 {
     struct addrinfo *found, hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_ADDRCONFIG};
@@ -303,11 +327,23 @@ static void keep_alive(void)
 int main(int argc, char **argv)
 {
     static const struct part parts[] = {
-        {"timing", timing}, {"flags", flags}, {"endings", endings}, {"connecting", connecting},
-        {"ipv6", ipv6}, {"datagrams", datagrams}, {"streams", streams}, {"names", names},
-        {"other_families", other_families}, {"serve_bulk", serve_bulk}, {"fetch_bulk", fetch_bulk},
-        {"serve_nothing", serve_nothing}, {"await_answer", await_answer},
-        {"outlive_server", outlive_server}, {"keep_alive", keep_alive}, {NULL, NULL},
+        {"timing", timing},
+        {"flags", flags},
+        {"endings", endings},
+        {"connecting", connecting},
+        {"ipv6", ipv6},
+        {"datagrams", datagrams},
+        {"streams", streams},
+        {"sealed_streams", sealed_streams},
+        {"names", names},
+        {"other_families", other_families},
+        {"serve_bulk", serve_bulk},
+        {"fetch_bulk", fetch_bulk},
+        {"serve_nothing", serve_nothing},
+        {"await_answer", await_answer},
+        {"outlive_server", outlive_server},
+        {"keep_alive", keep_alive},
+        {NULL, NULL},
     };
     return run_part(parts, argc > 1 ? argv[1] : NULL);
 }

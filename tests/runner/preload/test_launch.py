@@ -65,10 +65,26 @@ class Commands(unittest.TestCase):
                 self.refused(words, ("h0", str(path)))
 
     def test_addresses_do_not_depend_on_the_environment(self) -> None:
-        extras: list[dict[str, str]] = [{}, {"A": "b"}, {"A": "b" * 999, "C": ""}]
+        extras: list[dict[str, str]] = [{}, {"A": "b"}, {"A": "b" * 999, "C": ""},
+                                        {"PATH": f"{PROGRAMS}{'/.' * 20}"}]
         outputs = {execute(("h0", "lifetime addresses"), variables=variables).stdout("h0")
                    for variables in extras}
         self.assertEqual(len(outputs), 1, outputs)
+
+    def test_a_program_with_address_sanitizer(self) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            program = f"{folder}/mailbox"
+            if subprocess.run(["cc", "-fsanitize=address", "-o", program, "docs/lessons/mailbox.c",
+                               "-libverbs"], check=False).returncode:
+                self.skipTest("SKIPPED: cc has no AddressSanitizer")
+            execute(("h0", program), ("h1", f"{program} h0"),
+                    variables={"ASAN_OPTIONS": "detect_leaks=0"}).ends("ok")
+
+    def test_a_command_need_not_be_utf_8(self) -> None:
+        run = execute(("h0", os.fsdecode(b"lifetime words \xe9 \xc3\xa9 \xe2\x82"))).ends("ok")
+        self.assertEqual(run.summary["processes"][0]["command"],
+                         "lifetime words \xe9 \xe9 \xe2\x82")
+        self.assertIn("lifetime", run.files["report.html"].decode())
 
     def test_a_server_listens_before_its_client_starts(self) -> None:
         run = execute(("h0", "lifetime serve"), ("h0", "lifetime call")).ends("ok")
@@ -111,6 +127,13 @@ class Output(unittest.TestCase):
         run = execute(("h0", "lifetime bytes"), options=("--quiet",))
         self.assertEqual((run.shown, run.errors, run.stderr("h0")), ("", "", "complaint\n"))
 
+    def test_closed_streams(self) -> None:
+        words = command_words([("h0", "lifetime bytes"), ("h1", "sleep 1")])
+        with tempfile.TemporaryDirectory() as folder:
+            done = subprocess.run(["sh", "-c", '"$@" --json <&- 2>&-', "sh", *words], cwd=folder,
+                                  env=ENVIRONMENT, capture_output=True, timeout=120, check=True)
+        self.assertEqual(json.loads(done.stdout)["end_ns"] // 10**6, 1000)
+
     def test_more_than_a_pipe_holds(self) -> None:
         run = execute(("h0", "lifetime flood"), options=("--quiet",)).ends("ok")
         self.assertEqual(run.stdout("h0"), "".join(f"{i:063}\n" for i in range(0, 100000, 2)))
@@ -132,13 +155,21 @@ class Verdicts(unittest.TestCase):
                          ["running", "signalled"])
         self.assertIn("accept", waiters(run.summary)["h0:lifetime"])
 
+    def test_a_program_that_was_never_simulated(self) -> None:
+        run = execute(("h0", "lifetime early")).ends("error")
+        self.assertEqual(run.summary["processes"][0]["exit_status"], 0)
+        self.assertIn("before the preloaded library", run.findings("process_failed")[0])
+
     def test_a_hang(self) -> None:
         run = execute(("h0", "lifetime serve")).ends("deadlock")
         self.assertEqual(run.stdout("h0"), "listening\n")
+        self.assertIn("in accept", run.findings("never_satisfied")[0])
         self.assertRegex(waiters(run.summary)["h0:lifetime"], r"7000.*\(in accept\)")
 
     def test_endless_rnr(self) -> None:
-        run = execute(("h0", "lifetime unasked")).ends("livelock")
+        run = execute(("h1", "lifetime serve"), ("h0", "lifetime unasked")).ends("livelock")
+        self.assertIn("accept", waiters(run.summary)["h1:lifetime"])
+        self.assertEqual(run.summary["findings"][0]["code"], "endless_rnr")
         self.assertIn("ibv_poll_cq", waiters(run.summary)["h0:lifetime"])
         self.assertEqual(len(run.findings("endless_rnr")), 1)
 

@@ -31,6 +31,9 @@ class Parts(unittest.TestCase):
     def test_sockets(self) -> None:
         self.passes("sockets", "timing flags endings connecting ipv6 datagrams streams names")
 
+    def test_streams_where_the_c_library_cannot_be_diverted(self) -> None:
+        self.passes("SEALED_TABLES=1 sockets", "sealed_streams")
+
 
 class BetweenHosts(unittest.TestCase):
     def test_data_arrives_whole_and_not_by_the_fabric(self) -> None:
