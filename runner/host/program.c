@@ -323,14 +323,10 @@ void program_kill(struct ibtwin_program *program)
 {
     static const struct finding_kind program_killed = {
         "program_killed", SEVERITY_WARNING,
-        "Its remaining steps and assertions were skipped. Mark it as background if that is meant."};
-    static const struct finding_kind process_killed = {
-        "program_killed", SEVERITY_WARNING,
-        "Nothing tells its peers, so they need timeouts. If that is not meant, kill the host "
-        "later."};
+        "What it had left to do or to check was skipped. If that is meant, a scenario's program "
+        "can be marked as background."};
     if (!program->is_finished && !program->spec.background)
-        findings_add(program->cluster->findings,
-                     program->thread ? &process_killed : &program_killed,
+        findings_add(program->cluster->findings, &program_killed,
                      "%s had not finished when %s was killed.", program_place(program).text,
                      host_name(program->host));
     if (program->is_waiting && program->wait.kind == WAIT_COMPUTE && program->is_computing)

@@ -84,6 +84,7 @@ __attribute__((noreturn)) static void become(const struct keeper_job *job, pid_t
     if (personality(ADDR_NO_RANDOMIZE) < 0)
         dprintf(STDERR_FILENO, "ibtwin: this system keeps addresses random, so those that the "
                                "program prints or sends will differ between runs\n");
+    file_limit_restore();
     forbid_real_sockets();
     keepers_mapping->running_pid = getpid();
     execve(job->path, job->words, job->environment);

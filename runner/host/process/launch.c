@@ -141,6 +141,7 @@ static struct launch *launch_create(const struct command_line *lines, uint32_t c
         return NULL;
     }
     launch->mapping_fd = launch->library_fd = -1;
+    file_limit_raise();
     if (prepare(launch, lines, count, library))
         return launch;
     if (launch->arena.failed)

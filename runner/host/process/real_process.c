@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -151,4 +152,19 @@ void core_release(void)
     if (is_pinned)
         sched_setaffinity(0, sizeof allowed_cores, &allowed_cores);
     is_pinned = false;
+}
+
+static struct rlimit given_file_limit;
+
+void file_limit_raise(void)
+{
+    if (!given_file_limit.rlim_max && getrlimit(RLIMIT_NOFILE, &given_file_limit) == 0)
+        setrlimit(RLIMIT_NOFILE,
+                  &(struct rlimit){given_file_limit.rlim_max, given_file_limit.rlim_max});
+}
+
+void file_limit_restore(void)
+{
+    if (given_file_limit.rlim_max)
+        setrlimit(RLIMIT_NOFILE, &given_file_limit);
 }

@@ -34,4 +34,8 @@ void futex_wait(_Atomic uint32_t *word, uint32_t timeout_us);
 void core_claim(int fd);
 void core_release(void);
 
+/* Each command takes six of our descriptors. Programs get the limit that ibtwin was given. */
+void file_limit_raise(void);
+void file_limit_restore(void);
+
 #endif

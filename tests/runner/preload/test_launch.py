@@ -86,6 +86,13 @@ class Commands(unittest.TestCase):
                          "lifetime words \xe9 \xe9 \xe2\x82")
         self.assertIn("lifetime", run.files["report.html"].decode())
 
+    def test_more_commands_than_the_soft_limit_has_descriptors_for(self) -> None:
+        words = command_words([("h0", "sh -c 'ulimit -n'")] * 30)
+        with tempfile.TemporaryDirectory() as folder:
+            done = subprocess.run(["sh", "-c", 'ulimit -Sn 40; "$@"', "sh", *words], cwd=folder,
+                                  env=ENVIRONMENT, capture_output=True, timeout=120, check=True)
+        self.assertEqual(done.stdout.count(b"h0| 40\n"), 30)
+
     def test_a_server_listens_before_its_client_starts(self) -> None:
         run = execute(("h0", "lifetime serve"), ("h0", "lifetime call")).ends("ok")
         server, client = run.summary["processes"]
