@@ -216,10 +216,10 @@ static void streams(void)
 static int refused_protections;
 
 /* With that variable, it is as if the C library's tables for streams could not be written. */
-int mprotect(void *address, size_t bytes, int protection)
+int mprotect(void *addr, size_t len, int prot)
 {
     if (!getenv("SEALED_TABLES"))
-        return (int)syscall(SYS_mprotect, address, bytes, protection);
+        return (int)syscall(SYS_mprotect, addr, len, prot);
     refused_protections++;
     errno = EPERM;
     return -1;
