@@ -105,11 +105,27 @@ static struct queued_cm_event *withdraw_events(const struct ibtwin_cm_id *id)
     return withdrawn;
 }
 
+static void enlist(struct ibtwin_cm_id *id, struct ibtwin_cm_channel *channel)
+{
+    id->channel = channel;
+    id->next = channel->ids;
+    id->link = &channel->ids;
+    if (id->next)
+        id->next->link = &id->next;
+    channel->ids = id;
+}
+
+static void delist(const struct ibtwin_cm_id *id)
+{
+    *id->link = id->next;
+    if (id->next)
+        id->next->link = id->link;
+}
+
 static void move_to(struct ibtwin_cm_id *id, struct ibtwin_cm_channel *channel)
 {
-    id->channel->id_count--;
-    id->channel = channel;
-    channel->id_count++;
+    delist(id);
+    enlist(id, channel);
 }
 
 void cm_id_migrate(struct ibtwin_cm_id *id, struct ibtwin_cm_channel *channel)
@@ -135,7 +151,7 @@ static void retire(struct ibtwin_cm_id *id)
     if (id->has_port)
         range_index_remove(&host->cm_ports, &id->by_port);
     id->state = ID_DESTROYED;
-    id->channel->id_count--;
+    delist(id);
     cm_close(&id->end);
 }
 
@@ -154,12 +170,8 @@ void cm_id_destroy(struct ibtwin_cm_id *id)
 
 void cm_channel_close(struct ibtwin_cm_channel *channel)
 {
-    const struct cluster *cluster = channel->host->cluster;
-    for (uint32_t number = cluster->cm_end_count; number && channel->id_count; number--) {
-        struct ibtwin_cm_id *id = cm_id_find(channel->host, number);
-        if (id && id->state != ID_DESTROYED && id->channel == channel)
-            cm_id_destroy(id);
-    }
+    while (channel->ids)
+        cm_id_destroy(channel->ids);
 }
 
 /* Addresses and ports. */
@@ -284,6 +296,9 @@ static void take_route(struct ibtwin_cm_id *id, enum cm_news_kind kind)
     if (path->is_global) {
         path->hop_limit = ROCE_HOP_LIMIT;
         path->traffic_class = id->type_of_service;
+        /* With no administrator to give a lifetime, the option does, and so reaches the peer. */
+        if (id->ack_timeout)
+            path->ack_timeout = id->ack_timeout;
     }
     if (id->has_route)
         post_status(id, IBTWIN_CM_EVENT_ROUTE_RESOLVED, 0);
@@ -404,12 +419,11 @@ struct ibtwin_cm_id *cm_id_create(struct ibtwin_cm_channel *channel, enum port_s
         kernel_run_out_of_memory(cluster->kernel);
         return NULL;
     }
-    id->channel = channel;
+    enlist(id, channel);
     id->port_space = port_space;
     id->type = type;
     /* Linux draws it. This spreads the IDs' numbers over all PSNs, the same in every run. */
     id->psn = (uint32_t)(id->end.id * UINT64_C(0x9E3779B1) >> 8) & PSN_MASK;
-    channel->id_count++;
     return id;
 }
 

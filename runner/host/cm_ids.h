@@ -42,12 +42,13 @@ struct ibtwin_cm_channel {
     struct host *host;
     struct queued_cm_event *first, *last;
     struct pool spare_events;
-    uint32_t id_count;
+    struct ibtwin_cm_id *ids; /* the latest first */
 };
 
 struct ibtwin_cm_id {
     struct cm_end end;
     struct ibtwin_cm_channel *channel;
+    struct ibtwin_cm_id *next, **link; /* in the channel's list: `link` points to this one */
     enum cm_id_state state;
     enum port_space port_space;
     enum ibtwin_qp_type type;

@@ -81,11 +81,16 @@ STAND_IN int rdma_accept(struct rdma_cm_id *id, struct rdma_conn_param *conn_par
         (is_connected &&
          cm_bring_up_qp(id, call.param.responder_resources, call.param.initiator_depth)))
         return -1;
-    if (!cm_call(__func__, id, CM_CALL_ACCEPT, call, NULL))
-        return is_connected ? cm_complete(__func__, id) : 0;
-    int error = errno;
-    cm_fail_qp(id);
-    return cm_fail(error);
+    if (cm_call(__func__, id, CM_CALL_ACCEPT, call, NULL)) {
+        int error = errno;
+        cm_fail_qp(id);
+        return cm_fail(error);
+    }
+    if (is_connected)
+        return cm_complete(__func__, id);
+    /* No event follows for UD, and the listener cannot go while its request is held. */
+    cm_drop_event(id);
+    return 0;
 }
 
 STAND_IN int rdma_establish(struct rdma_cm_id *id)

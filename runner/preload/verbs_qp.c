@@ -5,6 +5,7 @@
 #include "runner/preload/verbs.h"
 
 enum {
+    LEAST_INLINE_BYTES = 60, /* what is spare in mlx5's smallest request; programs rely on it */
     PSN_MASK = (1 << 24) - 1,
     QP_RIGHTS = 2 * IBV_ACCESS_MW_BIND - 1,
     SENDS = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM,
@@ -28,6 +29,8 @@ STAND_IN struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr
     if (!made)
         return NULL;
     made->cap = init->cap;
+    if (made->cap.max_inline_data < LEAST_INLINE_BYTES)
+        made->cap.max_inline_data = LEAST_INLINE_BYTES;
     if (init->srq)
         made->cap.max_recv_wr = made->cap.max_recv_sge = 0;
     made->signals_all = init->sq_sig_all != 0;
@@ -49,7 +52,10 @@ STAND_IN struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr
                .signals_all = init->sq_sig_all != 0,
                .cap = {made->cap.max_send_wr, made->cap.max_recv_wr, made->cap.max_send_sge,
                        made->cap.max_recv_sge, made->cap.max_inline_data}}};
-    return verbs_make(__func__, VERBS_MAKE_QP, request, made, &qp->handle, &qp->qp_num);
+    if (!verbs_make(__func__, VERBS_MAKE_QP, request, made, &qp->handle, &qp->qp_num))
+        return NULL;
+    init->cap.max_inline_data = made->cap.max_inline_data;
+    return qp;
 }
 
 static uint64_t operations_of(enum ibv_qp_type type)
@@ -78,6 +84,8 @@ static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_in
         ibv_create_qp(attr->pd, &(struct ibv_qp_init_attr){attr->qp_context, attr->send_cq,
                                                            attr->recv_cq, attr->srq, attr->cap,
                                                            attr->qp_type, attr->sq_sig_all});
+    if (qp)
+        attr->cap.max_inline_data = qp_of(qp)->cap.max_inline_data;
     if (!qp || !is_extended || verbs_batch_create(qp_of(qp)))
         return qp;
     ibv_destroy_qp(qp);

@@ -15,8 +15,8 @@ enum {
 struct channel_file {
     struct open_file file;
     struct ibtwin_cm_channel channel;
-    uint16_t listening_port; /* 0 if nothing has listened */
-    char awaited[128];       /* kept up to date, since one thread may wait while another acts */
+    uint32_t waiter_count; /* of threads in rdma_get_cm_event() */
+    char awaited[160];     /* by those; kept up to date, since other threads may act meanwhile */
 };
 
 static struct channel_file *file_of(struct ibtwin_cm_channel *channel)
@@ -35,10 +35,46 @@ static void closed(struct process_thread *thread, struct open_file *file)
     cm_channel_close(&CONTAINER_OF(file, struct channel_file, file)->channel);
 }
 
+/* In the order of blame: first what the program itself has left undone. */
+static const struct {
+    enum cm_state state;
+    const char *words;
+} dues[] = {
+    {CM_GOT_REQ, "an event, without having accepted or rejected the request of"},
+    {CM_GOT_REP, "an event, without having called rdma_establish for the reply of"},
+    {CM_GOT_DREQ, "an event, without having called rdma_disconnect to answer"},
+    {CM_ASKING_FOR_PATH, "a path record for the way to"},
+    {CM_SENT_REQ, "an answer to its connection request to"},
+    {CM_SENT_REP, "the confirmation (RTU) of its connection with"},
+    {CM_SENT_DREQ, "an answer to its request to disconnect from"},
+    {CM_ESTABLISHED, "the end of its connection with"},
+};
+
 static void describe(const struct open_file *file, uint32_t events, char *text, size_t text_bytes)
 {
     (void)events;
-    snprintf(text, text_bytes, "%s", CONST_CONTAINER_OF(file, struct channel_file, file)->awaited);
+    const struct ibtwin_cm_id *id =
+        CONST_CONTAINER_OF(file, struct channel_file, file)->channel.ids;
+    const struct ibtwin_cm_id *listener = NULL, *blamed = NULL;
+    size_t rank = COUNT_OF(dues);
+    for (; id; id = id->next) {
+        if (id->state == ID_LISTENING)
+            listener = id;
+        for (size_t i = 0; id->peer && i < rank; i++) {
+            if (id->end.state == dues[i].state) {
+                blamed = id;
+                rank = i;
+            }
+        }
+    }
+    char listening[48] = "";
+    if (listener)
+        snprintf(listening, sizeof listening, "%sa connection request on port %u",
+                 blamed ? ", or " : "", listener->local.port);
+    if (blamed)
+        snprintf(text, text_bytes, "%s %s%s", dues[rank].words, host_name(blamed->peer), listening);
+    else
+        snprintf(text, text_bytes, "%s", listener ? listening : "an event on an rdma_cm channel");
 }
 
 static const struct file_type channel_type = {
@@ -50,29 +86,10 @@ static struct channel_file *find_channel(const struct process *process, int32_t 
     return file ? CONTAINER_OF(file, struct channel_file, file) : NULL;
 }
 
-/* A channel's next event is most likely about the ID that was used last. That may be NULL. */
-static void note_awaited(struct channel_file *file, const struct ibtwin_cm_id *id)
+static void update_awaited(struct channel_file *file)
 {
-    static const char *const due[CM_TIME_WAIT + 1] = {
-        [CM_ASKING_FOR_PATH] = "a path record for the way to",
-        [CM_SENT_REQ] = "an answer to its connection request to",
-        [CM_GOT_REQ] = "an event, without having accepted or rejected the request of",
-        [CM_SENT_REP] = "the confirmation (RTU) of its connection with",
-        [CM_GOT_REP] = "an event, without having called rdma_establish for the reply of",
-        [CM_ESTABLISHED] = "the end of its connection with",
-        [CM_SENT_DREQ] = "an answer to its request to disconnect from",
-    };
-    const char *text = id && id->peer ? due[id->end.state] : NULL;
-    char listening[48] = "";
-    if (file->listening_port)
-        snprintf(listening, sizeof listening, "%sa connection request on port %u",
-                 text ? ", or " : "", file->listening_port);
-    if (text)
-        snprintf(file->awaited, sizeof file->awaited, "%s %s%s", text, host_name(id->peer),
-                 listening);
-    else
-        snprintf(file->awaited, sizeof file->awaited, "%s",
-                 *listening ? listening : "an event on an rdma_cm channel");
+    if (file->waiter_count)
+        describe(&file->file, POLLIN, file->awaited, sizeof file->awaited);
 }
 
 static int64_t create_channel(struct process *process, int32_t fd)
@@ -82,7 +99,6 @@ static int64_t create_channel(struct process *process, int32_t fd)
         return -ENOMEM;
     file->file.type = &channel_type;
     cm_channel_init(&file->channel, process->host);
-    note_awaited(file, NULL);
     return descriptor_install(process, fd, &file->file);
 }
 
@@ -109,9 +125,13 @@ static int64_t get_event(struct process_thread *thread, struct channel_file *fil
 {
     struct ibtwin_cm_event event;
     while (!cm_channel_take(&file->channel, &event)) {
-        int64_t result = may_block ? descriptor_wait(thread, cm_channel_has_event, &file->channel,
-                                                     TIME_NEVER, file->awaited)
-                                   : -EAGAIN;
+        if (!may_block)
+            return -EAGAIN;
+        file->waiter_count++;
+        update_awaited(file);
+        int64_t result = descriptor_wait(thread, cm_channel_has_event, &file->channel, TIME_NEVER,
+                                         file->awaited);
+        file->waiter_count--;
         if (result < 0)
             return result;
     }
@@ -161,9 +181,12 @@ static int32_t set_option(struct ibtwin_cm_id *id, uint32_t operation, int32_t v
 static int64_t migrate(const struct process *process, struct ibtwin_cm_id *id, int32_t fd)
 {
     struct channel_file *file = find_channel(process, fd);
-    if (file)
-        cm_id_migrate(id, &file->channel);
-    return file ? 0 : -EINVAL;
+    if (!file)
+        return -EINVAL;
+    struct channel_file *former = file_of(id->channel);
+    cm_id_migrate(id, &file->channel);
+    update_awaited(former);
+    return 0;
 }
 
 static int64_t use_id(const struct process *process, struct ibtwin_cm_id *id, uint32_t operation,
@@ -173,8 +196,6 @@ static int64_t use_id(const struct process *process, struct ibtwin_cm_id *id, ui
         call->value > 0 ? min_u64((uint64_t)call->value * IBTWIN_MS, TIME_MAX_PS) : 0;
     switch (operation) {
     case CM_CALL_DESTROY_ID:
-        if (id->state == ID_LISTENING)
-            file_of(id->channel)->listening_port = 0;
         cm_id_destroy(id);
         return 0;
     case CM_CALL_MIGRATE:
@@ -234,7 +255,8 @@ static struct cm_id_view view_of(const struct ibtwin_cm_id *id)
         .remote = {id->remote.ip, id->remote.port},
         .has_device = id->has_device,
         .has_route = id->has_route,
-        .packet_lifetime = CM_PACKET_LIFETIME,
+        .packet_lifetime =
+            id->end.path.ack_timeout ? id->end.path.ack_timeout - 1 : CM_PACKET_LIFETIME,
         .pkey = cm_id_pkey(id),
         .slid = hca_visible_lid(hca, id->end.path.local_lid),
         .mtu_bytes = id->end.path.mtu_bytes,
@@ -287,9 +309,7 @@ static int64_t serve(struct process_thread *thread, uint32_t operation, struct c
     int64_t result = use_channel(thread, operation, &call, answer, &id);
     if (!id)
         return result;
-    if (id->state == ID_LISTENING)
-        file_of(id->channel)->listening_port = id->local.port;
-    note_awaited(file_of(id->channel), id);
+    update_awaited(file_of(id->channel));
     answer->view = view_of(id);
     body->reply_bytes = sizeof *answer;
     return result;

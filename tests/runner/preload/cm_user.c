@@ -3,8 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <pthread.h>
 #include <rdma/rdma_verbs.h>
 #include <rdma/rsocket.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,6 +19,7 @@
 enum {
     PORT = 7000,
     TIMEOUT_MS = 2000,
+    CROWD = 24,
 };
 
 static struct rdma_event_channel *channel;
@@ -61,6 +64,7 @@ static void add_qp(struct rdma_cm_id *id)
 {
     struct ibv_qp_init_attr init = {.cap = {4, 4, 1, 1, 0}, .qp_type = IBV_QPT_RC};
     EXPECT(!rdma_create_qp(id, NULL, &init) && id->send_cq && id->recv_cq_channel);
+    EXPECT(init.cap.max_inline_data == 60);
 }
 
 static struct ibv_qp_attr query(struct rdma_cm_id *id)
@@ -173,7 +177,7 @@ static void serve(void)
     EXPECT(!rdma_accept(id, NULL) && query(id).qp_state == IBV_QPS_RTS);
     await(RDMA_CM_EVENT_ESTABLISHED, 0);
     FAILS(rdma_notify(id, IBV_EVENT_COMM_EST), EISCONN);
-    printf("sl %u\n", query(id).ah_attr.sl);
+    printf("sl %u timeout %u\n", query(id).ah_attr.sl, query(id).timeout);
     await(RDMA_CM_EVENT_DISCONNECTED, 0);
 }
 
@@ -207,6 +211,156 @@ static void backlog(void)
     await(RDMA_CM_EVENT_REJECTED, 28);
 }
 
+/* Answers one number with the next. */
+static void *answer(void *subject)
+{
+    struct rdma_cm_id *id = subject;
+    uint32_t number = 0;
+    struct ibv_wc done;
+    add_qp(id);
+    struct ibv_mr *region = rdma_reg_msgs(id, &number, sizeof number);
+    EXPECT(!rdma_post_recv(id, NULL, &number, sizeof number, region) && !rdma_accept(id, NULL));
+    EXPECT(rdma_get_recv_comp(id, &done) == 1 && !done.status);
+    number++;
+    EXPECT(!rdma_post_send(id, NULL, &number, sizeof number, NULL, IBV_SEND_INLINE));
+    EXPECT(!rdma_dereg_mr(region));
+    return NULL;
+}
+
+/* A loop around poll(), with a thread for each connection. */
+static void serve_a_crowd(void)
+{
+    static pthread_t threads[CROWD];
+    struct rdma_cm_id *server = listener(CROWD);
+    EXPECT(!fcntl(channel->fd, F_SETFL, O_NONBLOCK));
+    for (int started = 0, ended = 0; ended < CROWD;) {
+        struct rdma_cm_event *event = NULL;
+        EXPECT(poll(&(struct pollfd){channel->fd, POLLIN, 0}, 1, -1) == 1);
+        EXPECT(!rdma_get_cm_event(channel, &event) && !event->status);
+        struct rdma_cm_id *id = event->id;
+        enum rdma_cm_event_type type = event->event;
+        EXPECT(!rdma_ack_cm_event(event));
+        if (type == RDMA_CM_EVENT_CONNECT_REQUEST) {
+            EXPECT(started < CROWD);
+            id->context = &threads[started++];
+            EXPECT(!pthread_create(id->context, NULL, answer, id));
+        } else if (type == RDMA_CM_EVENT_DISCONNECTED) {
+            EXPECT(!rdma_disconnect(id) && !pthread_join(*(pthread_t *)id->context, NULL));
+            rdma_destroy_ep(id);
+            ended++;
+        }
+    }
+    EXPECT(!rdma_destroy_id(server));
+    puts("all served");
+}
+
+static struct rdma_cm_id *endpoint(const char *host, enum ibv_qp_type type)
+{
+    struct rdma_addrinfo *info = NULL;
+    struct rdma_addrinfo hints = {.ai_flags = host ? 0 : RAI_PASSIVE, .ai_qp_type = (int)type};
+    struct ibv_qp_init_attr init = {.cap = {4, 4, 1, 1, 0}};
+    struct rdma_cm_id *id = NULL;
+    EXPECT(!rdma_getaddrinfo(host, "7000", &hints, &info));
+    EXPECT(!rdma_create_ep(&id, info, NULL, &init));
+    rdma_freeaddrinfo(info);
+    return id;
+}
+
+static void *ask(void *ids)
+{
+    struct rdma_cm_id *id = *(struct rdma_cm_id **)ids = endpoint(peer, IBV_QPT_RC);
+    uint32_t number = 0, question = id->qp->qp_num;
+    struct ibv_wc done;
+    struct ibv_mr *region = rdma_reg_msgs(id, &number, sizeof number);
+    EXPECT(!rdma_post_recv(id, NULL, &number, sizeof number, region) && !rdma_connect(id, NULL));
+    EXPECT(!rdma_post_send(id, NULL, &question, sizeof question, NULL, IBV_SEND_INLINE));
+    EXPECT(rdma_get_recv_comp(id, &done) == 1 && !done.status && number == question + 1);
+    EXPECT(!rdma_dereg_mr(region));
+    return NULL;
+}
+
+static void ask_at_once(struct rdma_cm_id *ids[CROWD / 2])
+{
+    pthread_t threads[CROWD / 2];
+    for (int i = 0; i < CROWD / 2; i++)
+        EXPECT(!pthread_create(&threads[i], NULL, ask, &ids[i]));
+    for (int i = 0; i < CROWD / 2; i++)
+        EXPECT(!pthread_join(threads[i], NULL));
+}
+
+static void ask_and_leave(void)
+{
+    struct rdma_cm_id *ids[CROWD / 2];
+    ask_at_once(ids);
+    for (int i = 0; i < CROWD / 2; i++) {
+        EXPECT(!rdma_disconnect(ids[i]) && ids[i]->event->event == RDMA_CM_EVENT_DISCONNECTED);
+        rdma_destroy_ep(ids[i]);
+    }
+}
+
+static void ask_and_die(void)
+{
+    struct rdma_cm_id *ids[CROWD / 2];
+    ask_at_once(ids);
+    raise(SIGKILL);
+}
+
+/* The end that is given no host is the passive one. */
+static struct rdma_cm_id *meet(void)
+{
+    struct rdma_cm_id *id;
+    if (peer) {
+        id = route(new_id());
+        EXPECT(!rdma_connect(id, NULL));
+    } else {
+        listener(1);
+        add_qp(id = take_request());
+        EXPECT(!rdma_accept(id, NULL));
+    }
+    await(RDMA_CM_EVENT_ESTABLISHED, 0);
+    return id;
+}
+
+/* Over a long way the DREQs cross. Each end hears of it once, and still owes a DREP. */
+static void part_at_once(void)
+{
+    struct rdma_cm_id *id = meet();
+    usleep(peer ? 100 : 0); /* part of the RTU's way */
+    EXPECT(!rdma_disconnect(id));
+    await(RDMA_CM_EVENT_DISCONNECTED, 0);
+    EXPECT(!rdma_disconnect(id));
+    await(RDMA_CM_EVENT_TIMEWAIT_EXIT, 0);
+    EXPECT(poll(&(struct pollfd){channel->fd, POLLIN, 0}, 1, 100000) == 0);
+}
+
+static void ignore_the_disconnection(void)
+{
+    meet();
+    await(RDMA_CM_EVENT_DISCONNECTED, 0);
+    await(RDMA_CM_EVENT_TIMEWAIT_EXIT, 0);
+}
+
+/* The listener that is left matters, not the ID that was used last. */
+static void close_one_of_two_ports(void)
+{
+    struct rdma_cm_id *other = new_id();
+    listener(1);
+    EXPECT(!rdma_listen(other, 1) && !rdma_destroy_id(other));
+    take_request();
+}
+
+static void meet_for_datagrams(void)
+{
+    struct rdma_cm_id *first = endpoint(peer, IBV_QPT_UD), *id = NULL;
+    if (peer) {
+        EXPECT(!rdma_connect(first, NULL) && first->event->param.ud.qkey == RDMA_UDP_QKEY);
+        return;
+    }
+    EXPECT(!rdma_listen(first, 1) && !rdma_get_request(first, &id) && !rdma_accept(id, NULL));
+    rdma_destroy_ep(first);
+    rdma_destroy_ep(id);
+}
+
 static void forget_to_acknowledge(void)
 {
     struct rdma_cm_id *id = new_id();
@@ -234,9 +388,23 @@ int main(int count, char **words)
         const char *name;
         void (*run)(void);
     } trials[] = {
-        TRIAL(ports),      TRIAL(channels),         TRIAL(nowhere), TRIAL(unreachable),
-        TRIAL(serve),      TRIAL(connect_and_exit), TRIAL(backlog), TRIAL(forget_to_acknowledge),
-        TRIAL(unsupported)};
+        TRIAL(ports),
+        TRIAL(channels),
+        TRIAL(nowhere),
+        TRIAL(unreachable),
+        TRIAL(serve),
+        TRIAL(connect_and_exit),
+        TRIAL(backlog),
+        TRIAL(forget_to_acknowledge),
+        TRIAL(unsupported),
+        TRIAL(serve_a_crowd),
+        TRIAL(ask_and_leave),
+        TRIAL(ask_and_die),
+        TRIAL(part_at_once),
+        TRIAL(ignore_the_disconnection),
+        TRIAL(close_one_of_two_ports),
+        TRIAL(meet_for_datagrams),
+    };
     for (size_t i = 0; count > 1 && i < sizeof trials / sizeof *trials; i++) {
         if (strcmp(words[1], trials[i].name) == 0) {
             peer = words[2];

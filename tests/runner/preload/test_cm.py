@@ -16,6 +16,12 @@ def star(kind: str = "infiniband", *faults: Any) -> Any:
     return {"fabric": {"kind": kind, "topology": {"kind": "star", "hosts": 3}}, "faults": faults}
 
 
+def slow_star(kind: str = "infiniband") -> Any:
+    scenario = star(kind)
+    scenario["fabric"]["link"] = {"delay": "100us"}
+    return scenario
+
+
 def waits(run: Run) -> str:
     return "\n".join(each["waits_for"] for each in run.ends("deadlock").summary["stall"]["waiters"])
 
@@ -48,11 +54,32 @@ class Calls(unittest.TestCase):
         run = execute(("h1", "cm_user unreachable h2"), scenario=scenario).ends("ok")
         self.assertEqual(run.summary["end_ns"] // CM_TIMEOUT_NS, 16)
 
-    def test_an_exit_disconnects_and_the_tos_picks_the_priority_on_roce(self) -> None:
-        for kind, level in zip(KINDS, (0, 3)):
+    def test_an_exit_disconnects_and_options_reach_the_peer_on_roce(self) -> None:
+        for kind, shown in zip(KINDS, ("sl 0 timeout 19", "sl 3 timeout 11")):
             run = execute(("h1", "cm_user serve"), ("h2", "cm_user connect_and_exit h1"),
                           scenario=star(kind)).ends("ok")
-            self.assertIn(f"sl {level}\nRDMA_CM_EVENT_DISCONNECTED", run.stdout("h1"))
+            self.assertIn(f"{shown}\nRDMA_CM_EVENT_DISCONNECTED", run.stdout("h1"))
+
+    def test_a_threaded_server_outlives_clients_that_leave_or_die(self) -> None:
+        for kind in KINDS:
+            for second, verdict in (("ask_and_leave", "ok"), ("ask_and_die", "error")):
+                with self.subTest(kind=kind, second=second):
+                    run = execute(("h0", "cm_user serve_a_crowd"),
+                                  ("h1", "cm_user ask_and_leave h0"),
+                                  ("h2", f"cm_user {second} h0"), scenario=star(kind))
+                    self.assertEqual(run.ends(verdict).stdout("h0"), "all served\n")
+                    self.assertEqual([run.stderr(host) for host in ("h0", "h1", "h2")], [""] * 3)
+
+    def test_both_ends_disconnect_at_once(self) -> None:
+        for kind in KINDS:
+            run = execute(("h1", "cm_user part_at_once"), ("h2", "cm_user part_at_once h1"),
+                          scenario=slow_star(kind), options=["--trace", "ladder"]).ends("ok")
+            ladder = run.files["ladder.txt"]
+            self.assertEqual((ladder.count(b"CM DREQ"), ladder.count(b"CM DREP")), (2, 2))
+
+    def test_a_synchronous_listener_for_datagrams_can_go_first(self) -> None:
+        execute(("h0", "cm_user meet_for_datagrams"),
+                ("h1", "cm_user meet_for_datagrams h0")).ends("ok")
 
     def test_a_last_dreq_on_its_way_is_no_hang(self) -> None:
         late = {"delay": {"from": "h2", "opcode": "send_only", "nth": 4, "by": "500ms"}}
@@ -68,6 +95,11 @@ class Calls(unittest.TestCase):
                          "(?=.*rdma_get_cm_event).*a connection request on port 7000")
         self.assertRegex(waits(execute(("h0", "cm_user forget_to_acknowledge h1"))),
                          "(?=.*rdma_destroy_id).*rdma_ack_cm_event")
+        self.assertIn("a connection request on port 7000",
+                      waits(execute(("h0", "cm_user close_one_of_two_ports"))))
+        self.assertIn("without having called rdma_disconnect to answer h1",
+                      waits(execute(("h0", "cm_user ignore_the_disconnection"),
+                                    ("h1", "cm_user connect_and_exit h0"))))
 
     def test_what_is_unsupported_is_warned_of_once(self) -> None:
         run = execute(("h0", "cm_user unsupported")).ends("ok")
@@ -76,7 +108,7 @@ class Calls(unittest.TestCase):
 
 class Utilities(unittest.TestCase):
     def setUp(self) -> None:
-        need("rping", "rdma_server", "ucmatose", "udaddy", "mckey", "cmtime")
+        need("rping", "rdma_server", "rdma_xserver", "ucmatose", "udaddy", "mckey", "cmtime")
 
     def test_rping(self) -> None:
         for kind in KINDS:
@@ -132,6 +164,7 @@ class Utilities(unittest.TestCase):
         for kind in KINDS:
             for server, client, shown in (
                     ("rdma_server", "rdma_client -s h1", "rdma_client: end 0"),
+                    ("rdma_xserver -c r", "rdma_xclient -c r -s h1", "rdma_xclient: end 0"),
                     ("ucmatose -c 3", "ucmatose -c 3 -s h1", "return status 0"),
                     ("ucmatose -m", "ucmatose -m -s h1 -t 32", "return status 0"),
                     ("udaddy -c 2", "udaddy -c 2 -s h1", "data transfers complete"),
@@ -178,9 +211,7 @@ class Perftest(unittest.TestCase):
         self.check("ib_read_bw", "-n 200 -s 8 -q 4", star("roce"))
 
     def test_a_duration(self) -> None:
-        slow = star()  # so that two seconds hold few round trips
-        slow["fabric"]["link"] = {"delay": "100us"}
-        self.check("ib_read_lat", "-D 2 -s 8", slow)
+        self.check("ib_read_lat", "-D 2 -s 8", slow_star())  # two seconds hold few round trips
 
 
 if __name__ == "__main__":
