@@ -66,7 +66,7 @@ STAND_IN int setitimer(__itimer_which_t which, const struct itimerval *restrict 
     UNLESS_SIMULATED(setitimer, which, given, old);
     if (which != ITIMER_REAL)
         return refuse_processor_timer();
-    struct itimerspec setting = {0}, before;
+    struct itimerspec setting = {0}, before = {0};
     if (given) {
         TIMEVAL_TO_TIMESPEC(&given->it_value, &setting.it_value);
         TIMEVAL_TO_TIMESPEC(&given->it_interval, &setting.it_interval);

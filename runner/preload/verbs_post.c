@@ -125,7 +125,7 @@ static int bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bin
     struct verbs_work work = {.wr_id = bind->wr_id, .flags = bind->send_flags};
     describe_bind(&work, mw, &bind->bind_info);
     pack_for(&packer, qp->handle);
-    pack(&packer, work, NULL);
+    pack(&packer, work, &(const struct ibv_sge){0});
     int error = hand_over("ibv_bind_mw", VERBS_BIND_MW, &packer, &posted);
     if (!error)
         mw->rkey = posted.rkey;
