@@ -1,4 +1,5 @@
-/* All that a host's addresses lead to: its own sparse bytes, and above them mappings of outside memory. */
+/* All that a host's addresses lead to: its own sparse bytes, and above them mappings of outside
+ * memory. */
 #ifndef IBTWIN_HCA_VERBS_HOST_MEMORY_H
 #define IBTWIN_HCA_VERBS_HOST_MEMORY_H
 

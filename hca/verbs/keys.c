@@ -217,7 +217,8 @@ bool keys_resolve(struct hca_qp *hca_qp, const struct qp_span *span, enum qp_acc
     }
     if (!span->receive)
         return add_range(memory, &(struct key_use){qp, qp->pd, QP_RESPONDER, access}, span->rkey,
-                         verbs_address_of(qp->object.device, span->rkey, span->address), span->bytes);
+                         verbs_address_of(qp->object.device, span->rkey, span->address),
+                         span->bytes);
     /* A shared queue's buffers answer to its own PD (T5). */
     const struct posted_receive *posted =
         CONST_CONTAINER_OF(span->receive, struct posted_receive, core);

@@ -197,7 +197,8 @@ enum ibtwin_status verbs_modify_srq(struct verbs_call *call, struct ibtwin_srq *
     return IBTWIN_OK;
 }
 
-enum ibtwin_status verbs_query_srq(struct verbs_call *call, struct ibtwin_srq *srq, struct ibtwin_srq_attr *attr)
+enum ibtwin_status verbs_query_srq(struct verbs_call *call, struct ibtwin_srq *srq,
+                                   struct ibtwin_srq_attr *attr)
 {
     TRY(object_check(call, srq, "SRQ"));
     *attr = (struct ibtwin_srq_attr){srq->queue.max_wr, srq->queue.max_sge, srq->limit};

@@ -91,8 +91,7 @@ static const char *fault_of_bind(const struct ibtwin_qp *qp, const struct posted
     if (posted->bind.access & (IBTWIN_ACCESS_REMOTE_WRITE | IBTWIN_ACCESS_REMOTE_ATOMIC) &&
         !(region->access & IBTWIN_ACCESS_LOCAL_WRITE))
         return "would allow writing to a region that lacks local_write";
-    if (!range_is_within(posted->bind.address, posted->bind.length, region->iova,
-                         region->length))
+    if (!range_is_within(posted->bind.address, posted->bind.length, region->iova, region->length))
         return "would reach outside its region";
     return NULL;
 }
@@ -111,7 +110,8 @@ static bool bind(struct ibtwin_qp *qp, const struct posted_send *posted)
     if (posted->bind.length == 0)
         return true;
     window->is_valid = true;
-    window->address = posted->bind.address - posted->bind.region->iova + posted->bind.region->address;
+    window->address =
+        posted->bind.address - posted->bind.region->iova + posted->bind.region->address;
     window->iova = posted->bind.access & IBTWIN_ACCESS_ZERO_BASED ? 0 : posted->bind.address;
     window->length = posted->bind.length;
     window->access = posted->bind.access;

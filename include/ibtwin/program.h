@@ -58,9 +58,11 @@ struct ibtwin_outside_memory {
 
 #define IBTWIN_MAPPING_BYTES (UINT64_C(1) << 48)
 
-/* Gives it IBTWIN_MAPPING_BYTES of the host's addresses, from *address on, for loads and DMA alike. */
+/* Gives it IBTWIN_MAPPING_BYTES of the host's addresses, from *address on, for loads and DMA alike.
+ */
 enum ibtwin_status ibtwin_map_memory(struct ibtwin_program *self,
-                                     const struct ibtwin_outside_memory *outside, uint64_t *address);
+                                     const struct ibtwin_outside_memory *outside,
+                                     uint64_t *address);
 
 /* Waiting. */
 

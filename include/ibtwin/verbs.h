@@ -15,7 +15,8 @@
 extern "C" {
 #endif
 
-enum ibtwin_status ibtwin_query_device(struct ibtwin_program *self, struct ibtwin_device_attr *attr);
+enum ibtwin_status ibtwin_query_device(struct ibtwin_program *self,
+                                       struct ibtwin_device_attr *attr);
 /* The host's one port, as it is now. */
 enum ibtwin_status ibtwin_query_port(struct ibtwin_program *self, struct ibtwin_port_attr *attr);
 
@@ -58,7 +59,8 @@ enum ibtwin_status ibtwin_destroy_comp_channel(struct ibtwin_program *self,
 enum ibtwin_status ibtwin_create_cq(struct ibtwin_program *self, uint32_t cqe,
                                     struct ibtwin_comp_channel *channel, struct ibtwin_cq **cq);
 /* To no less than it holds. */
-enum ibtwin_status ibtwin_resize_cq(struct ibtwin_program *self, struct ibtwin_cq *cq, uint32_t cqe);
+enum ibtwin_status ibtwin_resize_cq(struct ibtwin_program *self, struct ibtwin_cq *cq,
+                                    uint32_t cqe);
 enum ibtwin_status ibtwin_destroy_cq(struct ibtwin_program *self, struct ibtwin_cq *cq);
 
 /*

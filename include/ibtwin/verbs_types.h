@@ -15,8 +15,8 @@ struct ibtwin_srq;
 struct ibtwin_ah;
 
 struct ibtwin_device_attr {
-    char board_id[64]; /* the name of its profile */
-    uint64_t node_guid; /* in host byte order */
+    char board_id[64];                            /* the name of its profile */
+    uint64_t node_guid;                           /* in host byte order */
     uint32_t max_qp, max_qp_wr, max_sge, max_cqe; /* an SRQ has a QP's limits */
     uint32_t max_qp_rd_atom, max_qp_init_rd_atom;
     uint16_t max_pkeys;
@@ -42,7 +42,7 @@ struct ibtwin_port_attr {
     uint32_t port_cap_flags;
     uint32_t bad_pkey_cntr;
     uint16_t pkey_tbl_len;
-    uint16_t lid, sm_lid; /* 0 on RoCE, and until a manager has set them */
+    uint16_t lid, sm_lid;  /* 0 on RoCE, and until a manager has set them */
     uint16_t active_speed; /* this and the width are libibverbs' codes */
     uint8_t active_width;
     uint8_t phys_state;

@@ -105,7 +105,8 @@ static uint64_t offset_at_peer(const struct send_request *request, const struct 
                                uint64_t address)
 {
     if (wr_traits(request) & (WR_IS_WRITE | WR_IS_ATOMIC))
-        return address - verbs_address_of(&host_of_qp(peer)->verbs, request->rkey, request->remote_address);
+        return address -
+               verbs_address_of(&host_of_qp(peer)->verbs, request->rkey, request->remote_address);
     const struct posted_receive *receive =
         wr_traits(request) & WR_USES_RECEIVE ? receive_for(request, peer) : NULL;
     return receive ? offset_in(&receive->buffers, address) : NO_OFFSET;

@@ -50,7 +50,8 @@ static enum ibtwin_status describe_port(const struct host *host, struct ibtwin_p
     bool is_roce = cluster->scenario->is_roce;
     struct link_speed speed =
         topology->cables[topology->nodes[host->index].ports[1].cable].settings.speed;
-    enum port_state state = network_port_state(cluster->network, (struct cable_end){host->index, 1});
+    enum port_state state =
+        network_port_state(cluster->network, (struct cable_end){host->index, 1});
     uint8_t down = is_roce ? PHYSICAL_DISABLED : PHYSICAL_POLLING;
     *attr = (struct ibtwin_port_attr){
         .state = (enum ibtwin_port_state)state,

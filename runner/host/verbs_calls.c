@@ -42,7 +42,8 @@ enum ibtwin_status ibtwin_reg_mr_iova(struct ibtwin_program *self, struct ibtwin
                                       uint32_t access, struct ibtwin_mr **mr)
 {
     PROGRAM_NEEDS(self, mr);
-    return pay_for_registering(self, addr, length, VERB(reg_mr_iova, pd, addr, length, iova, access, mr));
+    return pay_for_registering(self, addr, length,
+                               VERB(reg_mr_iova, pd, addr, length, iova, access, mr));
 }
 
 enum ibtwin_status ibtwin_rereg_mr(struct ibtwin_program *self, struct ibtwin_mr *mr,

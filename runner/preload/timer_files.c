@@ -13,8 +13,9 @@ STAND_IN int timerfd_create(clockid_t clock, int flags)
         return (int)with_errno(-EINVAL);
     int fd = descriptor_reserve(flags);
     struct descriptor_request request = {.fd = fd};
-    return fd < 0 ? -1
-                  : descriptor_made(fd, descriptor_call(__func__, DESCRIPTOR_TIMER_CREATE, request));
+    return fd < 0
+               ? -1
+               : descriptor_made(fd, descriptor_call(__func__, DESCRIPTOR_TIMER_CREATE, request));
 }
 
 static int exchange(const char *name, struct timer_request request, struct itimerspec *old)

@@ -14,7 +14,7 @@ struct work_batch {
     uint8_t *entries;
     size_t list_bytes, entry_bytes;
     uint32_t count, capacity;
-    int error; /* the first, which ibv_wr_complete() gives */
+    int error;                  /* the first, which ibv_wr_complete() gives */
     struct ibv_send_wr spoiled; /* takes what is set after an error */
 };
 

@@ -13,7 +13,8 @@
 #undef ibv_query_port
 
 /* libibverbs exports these for its own tools, and its public headers leave them out. */
-int ibv_query_gid_type(struct ibv_context *context, uint8_t port_num, unsigned int index, int *type);
+int ibv_query_gid_type(struct ibv_context *context, uint8_t port_num, unsigned int index,
+                       int *type);
 int ibv_read_sysfs_file(const char *dir, const char *file, char *buf, size_t size);
 
 enum {
@@ -41,7 +42,8 @@ int64_t verbs_call(const char *name, enum verbs_operation operation, const void 
     if (!is_simulated())
         return -ENODEV;
     verbs_call_count += operation != VERBS_POLL;
-    return simulator_call(name, FAMILY_VERBS, operation, request, request_bytes, reply, reply_bytes);
+    return simulator_call(name, FAMILY_VERBS, operation, request, request_bytes, reply,
+                          reply_bytes);
 }
 
 int verbs_status(int64_t result)
@@ -70,7 +72,8 @@ void *verbs_make(const char *name, enum verbs_operation operation, struct verbs_
 
 int verbs_destroy(const char *name, uint32_t handle, void *object, struct event_tally *events)
 {
-    int64_t result = verbs_ask(name, VERBS_DESTROY, (struct verbs_request){.handle = handle}, NULL, 0);
+    int64_t result =
+        verbs_ask(name, VERBS_DESTROY, (struct verbs_request){.handle = handle}, NULL, 0);
     if (result < 0)
         return verbs_status(result);
     if (events)
@@ -118,7 +121,8 @@ STAND_IN __be64 ibv_get_device_guid(struct ibv_device *device)
     return describe_device(__func__, &attr) ? 0 : htobe64(attr.node_guid);
 }
 
-/* perftest sends nothing inline on a part that it does not know, so each has a ConnectX's number. */
+/* perftest sends nothing inline on a part that it does not know, so each has a ConnectX's number.
+ */
 static uint32_t part_id(const char *profile)
 {
     static const struct {
@@ -193,8 +197,9 @@ static int query_device_ex(struct ibv_context *context,
 {
     if (input && input->comp_mask)
         return verbs_status(-EINVAL);
-    struct ibv_device_attr_ex whole = {
-        .completion_timestamp_mask = UINT64_MAX, .hca_core_clock = CLOCK_KHZ, .phys_port_cnt_ex = 1};
+    struct ibv_device_attr_ex whole = {.completion_timestamp_mask = UINT64_MAX,
+                                       .hca_core_clock = CLOCK_KHZ,
+                                       .phys_port_cnt_ex = 1};
     int error = ibv_query_device(context, &whole.orig_attr);
     whole.device_cap_flags_ex = whole.orig_attr.device_cap_flags;
     copy_sized(attr, attr_size, &whole, sizeof whole);
@@ -212,8 +217,8 @@ static int query_rt_values(struct ibv_context *context, struct ibv_values_ex *va
     return 0;
 }
 
-static int query_port(struct ibv_context *context, uint8_t port_num, struct ibv_port_attr *port_attr,
-                      size_t port_attr_len)
+static int query_port(struct ibv_context *context, uint8_t port_num,
+                      struct ibv_port_attr *port_attr, size_t port_attr_len)
 {
     (void)context;
     struct ibtwin_port_attr attr;
@@ -324,8 +329,8 @@ STAND_IN int _ibv_query_gid_ex(struct ibv_context *context, uint32_t port_num, u
 STAND_IN ssize_t _ibv_query_gid_table(struct ibv_context *context, struct ibv_gid_entry *entries,
                                       size_t max_entries, uint32_t flags, size_t entry_size)
 {
-    int error =
-        max_entries ? _ibv_query_gid_ex(context, VERBS_PORT, 0, entries, flags, entry_size) : EINVAL;
+    int error = max_entries ? _ibv_query_gid_ex(context, VERBS_PORT, 0, entries, flags, entry_size)
+                            : EINVAL;
     return error ? -error : 1;
 }
 

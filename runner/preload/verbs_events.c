@@ -26,7 +26,8 @@ STAND_IN struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *co
 STAND_IN int ibv_destroy_comp_channel(struct ibv_comp_channel *channel)
 {
     int fd = channel->fd;
-    int error = verbs_destroy(__func__, ((struct stand_in_channel *)channel)->handle, channel, NULL);
+    int error =
+        verbs_destroy(__func__, ((struct stand_in_channel *)channel)->handle, channel, NULL);
     if (!error)
         close(fd);
     return error;

@@ -71,7 +71,8 @@ STAND_IN int ibv_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void 
     struct stand_in_mr wanted = *(struct stand_in_mr *)mr;
     bool moves = flags & IBV_REREG_MR_CHANGE_TRANSLATION;
     if (flags & ~IBV_REREG_MR_FLAGS_SUPPORTED || (moves && (!addr || !length)) ||
-        (flags & IBV_REREG_MR_CHANGE_PD && !pd) || (access && !(flags & IBV_REREG_MR_CHANGE_ACCESS))) {
+        (flags & IBV_REREG_MR_CHANGE_PD && !pd) ||
+        (access && !(flags & IBV_REREG_MR_CHANGE_ACCESS))) {
         errno = EINVAL;
         return IBV_REREG_MR_ERR_INPUT;
     }

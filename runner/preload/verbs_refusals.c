@@ -76,9 +76,10 @@ NO_OBJECT(umad_get_ca_device_list)
         refuse_unsupported("ibv_" #name);                                                          \
         return _Generic((type)0, int : EOPNOTSUPP, default : NULL);                                \
     }
-INLINE_REFUSALS(DEFINE)
+                    INLINE_REFUSALS(DEFINE)
 
-static int refuse_post_srq_ops(struct ibv_srq *srq, struct ibv_ops_wr *op, struct ibv_ops_wr **bad_op)
+                        static int refuse_post_srq_ops(struct ibv_srq *srq, struct ibv_ops_wr *op,
+                                                       struct ibv_ops_wr **bad_op)
 {
     (void)srq;
     *bad_op = op;

@@ -16,8 +16,8 @@ enum {
 
 /* A lane's rate as the tools name it, before line coding. */
 static const double lane_gbps[LINK_GENERATION_COUNT] = {
-    [LINK_SDR] = 2.5, [LINK_DDR] = 5, [LINK_QDR] = 10, [LINK_FDR10] = 10, [LINK_FDR] = 14,
-    [LINK_EDR] = 25, [LINK_HDR] = 50, [LINK_NDR] = 100, [LINK_XDR] = 200,
+    [LINK_SDR] = 2.5, [LINK_DDR] = 5,  [LINK_QDR] = 10,  [LINK_FDR10] = 10, [LINK_FDR] = 14,
+    [LINK_EDR] = 25,  [LINK_HDR] = 50, [LINK_NDR] = 100, [LINK_XDR] = 200,
 };
 
 static struct link_speed speed_at(const struct topology *topology, struct cable_end end)
@@ -57,7 +57,8 @@ void view_ibstat(FILE *stream, const struct scenario *scenario,
                 speed.generation == LINK_FDR10 && !speed.is_ethernet ? " (FDR10)" : "");
         fprintf(stream, "\t\tBase lid: %u\n\t\tLMC: %u\n\t\tSM lid: %u\n", port->lid, port->lmc,
                 port->sm_lid);
-        fprintf(stream, "\t\tCapability mask: 0x%08" PRIx32 "\n", port_capabilities(scenario->is_roce, port->runs_manager));
+        fprintf(stream, "\t\tCapability mask: 0x%08" PRIx32 "\n",
+                port_capabilities(scenario->is_roce, port->runs_manager));
         fprintf(stream, "\t\tPort GUID: 0x%016" PRIx64 "\n\t\tLink layer: %s\n", node->guid,
                 link_layer(scenario));
     }
@@ -122,13 +123,14 @@ static void print_device_port(FILE *stream, const struct scenario *scenario,
     fprintf(stream, "\t\t\tlink_layer:\t\t%s\n", link_layer(scenario));
     fprintf(stream, "\t\t\tmax_msg_sz:\t\t0x%" PRIx32 "\n", WIRE_MAX_MESSAGE_BYTES);
     fprintf(stream, "\t\t\tport_cap_flags:\t\t0x%08" PRIx32 "\n",
-            port_capabilities(scenario->is_roce, port->runs_manager) | (scenario->is_roce ? PORT_HAS_IP_GIDS : 0U));
+            port_capabilities(scenario->is_roce, port->runs_manager) |
+                (scenario->is_roce ? PORT_HAS_IP_GIDS : 0U));
     fprintf(stream, "\t\t\tbad_pkey_cntr:\t\t0x%" PRIx64 "\n", port->counters.pkey_violations);
     fprintf(stream, "\t\t\tpkey_tbl_len:\t\t%d\n\t\t\tgid_tbl_len:\t\t%d\n",
             pkey_table_length(scenario), IBTWIN_GID_TABLE_LENGTH);
     fprintf(stream, "\t\t\tactive_width:\t\t%uX (%u)\n", speed.width, verbs_width_code(speed));
-    fprintf(stream, "\t\t\tactive_speed:\t\t%.1f Gbps (%u)\n",
-            lane_gbps[speed.generation], verbs_speed_code(speed));
+    fprintf(stream, "\t\t\tactive_speed:\t\t%.1f Gbps (%u)\n", lane_gbps[speed.generation],
+            verbs_speed_code(speed));
     fprintf(stream, "\t\t\tphys_state:\t\t%s\n", port->state == PORT_DOWN ? down : "LINK_UP (5)");
     print_gid(stream, scenario, node);
 }

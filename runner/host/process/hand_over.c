@@ -7,8 +7,8 @@
 
 #include "runner/host/process/launch_internal.h"
 #include "runner/host/process/real_process.h"
-#include "runner/host/process/verbs_state.h"
 #include "runner/host/process/system_calls.h"
+#include "runner/host/process/verbs_state.h"
 
 enum {
     /* Longer than a tick of the kernel, so that setting the timer is cheap. */

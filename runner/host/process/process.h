@@ -39,7 +39,7 @@ struct process_thread {
     bool has_ended;   /* it is off its process's list; host_changed() tells of it */
     struct wait wait; /* as thread_wait() was given it */
     bool is_wait_over;
-    struct idling *idling; /* for its polls of CQs */
+    struct idling *idling;        /* for its polls of CQs */
     bool is_first;                /* of its process, or of its program after execve() */
     uint64_t busy_ps, counted_ps; /* its time other than asleep, up to when it was counted */
     void *system;                 /* for the family of system calls */

@@ -54,7 +54,8 @@ static int64_t serve_request(struct process_thread *thread, enum verbs_operation
         verbs_end_idling(thread);
     switch (operation) {
     case VERBS_QUERY_DEVICE:
-        return answer(body, sizeof(struct ibtwin_device_attr), ibtwin_query_device(self, body->bytes));
+        return answer(body, sizeof(struct ibtwin_device_attr),
+                      ibtwin_query_device(self, body->bytes));
     case VERBS_QUERY_PORT:
         return answer(body, sizeof(struct ibtwin_port_attr), ibtwin_query_port(self, body->bytes));
     case VERBS_QUERY_GID:
@@ -76,11 +77,13 @@ static int64_t serve_request(struct process_thread *thread, enum verbs_operation
         verbs_end_idling(thread);
         return modify_qp(thread, qp, request);
     case VERBS_QUERY_QP:
-        return answer(body, sizeof(struct ibtwin_qp_attr), ibtwin_query_qp(self, qp, body->bytes, NULL));
+        return answer(body, sizeof(struct ibtwin_qp_attr),
+                      ibtwin_query_qp(self, qp, body->bytes, NULL));
     case VERBS_MODIFY_SRQ:
         return verbs_result(ibtwin_modify_srq(self, srq, request->number));
     case VERBS_QUERY_SRQ:
-        return answer(body, sizeof(struct ibtwin_srq_attr), ibtwin_query_srq(self, srq, body->bytes));
+        return answer(body, sizeof(struct ibtwin_srq_attr),
+                      ibtwin_query_srq(self, srq, body->bytes));
     case VERBS_ATTACH:
         return verbs_result(ibtwin_attach_mcast(self, qp, &request->group.gid, request->group.lid));
     case VERBS_DETACH:

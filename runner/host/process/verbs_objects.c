@@ -149,10 +149,15 @@ static enum ibtwin_status make_object(struct process_thread *thread, struct held
 int64_t held_make(struct process_thread *thread, enum verbs_operation operation,
                   const struct verbs_request *request, struct call_body *body)
 {
-    static const enum held_kind kinds[] = {
-        [VERBS_OPEN] = HELD_CONTEXT, [VERBS_MAKE_PD] = HELD_PD,           [VERBS_MAKE_MR] = HELD_MR,
-        [VERBS_MAKE_MW] = HELD_MW,   [VERBS_MAKE_CHANNEL] = HELD_CHANNEL, [VERBS_MAKE_CQ] = HELD_CQ,
-        [VERBS_MAKE_QP] = HELD_QP,   [VERBS_MAKE_SRQ] = HELD_SRQ,         [VERBS_MAKE_AH] = HELD_AH};
+    static const enum held_kind kinds[] = {[VERBS_OPEN] = HELD_CONTEXT,
+                                           [VERBS_MAKE_PD] = HELD_PD,
+                                           [VERBS_MAKE_MR] = HELD_MR,
+                                           [VERBS_MAKE_MW] = HELD_MW,
+                                           [VERBS_MAKE_CHANNEL] = HELD_CHANNEL,
+                                           [VERBS_MAKE_CQ] = HELD_CQ,
+                                           [VERBS_MAKE_QP] = HELD_QP,
+                                           [VERBS_MAKE_SRQ] = HELD_SRQ,
+                                           [VERBS_MAKE_AH] = HELD_AH};
     const struct held *pd = held_find(thread, request->handle, HELD_PD);
     struct held *held = process_alloc(thread->process, 1, sizeof *held);
     if (!held)

@@ -172,7 +172,8 @@ static void wake_reader(int signal)
 static void signals(void)
 {
     open_both();
-    sigaction(SIGALRM, &(struct sigaction){.sa_handler = wake_reader, .sa_flags = SA_RESTART}, NULL);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = wake_reader, .sa_flags = SA_RESTART},
+              NULL);
     alarm(1);
     EXPECT(read(pair[0], data, 1) == 1);
     alarm(1);
@@ -200,9 +201,9 @@ static void stuck(void)
 int main(int argc, char **argv)
 {
     static const struct part parts[] = {
-        {"copies", copies}, {"polling", polling}, {"epolling", epolling}, {"timers", timers},
-        {"pipes", pipes}, {"inheritance", inheritance}, {"signals", signals}, {"stuck", stuck},
-        {NULL, NULL},
+        {"copies", copies},   {"polling", polling}, {"epolling", epolling},
+        {"timers", timers},   {"pipes", pipes},     {"inheritance", inheritance},
+        {"signals", signals}, {"stuck", stuck},     {NULL, NULL},
     };
     return run_part(parts, argc > 1 ? argv[1] : NULL);
 }

@@ -1,4 +1,5 @@
-/* For the programs that check descriptors and sockets. Each runs the part that its argument names. */
+/* For the programs that check descriptors and sockets. Each runs the part that its argument names.
+ */
 #ifndef IBTWIN_TESTS_RUNNER_PRELOAD_EXPECT_H
 #define IBTWIN_TESTS_RUNNER_PRELOAD_EXPECT_H
 
