@@ -33,6 +33,7 @@ const char *const finding_codes[] = {
     "lid_reassigned",
     "lmc_unused",
     "local_protection",
+    "machine_denies",
     "memory_history",
     "message_lost",
     "missed_event",

@@ -20,7 +20,7 @@ static const struct option_description {
     [OPTION_EXPLORE] = {"--explore", NULL, "N", false,
                         "make N runs with other legal timings, and keep a failure"},
     [OPTION_WATCHDOG] = {"--watchdog", NULL, "SECONDS", false,
-                         "real time that one turn may take, or off (default: 10)"},
+                         "how long one turn may take, or off (default: 10)"},
     [OPTION_RUNS] = {"--runs", NULL, "N", false, "how many runs to make (default: 1000)"},
     [OPTION_VARY] = {"--vary", NULL, "PATH=V1,V2", true,
                      "do it all for each of these values; may be repeated"},

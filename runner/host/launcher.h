@@ -14,7 +14,7 @@ struct command_line {
     const char *host_name;
     char **variables, **words; /* each list ends with NULL */
     const char *path;
-    uint64_t watchdog_ms; /* how long a thread may keep its turn, by the wall clock; 0 for ever */
+    uint64_t watchdog_ms; /* how long a thread may keep its turn, running or blocked; 0 for ever */
 };
 
 struct launch; /* the processes of one run */

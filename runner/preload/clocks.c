@@ -236,7 +236,8 @@ STAND_IN int getrusage(__rusage_who_t who, struct rusage *used)
 
 void trap_cycle_counter(bool is_trapped)
 {
-    kernel_call(SYS_prctl, PR_SET_TSC, is_trapped ? PR_TSC_SIGSEGV : PR_TSC_ENABLE, 0, 0);
+    if (kernel_call(SYS_prctl, PR_SET_TSC, is_trapped ? PR_TSC_SIGSEGV : PR_TSC_ENABLE, 0, 0) < 0)
+        system_call("prctl", SYSTEM_DENIED, (struct system_request){.id = DENIED_CYCLE_TRAP});
 }
 
 bool emulate_cycle_counter(const siginfo_t *info, ucontext_t *context)

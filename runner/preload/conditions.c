@@ -143,8 +143,11 @@ STAND_IN int pthread_barrier_wait(pthread_barrier_t *barrier)
         return PTHREAD_BARRIER_SERIAL_THREAD;
     }
     uint32_t round = own->round;
-    while (queue_wait(__func__, own->queue, SYSTEM_NEVER) == EINTR && own->round == round)
-        continue;
+    while (queue_wait(__func__, own->queue, SYSTEM_NEVER) == EINTR) {
+        settle_time(__func__); /* the last thread may come in the time that the handler took */
+        if (own->round != round)
+            break;
+    }
     return 0;
 }
 

@@ -55,6 +55,7 @@ enum opcode_map {
 enum {
     REX_B = 1,
     REX_X = 2,
+    REX_R = 4,
     REX_W = 8,
 };
 
@@ -64,6 +65,7 @@ struct decoding {
     uint32_t short_scale; /* of a displacement of one byte */
     uint8_t rex, opcode;
     bool is_16_bit, is_thread_local;
+    bool may_take_part; /* of a vector, which makes that scale smaller */
 };
 
 static void read_prefixes(struct decoding *d)
@@ -81,6 +83,20 @@ static void read_prefixes(struct decoding *d)
         d->rex = *d->next++;
 }
 
+/* The EVEX instructions of the string functions, and plain moves: all take a whole vector. */
+static bool takes_whole_vector(const uint8_t *evex)
+{
+    static const char *const opcodes[8] = {[MAP_0F] =
+                                               "\x28\x29\x6f\x74\x75\x76\x7f\xda\xdb\xe7\xeb\xef",
+                                           [MAP_0F38] = "\x26\x27\x3b",
+                                           [MAP_0F3A] = "\x1e\x1f\x25\x3e\x3f"};
+    uint32_t map = evex[1] & 7U;
+    bool is_broadcast = evex[3] & 0x10, is_scalar = evex[2] & 2;
+    if (map == MAP_0F && (evex[4] & 0xfe) == 0x10)
+        return !is_scalar;
+    return !is_broadcast && opcodes[map] && memchr(opcodes[map], evex[4], strlen(opcodes[map]));
+}
+
 static void read_opcode(struct decoding *d)
 {
     const uint8_t *code = d->next;
@@ -93,11 +109,12 @@ static void read_opcode(struct decoding *d)
         d->next += 2;
     } else if (code[0] == 0xc4) {
         d->rex = (uint8_t)(~code[1] >> 5 & (REX_X | REX_B));
+        d->rex |= code[2] & 0x80 ? REX_W : 0;
         d->map = code[1] & 0x1fU;
         d->vector_bytes = code[2] & 4 ? 32 : 16;
         d->next += 3;
     } else if (code[0] == 0x62) {
-        /* The scale is that of whole vectors, which is what the string functions load. */
+        d->may_take_part = !takes_whole_vector(code);
         d->rex = (uint8_t)(~code[1] >> 5 & (REX_X | REX_B));
         d->map = code[1] & 7U;
         d->short_scale = d->vector_bytes = 16U << (code[3] >> 5 & 3);
@@ -169,6 +186,16 @@ static uint64_t read_address(struct decoding *d, const greg_t *registers, char f
            read_displacement(d, mode);
 }
 
+/* BT, BTS, BTR and BTC take a signed number of bits from a register, which may be any distance. */
+static uint64_t bit_offset_bytes(const struct decoding *d, const greg_t *registers, uint8_t modrm)
+{
+    if (d->map != MAP_0F || (d->opcode & 0xe7) != 0xa3)
+        return 0;
+    uint64_t value = register_value(registers, (modrm >> 3 & 7U) | (d->rex & REX_R ? 8 : 0));
+    int64_t bit = d->rex & REX_W ? (int64_t)value : d->is_16_bit ? (int16_t)value : (int32_t)value;
+    return (uint64_t)(bit >> 3);
+}
+
 bool instruction_touches(const greg_t *registers, struct touched *touched)
 {
     struct decoding d = {.next = address_as_pointer((uint64_t)registers[REG_RIP]),
@@ -184,7 +211,10 @@ bool instruction_touches(const greg_t *registers, struct touched *touched)
     touched->may_push = d.map == MAP_ONE_BYTE && d.opcode == 0xff && (modrm >> 3 & 3) == 2;
     if (modrm >= 0xc0)
         return true;
-    touched->address = read_address(&d, registers, form, modrm);
+    if (d.may_take_part && modrm >> 6 == 1)
+        return false;
+    touched->address =
+        read_address(&d, registers, form, modrm) + bit_offset_bytes(&d, registers, modrm);
     if (d.is_thread_local)
         touched->address += (uintptr_t)__builtin_thread_pointer();
     if (form == 'v' || form == 'B')

@@ -38,8 +38,7 @@ enum system_operation {
 
     SYSTEM_NEW_THREAD,  /* gives the new thread's slot */
     SYSTEM_NAME_THREAD, /* slot `id`, or the caller for -1, has the pthread_t `value`; 0 if none */
-    SYSTEM_IS_LAST_THREAD,
-    SYSTEM_JOIN,          /* the pthread_t `value`, until `time_ps` at most */
+    SYSTEM_JOIN,        /* the pthread_t `value`, until `time_ps` at most */
     SYSTEM_SIGNAL_THREAD, /* `signal` to the pthread_t `value`, or else to thread `id` */
 
     SYSTEM_KILL,          /* `signal` to `id`, which is as for kill() */
@@ -58,6 +57,14 @@ enum system_operation {
     SYSTEM_AWAIT_CHILD, /* until another ends */
     SYSTEM_SET_GROUP,   /* of process `id` to `value`, as for setpgid() */
     SYSTEM_GET_GROUP,
+
+    SYSTEM_DENIED, /* the real machine has refused `id`, an enum denial */
+};
+
+enum denial {
+    DENIED_CYCLE_TRAP,
+    DENIED_TIMER,
+    DENIAL_COUNT,
 };
 
 enum {

@@ -4,6 +4,7 @@
  * would go round for ever. It is parked at a point that depends on the loop alone, so the moment
  * at which the timer came has no effect.
  */
+#include <cpuid.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
@@ -30,10 +31,13 @@ enum {
     PERIOD_NS_PER_STEP = 50000, /* which keeps a thread that computes from losing much */
 };
 
+#define DIGEST_FACTOR UINT64_C(0x9e3779b97f4a7c15)
+
 struct state {
     int64_t weight; /* how many more bits are set than at first, away from the stack */
     greg_t rip, flags, registers[REG_RIP];
     struct _libc_xmmreg vectors[16];
+    uint64_t wide_digest; /* of the rest of the vector registers */
 };
 
 /* Only one thread runs, and it hands over only once it is no longer being stepped. */
@@ -78,6 +82,8 @@ void spin_watch_thread(void)
         kernel_call(SYS_timer_create, CLOCK_MONOTONIC, (long)&event, (long)&ticks.timer, 0) == 0;
     if (ticks.has_timer)
         tick_soon();
+    else
+        system_call("timer_create", SYSTEM_DENIED, (struct system_request){.id = DENIED_TIMER});
 }
 
 void spin_forget_thread(void)
@@ -135,8 +141,36 @@ static bool watch_next_instruction(const greg_t *registers)
 /* Whether a word is in the frame of a function that has returned, where signals overwrite it. */
 static bool is_dead(uint64_t address, uint64_t stack)
 {
-    return address + RED_ZONE_BYTES >= probe.lowest_stack && address < stack &&
+    /* A wider range may span the stacks of coroutines, and whatever lies between them. */
+    return probe.highest_stack - probe.lowest_stack < NEAR_STACK_BYTES &&
+           address + RED_ZONE_BYTES >= probe.lowest_stack && address < stack &&
            address + RED_ZONE_BYTES < probe.highest_stack;
+}
+
+/* XSAVE keeps AVX's upper halves and AVX-512's registers in parts, after the older state. */
+static uint64_t digest_wide_registers(const struct _libc_fpstate *saved)
+{
+    static struct {
+        uint32_t number, bytes, offset;
+    } parts[] = {{.number = 2}, {.number = 5}, {.number = 6}, {.number = 7}};
+    const struct _fpx_sw_bytes *layout = (const struct _fpx_sw_bytes *)(saved + 1) - 1;
+    if (layout->magic1 != FP_XSTATE_MAGIC1)
+        return 0;
+    uint64_t in_use = word_at((uintptr_t)(saved + 1)), digest = 0;
+    for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
+        uint32_t unused;
+        if (!(in_use >> parts[i].number & 1))
+            continue;
+        if (!parts[i].offset)
+            __cpuid_count(0xd, parts[i].number, parts[i].bytes, parts[i].offset, unused, unused);
+        for (uint64_t at = parts[i].offset; at < parts[i].offset + parts[i].bytes;
+             at += WORD_BYTES) {
+            /* Zeros add nothing, as if their part were not in use. */
+            uint64_t mixed = word_at((uintptr_t)saved + at) * (2 * at + 1) * DIGEST_FACTOR;
+            digest += (mixed ^ mixed >> 32) * DIGEST_FACTOR;
+        }
+    }
+    return digest;
 }
 
 /* Gives whether the touched memory is as it was. */
@@ -147,6 +181,7 @@ static bool take_state(const ucontext_t *context, struct state *state)
     state->flags = registers[REG_EFL] & ARITHMETIC_FLAGS;
     memcpy(state->registers, registers, sizeof state->registers);
     memcpy(state->vectors, context->uc_mcontext.fpregs->_xmm, sizeof state->vectors);
+    state->wide_digest = digest_wide_registers(context->uc_mcontext.fpregs);
     state->weight = 0;
     uint64_t stack = (uint64_t)registers[REG_RSP];
     probe.lowest_stack = stack < probe.lowest_stack ? stack : probe.lowest_stack;

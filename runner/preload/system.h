@@ -99,6 +99,8 @@ enum {
 void traps_install(void);
 /* Ticks are blocked in the library's handlers until this, which precedes any hand-over. */
 void allow_ticks(void);
+/* Until allow_ticks(), round a real call that one would cut short. */
+void hold_ticks(void);
 /* `mask` without them, in `copy`; NULL for NULL. */
 const sigset_t *without_traps(const sigset_t *mask, sigset_t *copy);
 

@@ -80,12 +80,22 @@ static ssize_t write_pipe(const char *name, int fd, const char *from, size_t byt
     return done ? (ssize_t)done : -1;
 }
 
+/* A command's output may really block, and a tick would then make the count depend on real time. */
+static ssize_t write_plain(int fd, const struct iovec *parts, int count)
+{
+    hold_ticks();
+    ssize_t result = REAL(writev)(fd, parts, count);
+    allow_ticks();
+    return result;
+}
+
 ssize_t descriptor_write(const char *name, int fd, const void *from, size_t bytes)
 {
     if (descriptor_is_simulated(fd))
         return transfer(name, DESCRIPTOR_WRITE, fd, from, bytes);
+    struct iovec whole = {address_as_pointer((uintptr_t)from), bytes};
     if (!bytes || !descriptor_is_pipe(fd))
-        return REAL(write)(fd, from, bytes);
+        return bytes <= PIPE_BUF ? REAL(write)(fd, from, bytes) : write_plain(fd, &whole, 1);
     return descriptor_may_block(fd) ? write_pipe(name, fd, from, bytes)
                                     : after_pipe(REAL(write)(fd, from, bytes));
 }
@@ -134,7 +144,7 @@ STAND_IN ssize_t readv(int fd, const struct iovec *parts, int count)
 STAND_IN ssize_t writev(int fd, const struct iovec *parts, int count)
 {
     if (is_plain(fd))
-        return REAL(writev)(fd, parts, count);
+        return write_plain(fd, parts, count);
     struct gathering whole;
     if (!gathering_start(&whole, parts, (size_t)count, true))
         return -1;

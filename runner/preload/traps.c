@@ -36,10 +36,20 @@ const sigset_t *without_traps(const sigset_t *mask, sigset_t *copy)
     return copy;
 }
 
-void allow_ticks(void)
+static void mask_ticks(int how)
 {
     uint64_t tick = signal_bit(TICK_SIGNAL);
-    kernel_call(SYS_rt_sigprocmask, SIG_UNBLOCK, (long)&tick, 0, sizeof tick);
+    kernel_call(SYS_rt_sigprocmask, how, (long)&tick, 0, sizeof tick);
+}
+
+void allow_ticks(void)
+{
+    mask_ticks(SIG_UNBLOCK);
+}
+
+void hold_ticks(void)
+{
+    mask_ticks(SIG_BLOCK);
 }
 
 static void pass_on(int signal, siginfo_t *info, void *context)

@@ -37,7 +37,7 @@ static bool can_take_turn(const struct process_thread *thread)
 }
 
 /* For a thread that keeps its turn: it may have died, filled a pipe, or be stuck. */
-static void look_after(struct process_thread *thread, uint64_t waited_ms)
+static void look_after(struct process_thread *thread, struct watchdog *watchdog, uint64_t waited_ms)
 {
     struct process *process = thread->process;
     int32_t status;
@@ -48,22 +48,22 @@ static void look_after(struct process_thread *thread, uint64_t waited_ms)
     launched_drain(process->command, true);
     if (trace_is_interrupted(process->host->cluster->hooks))
         program_end_run(thread->program);
-    for (uint32_t i = 0; i < FAMILY_COUNT && can_take_turn(thread); i++)
-        if (call_family_of(i)->overdue)
-            call_family_of(i)->overdue(thread, waited_ms);
+    if (can_take_turn(thread))
+        watchdog_look(watchdog, thread, waited_ms);
 }
 
 static bool await_message(struct process_thread *thread)
 {
     struct mapping *mapping = thread->process->command->launch->mapping;
     uint64_t start_ms = 0;
+    struct watchdog watchdog = {0};
     while (can_take_turn(thread)) {
         if (!mapping->bell)
             futex_wait(&mapping->bell, LOOK_EVERY_US);
         if (atomic_exchange(&mapping->bell, 0) & BELL_MESSAGE)
             break;
         start_ms = start_ms ? start_ms : wall_ms();
-        look_after(thread, wall_ms() - start_ms);
+        look_after(thread, &watchdog, wall_ms() - start_ms);
     }
     /* A process that died may have rung first, and that is not for the next thread to answer. */
     if (!can_take_turn(thread))
@@ -150,10 +150,11 @@ static void see_off(struct process_thread *thread, pid_t real_id)
 {
     give_turn(thread, 0, NULL, false);
     uint64_t start_ms = wall_ms();
+    struct watchdog watchdog = {0};
     while (can_take_turn(thread) && !real_thread_has_ended(thread->process->real_pid, real_id)) {
         usleep(LOOK_FOR_THREAD_END_US);
         if (wall_ms() - start_ms > LOOK_EVERY_US / 1000)
-            look_after(thread, wall_ms() - start_ms);
+            look_after(thread, &watchdog, wall_ms() - start_ms);
     }
     launched_drain(thread->process->command, false);
     thread->is_ending = true;

@@ -60,8 +60,6 @@ struct call_family {
     void (*replaced)(struct process_thread *thread);               /* by execve() */
     /* The process has ended while the run goes on: release what a kernel would. It may block. */
     void (*ended)(struct process_thread *last);
-    /* Every few ms while a thread keeps its turn, by the wall clock. It must not block. */
-    void (*overdue)(struct process_thread *thread, uint64_t waited_ms);
 };
 
 extern const struct call_family system_calls, descriptor_calls, socket_calls, verbs_calls, cm_calls;

@@ -84,6 +84,15 @@ bool real_process_is_running(pid_t pid)
     return is_running;
 }
 
+uint64_t real_processor_ms(pid_t pid)
+{
+    clockid_t clock;
+    struct timespec used;
+    if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0)
+        return 0;
+    return (uint64_t)used.tv_sec * 1000 + (uint64_t)used.tv_nsec / 1000000;
+}
+
 struct real_signals real_signals_of(pid_t pid)
 {
     char line[256];

@@ -15,6 +15,8 @@ bool real_thread_has_ended(pid_t pid, pid_t thread);
 
 /* Whether any of its threads has a processor, or waits for one. */
 bool real_process_is_running(pid_t pid);
+/* That all its threads have used; 0 if it has gone. */
+uint64_t real_processor_ms(pid_t pid);
 
 /* Bit 0 is signal 1. */
 struct real_signals {

@@ -229,6 +229,27 @@ static int64_t serve_group(struct process *caller, bool sets, const struct syste
     return 0;
 }
 
+static int64_t warn_of_denial(const struct process *process, uint32_t denial)
+{
+    static const struct finding_kind machine_denies = {
+        "machine_denies", SEVERITY_WARNING,
+        "If the program needs it, allow that call in the container's seccomp profile. For "
+        "timer_create, also raise ulimit -i."};
+    static const char *const effects[DENIAL_COUNT] = {
+        [DENIED_CYCLE_TRAP] = "prctl(PR_SET_TSC), so rdtsc gives real time: figures that rest on "
+                              "it, such as perftest's, are wrong and differ between runs",
+        [DENIED_TIMER] = "timer_create, so a thread that spins on memory cannot be parked"};
+    struct system_process *first = system_process(process_first(process->host->cluster));
+    first = first ? first : system_process(process);
+    if (denial >= DENIAL_COUNT)
+        return -EINVAL;
+    if (!first->has_warned[denial])
+        findings_add(process->host->cluster->findings, &machine_denies, "This machine refuses %s.",
+                     effects[denial]);
+    first->has_warned[denial] = true;
+    return 0;
+}
+
 static int64_t serve(struct process_thread *thread, uint32_t operation, struct call_body *body)
 {
     if (!prepare(thread))
@@ -304,6 +325,8 @@ static int64_t serve(struct process_thread *thread, uint32_t operation, struct c
     case SYSTEM_SET_GROUP:
     case SYSTEM_GET_GROUP:
         return serve_group(process, operation == SYSTEM_SET_GROUP, &request);
+    case SYSTEM_DENIED:
+        return warn_of_denial(process, (uint32_t)request.id);
     default:
         return -ENOSYS;
     }
@@ -328,5 +351,4 @@ static void ended(struct process_thread *last)
     }
 }
 
-const struct call_family system_calls = {
-    .serve = serve, .replaced = replaced, .ended = ended, .overdue = watchdog_look};
+const struct call_family system_calls = {.serve = serve, .replaced = replaced, .ended = ended};

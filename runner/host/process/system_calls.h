@@ -15,6 +15,7 @@ struct system_process {
     int32_t group;
     uint32_t ended_children;
     uint32_t queues_made;
+    bool has_warned[DENIAL_COUNT]; /* the first process keeps these for the run */
     uint64_t draws;
     struct process_timer *timers;
     struct signal_origin origins[SIGNAL_COUNT];
@@ -90,6 +91,12 @@ void timers_delete(struct process *process, bool keeps_alarm);
 
 /* watchdog.c */
 
-void watchdog_look(struct process_thread *thread, uint64_t waited_ms);
+/* For one turn, and zero at its start. */
+struct watchdog {
+    uint64_t sampled_ms, used_ms; /* the turn's length and the processor time at the last sample */
+    uint64_t ran_ms, blocked_ms;
+};
+
+void watchdog_look(struct watchdog *watchdog, struct process_thread *thread, uint64_t waited_ms);
 
 #endif

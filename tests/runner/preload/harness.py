@@ -55,10 +55,11 @@ def command_words(commands: Sequence[tuple[str, str]]) -> list[str]:
 
 
 def execute(*commands: tuple[str, str], scenario: Any = None, options: Sequence[str] = (),
-            variables: dict[str, str] | None = None, seconds: float = 120) -> Run:
+            variables: dict[str, str] | None = None, seconds: float = 120,
+            wrapper: Sequence[str] = ()) -> Run:
     """Each command is (HOST, COMMAND). It all happens in a scratch folder."""
     with tempfile.TemporaryDirectory() as scratch:
-        words = [*command_words(commands), "--out", "out", *options]
+        words = [*wrapper, *command_words(commands), "--out", "out", *options]
         if scenario is not None:
             Path(scratch, "scenario.json").write_text(json.dumps(scenario))
             words.append("scenario.json")

@@ -3,9 +3,11 @@ import os
 import shlex
 import subprocess
 import sys
+import tempfile
 import unittest
+from pathlib import Path
 
-from harness import execute, main, need
+from harness import SKIPPED, execute, main, need
 
 PAIR = {"fabric": {"topology": {"kind": "star", "hosts": 2}}}
 PYTHON = "/usr/bin/python3"
@@ -37,7 +39,8 @@ class Programs(unittest.TestCase):
         self.pass_all("timing", "sleeps cycles watches_clock")
 
     def test_signals(self) -> None:
-        self.pass_all("timing", "alarm_meets_loop alarm_cuts_sleep restarts masks")
+        self.pass_all("timing", "alarm_meets_loop alarm_cuts_sleep restarts masks "
+                                "alarm_meets_barrier")
 
     def test_threads(self) -> None:
         self.pass_all("threading", "locks conditions cancels no_starving futexes leaves_others "
@@ -58,8 +61,24 @@ class Programs(unittest.TestCase):
         run = execute(("h0", "timing own_handlers")).ends("error")
         self.assertEqual(run.stdout("h0"), "counted\n")
         self.assertIn("status 11", run.findings("process_failed")[0])
-        run = execute(("h0", "timing crashes")).ends("error")
-        self.assertIn("SIGSEGV", run.findings("process_crashed")[0])
+        for case in ("crashes", "overflows_stack"):
+            run = execute(("h0", f"timing {case}")).ends("error")
+            self.assertIn("SIGSEGV", run.findings("process_crashed")[0])
+
+    def test_a_long_write_is_not_cut_short(self) -> None:
+        run = execute(("h0", "timing writes_at_once"), options=["--quiet"]).ends("ok")
+        self.assertEqual(len(run.stdout("h0")), 2**22 + len("passed\n"))
+
+    def test_a_call_that_the_machine_denies_is_named_or_done_without(self) -> None:
+        for call, words in (("prctl", "PR_SET_TSC"), ("timer_create", "cannot be parked"),
+                            ("personality", "addresses random"), ("seccomp", "passed")):
+            # The simulator's own leak check, if it has one, needs prctl.
+            run = execute(("h0", "timing sleeps"), ("h1", "timing sleeps"),
+                          wrapper=["denying", call], variables={"LSAN_OPTIONS": "detect_leaks=0"})
+            if run.status == SKIPPED:
+                self.skipTest("SKIPPED: there is no seccomp")
+            self.assertIn(words, run.ends("ok").shown + run.errors)
+            self.assertEqual(len(run.findings("machine_denies")), call in ("prctl", "timer_create"))
 
     def test_chance_follows_the_seed(self) -> None:
         first, again, other = (
@@ -81,6 +100,43 @@ class Programs(unittest.TestCase):
             for load in loads:
                 load.kill()
                 load.wait()
+
+
+class Compilers(unittest.TestCase):
+    def build(self, compiler: str, name: str, *options: str) -> str:
+        need(compiler)
+        scratch = tempfile.TemporaryDirectory()
+        self.addCleanup(scratch.cleanup)
+        source, program = Path(__file__).resolve().with_name(f"{name}.c"), f"{scratch.name}/{name}"
+        done = subprocess.run([compiler, "-w", "-D_GNU_SOURCE", f"-I{source.parents[3]}", source,
+                               *options, "-pthread", "-libverbs", "-o", program],
+                              capture_output=True, text=True, check=False)
+        if "libasan" in done.stderr:
+            self.skipTest("SKIPPED: there is no libasan")
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return program
+
+    def test_every_way_to_spin_ends_when_the_write_lands(self) -> None:
+        for compiler, *options in ([each, *level.split()] for each in ("gcc", "clang")
+                                   for level in ("-O0", "-O2", "-O3 -march=native")):
+            with self.subTest(compiler=compiler, options=options):
+                program = self.build(compiler, "spinning", *options)
+                for case in ("on_byte on_atomic exchanges pauses fences calls on_both on_memcmp "
+                             "on_strcmp on_strlen on_bit naps yields has_timeout "
+                             "computes_in_vectors").split():
+                    run = execute(("h0", f"{program} {case}"))
+                    self.assertEqual(run.verdict, "ok", f"{case}: {run.shown}{run.errors}")
+                run = execute(("h0", f"{program} counts"), options=["--watchdog", "1"])
+                self.assertIn("h0:spinning", run.findings("thread_never_yields")[0])
+
+    def test_address_sanitizer_works_if_it_is_linked_in(self) -> None:
+        program = self.build("gcc", "timing", "-fsanitize=address")
+        run = execute(("h0", f"{program} restarts")).ends("error")
+        self.assertIn("link it with -static-libasan", run.stderr("h0"))
+        program = self.build("gcc", "timing", "-fsanitize=address", "-static-libasan")
+        execute(("h0", f"ASAN_OPTIONS=detect_leaks=0 {program} restarts")).ends("ok")
+        run = execute(("h0", f"{program} overflows_heap")).ends("error")
+        self.assertIn("heap-buffer-overflow", run.stderr("h0"))
 
 
 class Hangs(unittest.TestCase):

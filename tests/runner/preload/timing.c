@@ -159,6 +159,56 @@ static void chance(void)
            getpid(), values[0], values[1], values[2]);
 }
 
-MAIN_OF_CASES(CASE(sleeps), CASE(cycles), CASE(watches_clock), CASE(watches_for_ever),
-              CASE(alarm_meets_loop), CASE(alarm_cuts_sleep), CASE(restarts), CASE(masks),
-              CASE(own_handlers), CASE(crashes), CASE(chance))
+/* Far more than the pipe to ibtwin holds. */
+static void writes_at_once(void)
+{
+    static char lines[1 << 22];
+    for (size_t i = 0; i < sizeof lines; i++)
+        lines[i] = i % 128 == 127 ? '\n' : 'x';
+    MUST(write(STDOUT_FILENO, lines, sizeof lines) == sizeof lines);
+}
+
+static void overflows_stack(void)
+{
+    for (;;)
+        *(volatile char *)__builtin_alloca(1024) = 0;
+}
+
+static void overflows_heap(void)
+{
+    static char *volatile bytes;
+    bytes = malloc(4);
+    bytes[4] = 0;
+}
+
+static pthread_barrier_t barrier;
+
+static void *arrive_late(void *unused)
+{
+    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &(struct timespec){1, 1}, NULL);
+    pthread_barrier_wait(&barrier);
+    return unused;
+}
+
+static void take_slowly(int number)
+{
+    for (int i = 0; i < 4; i++)
+        take(number);
+}
+
+/* The last thread comes while the first is still paying for its handler's looks at the clock. */
+static void alarm_meets_barrier(void)
+{
+    on_signal(SIGALRM, take_slowly, 0);
+    MUST(pthread_barrier_init(&barrier, NULL, 2) == 0);
+    pthread_t late = start(arrive_late, NULL);
+    alarm(1);
+    pthread_barrier_wait(&barrier);
+    finish(late);
+    MUST(taken == 4 && now_ms() == 1000);
+}
+
+MAIN_OF_CASES(CASE(writes_at_once), CASE(overflows_stack), CASE(overflows_heap),
+              CASE(alarm_meets_barrier), CASE(sleeps), CASE(cycles), CASE(watches_clock),
+              CASE(watches_for_ever), CASE(alarm_meets_loop), CASE(alarm_cuts_sleep),
+              CASE(restarts), CASE(masks), CASE(own_handlers), CASE(crashes), CASE(chance))
