@@ -6,7 +6,10 @@
 
 #include "tests/runner/preload/cases.h"
 
-#define REREAD() __asm__ volatile("" ::: "memory")
+static inline void reread(void)
+{
+    __asm__ volatile("" ::: "memory");
+}
 
 static struct box {
     volatile uint8_t flag;
@@ -64,7 +67,7 @@ static void *write_late(void *unused)
     {                                                                                              \
         start(write_late, NULL);                                                                   \
         while (condition)                                                                          \
-            body;                                                                                  \
+            (body);                                                                                \
         MUST(now_ms() == (end_ms));                                                                \
     }
 
@@ -84,20 +87,20 @@ static bool has_bit(const void *bits, int64_t number)
 static volatile size_t text_bytes = sizeof box.text;
 static volatile uint64_t laps;
 
-SPIN(on_byte, 10, !box.flag, continue)
-SPIN(on_atomic, 10, !atomic_load_explicit(&box.word, memory_order_acquire), continue)
-SPIN(exchanges, 10, !atomic_compare_exchange_weak(&box.word, &(uint32_t){1}, 2), continue)
+SPIN(on_byte, 10, !box.flag, (void)0)
+SPIN(on_atomic, 10, !atomic_load_explicit(&box.word, memory_order_acquire), (void)0)
+SPIN(exchanges, 10, !atomic_compare_exchange_weak(&box.word, &(uint32_t){1}, 2), (void)0)
 SPIN(pauses, 10, !box.flag, _mm_pause())
 SPIN(fences, 10, !box.flag, atomic_thread_fence(memory_order_seq_cst))
-SPIN(calls, 10, !is_ready(&box), continue)
-SPIN(on_both, 20, !box.flag || !box.far, continue)
-SPIN(on_memcmp, 20, memcmp(box.text, letter.text, text_bytes) != 0, REREAD())
-SPIN(on_strcmp, 20, strcmp(box.text, "ready") != 0, REREAD())
-SPIN(on_strlen, 20, strlen(box.text) < 5, REREAD())
-SPIN(on_bit, 20, !has_bit(&box, 8 * offsetof(struct box, far)), continue)
+SPIN(calls, 10, !is_ready(&box), (void)0)
+SPIN(on_both, 20, !box.flag || !box.far, (void)0)
+SPIN(on_memcmp, 20, memcmp(box.text, letter.text, text_bytes) != 0, reread())
+SPIN(on_strcmp, 20, strcmp(box.text, "ready") != 0, reread())
+SPIN(on_strlen, 20, strlen(box.text) < 5, reread())
+SPIN(on_bit, 20, !has_bit(&box, 8 * offsetof(struct box, far)), (void)0)
 SPIN(naps, 10, !box.flag, usleep(500))
 SPIN(yields, 10, !box.flag, sched_yield())
-SPIN(has_timeout, 10, !box.flag && now_ms() < 50, continue)
+SPIN(has_timeout, 10, !box.flag && now_ms() < 50, (void)0)
 SPIN(counts, 10, !box.flag, laps++)
 
 /* It gets on in the upper half of a register alone, so it must not be parked. */
