@@ -21,7 +21,8 @@ struct dma_run {
     struct process_memory *memory; /* NULL while there is none */
     bool is_writing;
     uint64_t address, bytes; /* of what is held; a read that held nothing leaves its end here */
-    uint64_t read_end;       /* of the latest read */
+    uint64_t end;            /* of the latest read or write */
+    uint64_t first_read, read_bytes; /* the latest reads that followed on from each other */
     uint8_t held[RUN_BYTES];
 };
 
@@ -79,9 +80,12 @@ void process_memory_settle(const struct host *host)
     struct process_memory *memory = run ? run->memory : NULL;
     if (memory && run->is_writing) {
         run->memory = NULL;
-        write_now(memory, run->address, run->held, run->bytes);
+        /* The older bytes go first, in case a page is mapped twice. */
+        uint64_t newer = run->end - run->address;
+        write_now(memory, run->end, run->held + newer, run->bytes - newer);
+        write_now(memory, run->address, run->held, newer);
     } else if (memory) {
-        run->address = run->read_end;
+        run->address = run->end;
         run->bytes = 0;
     }
 }
@@ -95,33 +99,48 @@ static void begin_run(struct dma_run *run, struct process_memory *memory, bool i
     run->bytes = bytes;
 }
 
+/* How much to read at once. A buffer that is sent again is likely to be sent whole. */
+static size_t bytes_to_read(const struct dma_run *run, uint64_t address, size_t bytes)
+{
+    if (address == run->first_read)
+        return min_u64(run->read_bytes, RUN_BYTES);
+    return address == run->end && bytes >= LEAST_BYTES_TO_READ_AHEAD ? RUN_BYTES : bytes;
+}
+
 static void read_for_dma(void *context, uint64_t address, void *into, size_t bytes)
 {
     struct process_memory *memory = context;
     struct dma_run *run = memory->process->host->dma_run;
     bool is_ours = run->memory == memory && !run->is_writing;
     uint64_t offset = address - run->address;
+    size_t ahead = is_ours ? bytes_to_read(run, address, bytes) : bytes;
     if (memory->is_gone) {
         memset(into, 0, bytes);
-    } else if (is_ours && offset <= run->bytes && bytes <= run->bytes - offset) {
+        return;
+    }
+    if (is_ours && offset <= run->bytes && bytes <= run->bytes - offset) {
         memcpy(into, run->held + offset, bytes);
-    } else if (is_ours && offset == run->bytes && bytes >= LEAST_BYTES_TO_READ_AHEAD &&
-               bytes <= RUN_BYTES && process_read(memory->process, address, run->held, RUN_BYTES)) {
-        begin_run(run, memory, false, address, RUN_BYTES);
+    } else if (ahead > bytes && process_read(memory->process, address, run->held, ahead)) {
+        begin_run(run, memory, false, address, ahead);
         memcpy(into, run->held, bytes);
     } else {
         read_now(memory, address, into, bytes);
         begin_run(run, memory, false, address + bytes, 0);
     }
-    run->read_end = address + bytes;
+    if (address != run->first_read + run->read_bytes)
+        run->first_read = address;
+    run->end = address + bytes;
+    run->read_bytes = run->end - run->first_read;
 }
 
 static void write_for_dma(void *context, uint64_t address, const void *from, size_t bytes)
 {
     struct process_memory *memory = context;
     struct dma_run *run = memory->process->host->dma_run;
-    if (run->memory != memory || !run->is_writing || address != run->address + run->bytes ||
-        bytes > RUN_BYTES - run->bytes) {
+    /* A buffer that is filled again before anyone has looked needs no system call. */
+    bool starts_again = address == run->address && run->end == run->address + run->bytes;
+    if (run->memory != memory || !run->is_writing || (address != run->end && !starts_again) ||
+        bytes > RUN_BYTES - (address - run->address)) {
         process_memory_settle(memory->process->host);
         if (bytes > RUN_BYTES) {
             write_now(memory, address, from, bytes);
@@ -129,8 +148,9 @@ static void write_for_dma(void *context, uint64_t address, const void *from, siz
         }
         begin_run(run, memory, true, address, 0);
     }
-    memcpy(run->held + run->bytes, from, bytes);
-    run->bytes += bytes;
+    memcpy(run->held + (address - run->address), from, bytes);
+    run->end = address + bytes;
+    run->bytes = max_u64(run->bytes, run->end - run->address);
 }
 
 struct process_memory *process_memory_map(struct process_thread *thread)

@@ -9,7 +9,7 @@
 #include "runner/host/process/verbs_state.h"
 
 #define SHORTEST_WAIT_PS (2 * IBTWIN_US)
-#define LONGEST_HABIT_PS (20 * IBTWIN_US)
+#define SHORT_HABIT_PS (20 * IBTWIN_US)
 #define LONGEST_WAIT_PS (10 * IBTWIN_MS)
 /* What each of the empty polls counts for that the process makes by itself after a wait. */
 #define POLL_PS IBTWIN_US
@@ -31,7 +31,7 @@ struct idling {
     uint64_t start_ps, left_ps;
     uint64_t news, waits, pauses, free_polls;
     bool sees_time;
-    uint64_t habit_ps; /* the thread's last loop lasted half as long, and a completion ended it */
+    uint64_t habit_ps; /* twice as long as the thread's recent loops have waited for a completion */
     /* During a wait. */
     uint64_t calls, wait_start_ps;
     bool is_endless;
@@ -64,7 +64,10 @@ static int64_t wait_for_news(struct process_thread *thread, struct ibtwin_cq *cq
 {
     struct idling *idling = thread->idling;
     uint64_t lasted_ps = now_ps - idling->start_ps;
-    uint64_t least_ps = max_u64(idling->habit_ps, SHORTEST_WAIT_PS);
+    /* A long habit holds only for a loop that has outlasted a short one, and reads no clock. */
+    bool is_spinning = !idling->sees_time && lasted_ps >= SHORT_HABIT_PS;
+    uint64_t habit_ps = is_spinning ? idling->habit_ps : min_u64(idling->habit_ps, SHORT_HABIT_PS);
+    uint64_t least_ps = max_u64(habit_ps, SHORTEST_WAIT_PS);
     uint64_t limit_ps = min_u64(max_u64(lasted_ps / WAIT_SHARE, least_ps), LONGEST_WAIT_PS);
     idling->is_endless = idling->sees_time
                              ? lasted_ps >= TIMED_PATIENCE_PS && idling->waits >= TIMED_WAITS
@@ -125,7 +128,8 @@ int64_t verbs_serve_poll(struct process_thread *thread, struct call_body *body)
         body->request_bytes == sizeof poll ? held_find(thread, poll.handle, HELD_CQ) : NULL;
     if (!held)
         return -EINVAL;
-    uint64_t start_ps = thread->idling ? thread->idling->start_ps : 0;
+    uint64_t start_ps = thread->idling && thread->idling->round ? thread->idling->start_ps
+                                                                : ibtwin_now_ps(thread->program);
     int64_t result =
         held->cq->first || poll.is_continued ? 0 : idle(thread, held, poll.is_repeated);
     if (result < 0)
@@ -140,7 +144,8 @@ int64_t verbs_serve_poll(struct process_thread *thread, struct call_body *body)
     if (count) {
         if (thread->idling && thread->idling->round) {
             thread->idling->round = 0;
-            thread->idling->habit_ps = min_u64(2 * idled_ps, LONGEST_HABIT_PS);
+            /* It fades slowly, since long and short waits often take turns. */
+            thread->idling->habit_ps = max_u64(2 * idled_ps, thread->idling->habit_ps / 4 * 3);
         }
         /* What the program loads next, it may load a little later. */
         program_dawdle(thread->program);
