@@ -30,18 +30,26 @@ static void resume(struct action *action)
     hca_settle(CONTAINER_OF(action, struct qp_pacing, alarm.action)->qp);
 }
 
-static void slow_down(struct hca_qp *qp)
+static struct qp_pacing *start_pacing(struct hca_qp *qp)
 {
     static const struct action_type type = {.run = resume};
-    const struct congestion_settings *settings = qp->hca->commons->congestion;
-    if (!settings || !hca_qp_extras(qp))
-        return;
     struct qp_pacing *pacing = &qp->extras->pacing;
     if (!pacing->qp) {
         pacing->qp = qp;
-        pacing->index_ps = qp->hca->kernel->now_ps;
         alarm_init(&pacing->alarm, qp->hca->kernel, PHASE_TIMER, &type);
     }
+    return pacing;
+}
+
+static void slow_down(struct hca_qp *qp)
+{
+    const struct congestion_settings *settings = qp->hca->commons->congestion;
+    if (!settings || !hca_qp_extras(qp))
+        return;
+    struct qp_pacing *pacing = start_pacing(qp);
+    if (!pacing->has_had_becn)
+        pacing->index_ps = qp->hca->kernel->now_ps;
+    pacing->has_had_becn = true;
     if (qp->hca->port->is_ethernet) {
         dcqcn_slow_down(qp);
         return;
@@ -87,18 +95,26 @@ bool congestion_must_wait(struct hca_qp *qp)
     struct qp_pacing *pacing = &qp->extras->pacing;
     if (pacing->limiter)
         pacing->next_packet_ps = dcqcn_wait_until_ps(pacing->limiter, qp);
-    bool must_wait = pacing->next_packet_ps > qp->hca->kernel->now_ps;
+    uint64_t ready_ps = max_u64(pacing->next_packet_ps, pacing->delay_end_ps);
+    bool must_wait = ready_ps > qp->hca->kernel->now_ps;
     if (must_wait)
-        alarm_set(&pacing->alarm, qp->hca->kernel, pacing->next_packet_ps);
+        alarm_set(&pacing->alarm, qp->hca->kernel, ready_ps);
     return must_wait;
 }
 
-void congestion_note_packet(struct hca_qp *qp, const struct packet *packet)
+void congestion_note_packet(struct hca_qp *qp, const struct hca_send *send,
+                            const struct packet *packet)
 {
     struct qp_pacing *pacing = &qp->extras->pacing;
+    uint64_t delay =
+        send && wire_is_datagram(qp->core.service) ? send->packet_delay : pacing->packet_delay;
+    if (delay)
+        start_pacing(qp)->delay_end_ps =
+            qp->hca->kernel->now_ps +
+            (delay + 1) * pace_duration_ps(qp->hca->port->pace, packet->length_bytes);
     if (pacing->limiter)
         dcqcn_note_packet(pacing->limiter, packet);
-    if (!pacing->qp || qp->hca->port->is_ethernet)
+    if (!pacing->has_had_becn || qp->hca->port->is_ethernet)
         return;
     uint64_t multiplier = cct_multiplier(present_index(pacing));
     uint64_t packet_ps = pace_duration_ps(qp->hca->port->pace, packet->length_bytes);

@@ -55,6 +55,7 @@ struct hca {
 struct hca_address {
     uint16_t dlid;
     uint8_t sl;
+    uint8_t source_bits; /* added to the port's LID, for theirs to come from */
 };
 
 struct hca_send {
@@ -62,10 +63,11 @@ struct hca_send {
     struct hca_address address; /* UD and RD */
     const struct wire_grh *grh; /* likewise; NULL for that of the QP */
     struct origin origin;
-    uint32_t ee_context; /* RD: its number */
-    bool is_inline;      /* its payload comes with it, and need not be fetched */
-    uint8_t awaited;     /* an enum wait_reason: what kept software from posting it sooner */
-    uint64_t seen_ps;    /* the adapter's own: when it learns of the request */
+    uint32_t ee_context;   /* RD: its number */
+    bool is_inline;        /* its payload comes with it, and need not be fetched */
+    uint8_t awaited;       /* an enum wait_reason: what kept software from posting it sooner */
+    uint16_t packet_delay; /* UD and RD: as in struct qp_pacing. The QP must have extras */
+    uint64_t seen_ps;      /* the adapter's own: when it learns of the request */
 };
 
 /* The software behind a QP. Only the last four may post, or change the state of a QP. */

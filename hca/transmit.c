@@ -176,7 +176,7 @@ static inline struct packet *make_packet(struct hca_qp *qp, enum qp_side side,
     if (qp->core.requester.reads_outstanding)
         hca_time_holds(qp);
     packet->wire.dlid = address.dlid;
-    packet->wire.slid = hca->port->lid;
+    packet->wire.slid = (uint16_t)(hca->port->lid + address.source_bits);
     packet->wire.sl = address.sl;
     packet->length_bytes =
         (uint16_t)wire_length_bytes(packet->wire.opcode, packet->wire.payload_bytes);
@@ -215,6 +215,8 @@ static struct packet *make_message(struct hca_qp *qp, enum qp_side side)
     account_making(qp, side, send, packet, booking);
     packet->fetched =
         !source.bytes || !qp->owner->resolve || fetch_payload(qp, side, &source, packet);
+    if (qp->extras)
+        congestion_note_packet(qp, send, packet);
     return packet;
 }
 
@@ -244,8 +246,6 @@ static bool stage_next(struct hca *hca, struct transmit_lane *lane)
         struct packet *packet = make_message(qp, side);
         if (!packet)
             continue;
-        if (qp->extras)
-            congestion_note_packet(qp, packet);
         packet_queue_push(&lane->staged, packet);
         lane->staged_ps += stage_ps(hca, packet);
         qp->turns.staged_responses += side == QP_RESPONDER;

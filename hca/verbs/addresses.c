@@ -10,8 +10,11 @@ const struct finding_kind lid_on_roce = {
 
 struct hca_address route_address(const struct hca *hca, const struct ibtwin_ah_attr *attr)
 {
-    return (struct hca_address){
-        hca->port->is_ethernet ? ip_key_of_gid(attr->grh.dgid.raw) : attr->dlid, attr->sl};
+    const struct port *port = hca->port;
+    if (port->is_ethernet)
+        return (struct hca_address){.dlid = ip_key_of_gid(attr->grh.dgid.raw), .sl = attr->sl};
+    return (struct hca_address){attr->dlid, attr->sl,
+                                (uint8_t)(attr->src_path_bits % (1U << port->lmc))};
 }
 
 enum ibtwin_status route_keep(struct verbs_call *call, const struct ibtwin_ah_attr *attr,

@@ -164,6 +164,7 @@ enum ibtwin_status verbs_create_ah(struct verbs_call *call, struct ibtwin_pd *pd
         return verbs_out_of_memory(call);
     (*ah)->pd = pd;
     (*ah)->grh = grh;
+    (*ah)->packet_delay = attr->inter_packet_delay;
     (*ah)->address = route_address(call->device->hca, attr);
     pd->object.users++;
     return IBTWIN_OK;

@@ -174,10 +174,8 @@ static enum ibtwin_status merge(struct verbs_call *call, struct ibtwin_qp_attr *
         memcpy((char *)merged + attribute->offset, (const char *)attr + attribute->offset,
                attribute->size);
     }
-    if (mask & M(AV)) {
-        merged->ah_attr.is_global = attr->ah_attr.is_global;
-        merged->ah_attr.grh = attr->ah_attr.grh;
-    }
+    if (mask & M(AV))
+        merged->ah_attr = attr->ah_attr;
     TRY(check_limit(call, "pkey_index", merged->pkey_index, 0,
                     hca_pkeys(call->device->hca).count - 1));
     if (merged->path_mtu & (merged->path_mtu - 1))
@@ -234,8 +232,11 @@ enum ibtwin_status verbs_modify_qp(struct verbs_call *call, struct ibtwin_qp *qp
     struct qp_path path = {merged.pkey_index, hca_path(hca_qp).grh};
     if (mask & M(AV))
         TRY(route_keep(call, &merged.ah_attr, &path.grh));
-    if (!hca_set_path(hca_qp, path))
+    uint16_t packet_delay = merged.ah_attr.inter_packet_delay;
+    if ((packet_delay && !hca_qp_extras(hca_qp)) || !hca_set_path(hca_qp, path))
         return verbs_out_of_memory(call);
+    if (hca_qp->extras)
+        hca_qp->extras->pacing.packet_delay = packet_delay;
     if (to == IBTWIN_QPS_RTR)
         qp->ready_ps = hca_qp->hca->kernel->now_ps;
     qp->attr = merged;

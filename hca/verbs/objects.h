@@ -20,6 +20,7 @@ struct ibtwin_ah {
     struct verbs_object object;
     struct ibtwin_pd *pd;
     struct hca_address address;
+    uint16_t packet_delay;
     const struct wire_grh *grh;
 };
 

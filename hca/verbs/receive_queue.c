@@ -95,7 +95,9 @@ struct receive_request *receive_queue_take(struct hca_qp *hca_qp, const struct w
     posted->has_grh = hca_qp->core.service == WIRE_UD && packet->grh;
     posted->source_qp =
         wire_is_datagram(hca_qp->core.service) ? packet->source_qp : qp->attr.dest_qp_num;
-    posted->source = (struct hca_address){packet->slid, packet->sl};
+    posted->source = (struct hca_address){.dlid = packet->slid, .sl = packet->sl};
+    if (!hca_qp->hca->port->is_ethernet && hca_has_lid(hca_qp->hca, packet->dlid))
+        posted->source.source_bits = (uint8_t)(packet->dlid - hca_qp->hca->port->lid);
     struct ibtwin_srq *srq = qp->init.srq;
     if (srq && queue->count < srq->limit) {
         srq->limit = 0;
@@ -128,7 +130,8 @@ void receive_queue_complete(struct hca_qp *hca_qp, struct receive_request *reque
                            (has_immediate ? IBTWIN_WC_WITH_IMM : 0U) |
                            (has_invalidated ? IBTWIN_WC_WITH_INV : 0U),
                .slid = hca_visible_lid(hca_qp->hca, posted->source.dlid),
-               .sl = posted->source.sl},
+               .sl = posted->source.sl,
+               .dlid_path_bits = posted->source.source_bits},
         .origin = posted->origin,
         .posted_ps = posted->posted_ps,
         .is_visible = true,

@@ -125,8 +125,10 @@ static struct hca_send translate(const struct verbs_call *call, const struct ibt
     if (is_datagram(qp, wr) && wr->ud.ah) {
         send.address = wr->ud.ah->address;
         send.grh = wr->ud.ah->grh;
+        send.packet_delay = wr->ud.ah->packet_delay;
     } else if (qp->init.qp_type == IBTWIN_QPT_RD) {
         send.address = qp->own_peer;
+        send.packet_delay = qp->attr.ah_attr.inter_packet_delay;
         send.core.remote_qp = qp->attr.dest_qp_num;
         send.core.remote_qkey = qp->attr.qkey;
     }
@@ -177,6 +179,8 @@ static enum ibtwin_status post_one(struct verbs_call *call, struct ibtwin_qp *qp
     enum ibtwin_status status = wr->opcode == IBTWIN_WR_BIND_MW
                                     ? window_prepare_bind(call, posted, wr, window_type)
                                     : IBTWIN_OK;
+    if (posted->send.packet_delay && !hca_qp_extras(hca_qp))
+        status = verbs_out_of_memory(call);
     if (status != IBTWIN_OK) {
         free(posted);
         return status;

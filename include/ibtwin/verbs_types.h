@@ -203,6 +203,7 @@ struct ibtwin_wc {
     uint32_t wc_flags;
     uint16_t slid;
     uint8_t sl;
+    uint8_t dlid_path_bits; /* which of the port's LIDs a receive's message was sent to */
 };
 
 enum ibtwin_qp_type {
@@ -263,6 +264,8 @@ struct ibtwin_ah_attr {
     uint8_t sl;
     uint8_t is_global; /* packets carry a GRH, as those to a group and all on RoCE must */
     struct ibtwin_global_route grh;
+    uint8_t src_path_bits; /* which of the port's LIDs sends; bits above its LMC do not count */
+    uint16_t inter_packet_delay; /* N gives 1 / (N + 1) of the port's rate, as a static rate does */
 };
 
 enum ibtwin_qp_attr_mask {

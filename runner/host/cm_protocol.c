@@ -70,7 +70,7 @@ static void send_to(struct host *host, struct hca_address to, const uint8_t *mad
 
 static void send_to_peer(struct cm_end *end, const uint8_t *mad)
 {
-    send_to(end->host, (struct hca_address){end->path.remote_lid, end->path.sl}, mad);
+    send_to(end->host, (struct hca_address){.dlid = end->path.remote_lid, .sl = end->path.sl}, mad);
 }
 
 static void write_head(const struct cm_end *end, uint8_t mad[MAD_BYTES],

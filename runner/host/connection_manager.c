@@ -87,8 +87,8 @@ static void move_traffic_qp(struct setup_end *end, enum ibtwin_qp_state to)
     attributes.rnr_retry = agreed->rnr_retry;
     attributes.max_rd_atomic = agreed->max_rd_atomic;
     attributes.max_dest_rd_atomic = agreed->max_dest_rd_atomic;
-    end->qp->address =
-        (struct hca_address){(uint16_t)(path->remote_lid + end->wanted->path_bits), path->sl};
+    end->qp->address = (struct hca_address){
+        .dlid = (uint16_t)(path->remote_lid + end->wanted->path_bits), .sl = path->sl};
     hca_modify_qp(end->qp, &attributes, (enum qp_state)to);
 }
 

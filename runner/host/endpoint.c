@@ -35,8 +35,9 @@ static void connect_end(struct hca_qp *qp, const struct connection_end *own,
     uint32_t peer_host = host_of_qp(peer_qp)->index;
     /* The LID of the start, even for a flow that is connected on first use. */
     uint16_t lid = host->cluster->scenario->topology.nodes[peer_host].lid;
-    qp->address = (struct hca_address){(uint16_t)(lid + own->path_bits),
-                                       cluster_path_sl(host->cluster, own, host->index, peer_host)};
+    qp->address =
+        (struct hca_address){.dlid = (uint16_t)(lid + own->path_bits),
+                             .sl = cluster_path_sl(host->cluster, own, host->index, peer_host)};
     enum qp_state state = needs_setup(endpoint_of(qp)->traffic) ? QP_INIT : QP_RTS;
     hca_modify_qp(qp, &attributes, host->is_dead ? QP_ERR : state);
 }

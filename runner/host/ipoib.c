@@ -75,8 +75,8 @@ void ipoib_transmit(struct ipoib_frame *frame)
     if (frame->packet.kind == IP_ARP_REQUEST) {
         uint32_t sl = description->connection.usual.sl;
         request->core.remote_qp = WIRE_MULTICAST_QP;
-        request->address =
-            (struct hca_address){description->ipoib.broadcast_lid, sl == UNSET ? 0 : (uint8_t)sl};
+        request->address = (struct hca_address){.dlid = description->ipoib.broadcast_lid,
+                                                .sl = sl == UNSET ? 0 : (uint8_t)sl};
         request->grh = to->interface->broadcast_grh;
     }
     bool is_datagram = frame->packet.kind != IP_TCP || !is_in_connected_mode(to->interface);
@@ -230,9 +230,10 @@ static void learn(struct ipoib_neighbour *neighbour, const struct ipoib_arrival 
     const struct ipoib_interface *interface = neighbour->interface;
     neighbour->link_address = arrival->packet.arp.sender;
     neighbour->path = (struct hca_address){
-        arrival->source_lid,
-        cluster_path_sl(interface->host->cluster, &description_of(interface)->connection.usual,
-                        interface->host->index, neighbour->opposite->interface->host->index)};
+        .dlid = arrival->source_lid,
+        .sl =
+            cluster_path_sl(interface->host->cluster, &description_of(interface)->connection.usual,
+                            interface->host->index, neighbour->opposite->interface->host->index)};
     alarm_set(&neighbour->arp_timer, kernel_of(interface), TIME_NEVER);
     if (neighbour->state < NEIGHBOUR_RESOLVED)
         neighbour->state = NEIGHBOUR_RESOLVED;

@@ -44,6 +44,7 @@ struct stand_in_qp {
     struct event_tally events;
     struct ibv_qp_cap cap;
     int signals_all;
+    uint8_t static_rate;
     struct work_batch *batch; /* NULL unless it was made for ibv_wr_*() */
 };
 

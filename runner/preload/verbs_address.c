@@ -14,23 +14,52 @@ enum {
     FLOW_LABEL_BITS = 20,
 };
 
+/* By its name, so 40 Gb/s for 4xQDR. 0 for a code that libibverbs does not have. */
+static uint32_t named_mbps(uint8_t rate)
+{
+    /* In the order of enum ibv_rate, from IBV_RATE_2_5_GBPS. */
+    static const uint32_t mbps[] = {2500,   10000, 30000, 5000,   20000,  40000,  60000,  80000,
+                                    120000, 14000, 56000, 112000, 168000, 25000,  100000, 200000,
+                                    300000, 28000, 50000, 400000, 600000, 800000, 1200000};
+    uint32_t index = (uint32_t)rate - IBV_RATE_2_5_GBPS;
+    return index < sizeof mbps / sizeof *mbps ? mbps[index] : 0;
+}
+
+/* The port's rate is divided by the least whole number that brings it down to the static rate. */
+static int find_packet_delay(uint8_t static_rate, uint16_t *delay)
+{
+    /* By the bit of their codes. */
+    static const uint32_t lanes[] = {1, 4, 8, 12, 2};
+    static const uint32_t lane_mbps[] = {2500,  5000,  10000,  10000, 14000,
+                                         25000, 50000, 100000, 200000};
+    struct ibtwin_port_attr port;
+    if (!named_mbps(static_rate))
+        return verbs_status(-EINVAL);
+    if (verbs_status(verbs_ask("ibv_query_port", VERBS_QUERY_PORT, (struct verbs_request){0}, &port,
+                               sizeof port)))
+        return errno;
+    uint32_t port_mbps =
+        lanes[__builtin_ctz(port.active_width)] * lane_mbps[__builtin_ctz(port.active_speed)];
+    *delay = (uint16_t)((port_mbps - 1) / named_mbps(static_rate));
+    return 0;
+}
+
 int verbs_translate_address(const struct ibv_ah_attr *attr, struct ibtwin_ah_attr *address)
 {
     if (attr->port_num != VERBS_PORT)
         return verbs_status(-EINVAL);
-    if (attr->static_rate != IBV_RATE_MAX)
-        return refuse_unsupported("an address with a static_rate");
-    if (attr->src_path_bits)
-        return refuse_unsupported("an address with src_path_bits");
     *address = (struct ibtwin_ah_attr){.dlid = attr->dlid,
                                        .sl = attr->sl,
+                                       .src_path_bits = attr->src_path_bits,
                                        .is_global = attr->is_global != 0,
                                        .grh = {.flow_label = attr->grh.flow_label,
                                                .sgid_index = attr->grh.sgid_index,
                                                .hop_limit = attr->grh.hop_limit,
                                                .traffic_class = attr->grh.traffic_class}};
     memcpy(&address->grh.dgid, &attr->grh.dgid, sizeof address->grh.dgid);
-    return 0;
+    return attr->static_rate == IBV_RATE_MAX
+               ? 0
+               : find_packet_delay(attr->static_rate, &address->inter_packet_delay);
 }
 
 STAND_IN struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)

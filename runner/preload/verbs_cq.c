@@ -75,7 +75,8 @@ static struct ibv_wc translate(const struct ibtwin_wc *wc)
                            .src_qp = wc->src_qp,
                            .wc_flags = wc->wc_flags,
                            .slid = wc->slid,
-                           .sl = wc->sl};
+                           .sl = wc->sl,
+                           .dlid_path_bits = wc->dlid_path_bits};
 }
 
 void verbs_grant_polls(struct ibv_cq *cq, uint64_t count)

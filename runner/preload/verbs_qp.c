@@ -141,6 +141,8 @@ STAND_IN int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr
     int error = verbs_status(verbs_ask(__func__, VERBS_MODIFY_QP, request, NULL, 0));
     if (!error && attr_mask & IBV_QP_STATE)
         qp->state = attr->qp_state;
+    if (!error && (attr_mask & IBV_QP_AV || qp->state == IBV_QPS_RESET))
+        qp_of(qp)->static_rate = attr_mask & IBV_QP_AV ? attr->ah_attr.static_rate : IBV_RATE_MAX;
     return error;
 }
 
@@ -153,6 +155,7 @@ struct ibv_ah_attr verbs_show_address(const struct ibtwin_ah_attr *address, uint
                                        .traffic_class = route->traffic_class},
                                .dlid = address->dlid,
                                .sl = address->sl,
+                               .src_path_bits = address->src_path_bits,
                                .is_global = address->is_global,
                                .port_num = port_num};
     memcpy(&attr.grh.dgid, &route->dgid, sizeof route->dgid);
@@ -191,6 +194,7 @@ STAND_IN int ibv_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_
         return errno;
     *attr = verbs_show_qp_attr(&got);
     attr->cap = qp_of(qp)->cap;
+    attr->ah_attr.static_rate = qp_of(qp)->static_rate;
     *init_attr =
         (struct ibv_qp_init_attr){qp->qp_context, qp->send_cq, qp->recv_cq,           qp->srq,
                                   attr->cap,      qp->qp_type, qp_of(qp)->signals_all};

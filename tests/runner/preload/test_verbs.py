@@ -21,9 +21,16 @@ class Probes(unittest.TestCase):
     def test_calls_do_as_their_manuals_say(self) -> None:
         for scenario in (None, IDEAL, ROCE):
             for case in ("operations", "chain", "regions", "windows", "channels", "async_events",
-                         "datagrams", "extended", "forks", "domains", "gids"):
+                         "datagrams", "extended", "forks", "domains", "gids", "overwrites"):
                 with self.subTest(case=case, scenario=scenario):
                     self.assertEqual(probe(case, scenario).ends("ok").findings("buffer_reused"), [])
+
+    def test_a_static_rate_divides_the_rate_of_the_port(self) -> None:
+        for scenario in (IDEAL, {**ROCE, "hca": "ideal"}):
+            probe("static_rates", scenario).ends("ok")
+
+    def test_path_bits_choose_among_the_lids_of_a_port(self) -> None:
+        probe("further_lids", {**IDEAL, "fabric": {"topology": STAR, "sm": {"lmc": 2}}}).ends("ok")
 
     def test_multicast(self) -> None:
         for scenario in (None, ROCE):

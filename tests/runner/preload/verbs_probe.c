@@ -34,7 +34,8 @@ static struct ibv_pd *pd;
 static struct ibv_comp_channel *channel;
 static struct ibv_cq *cq, *peer_cq;
 static struct ibv_qp *qp, *peer;
-static uint16_t peer_lid; /* 0 while the peer is on this host */
+static uint16_t peer_lid;              /* 0 while the peer is on this host */
+static uint8_t static_rate, path_bits; /* for own_address() */
 static uint8_t *near, *far;
 static struct ibv_mr *near_mr, *far_mr;
 
@@ -66,6 +67,8 @@ static struct ibv_ah_attr own_address(void)
     CHECK(ibv_query_port(context, 1, &port) == 0);
     struct ibv_ah_attr address = {.dlid = port.lid, .is_global = 1, .port_num = 1};
     address.grh.hop_limit = 1;
+    address.static_rate = static_rate;
+    address.src_path_bits = path_bits;
     CHECK(ibv_query_gid(context, 1, 0, &address.grh.dgid) == 0);
     return peer_lid ? (struct ibv_ah_attr){.dlid = peer_lid, .port_num = 1} : address;
 }
@@ -386,6 +389,98 @@ static void datagrams(void)
     CHECK(await(cq).src_qp == peer->qp_num && await(peer_cq).opcode == IBV_WC_SEND);
 }
 
+/* With an LMC of 2. */
+static void further_lids(void)
+{
+    connect_pair(IBV_QPT_UD, NULL);
+    path_bits = 4 + 1;
+    struct ibv_ah_attr address = own_address();
+    uint16_t lid = address.dlid;
+    address.dlid += 2;
+    post_receive(peer);
+    send_datagram(qp, ibv_create_ah(pd, &address), peer->qp_num);
+    struct ibv_wc wc = await(peer_cq);
+    CHECK(wc.slid == lid + 1 && wc.dlid_path_bits == 2 && !await(cq).status);
+    post_receive(qp);
+    send_datagram(peer, ibv_create_ah_from_wc(pd, &wc, (struct ibv_grh *)(void *)far, 1),
+                  wc.src_qp);
+    wc = await(cq);
+    CHECK(wc.slid == lid + 2 && wc.dlid_path_bits == 1);
+}
+
+static uint64_t time_kibibytes_ns(enum ibv_qp_type type, uint8_t rate)
+{
+    static_rate = rate;
+    connect_pair(type, NULL);
+    struct ibv_ah_attr address = own_address();
+    struct ibv_send_wr wr = {.opcode = IBV_WR_RDMA_WRITE,
+                             .wr.rdma = {(uintptr_t)far, far_mr->rkey}};
+    if (type == IBV_QPT_UD)
+        wr = (struct ibv_send_wr){.opcode = IBV_WR_SEND,
+                                  .wr.ud = {ibv_create_ah(pd, &address), peer->qp_num, QKEY}};
+    uint64_t start_ns = now_ns();
+    for (int i = 0; i < DEPTH; i++)
+        post(qp, wr, 1024);
+    for (int i = 0; i < DEPTH; i++)
+        CHECK(!await(cq).status);
+    return now_ns() - start_ns;
+}
+
+/* On an ideal adapter at 100 Gb/s. */
+static void static_rates(void)
+{
+    static const struct {
+        uint8_t rate;
+        double slowing;
+    } rates[] = {{IBV_RATE_100_GBPS, 1},
+                 {IBV_RATE_400_GBPS, 1},
+                 {IBV_RATE_56_GBPS, 2},
+                 {IBV_RATE_25_GBPS, 4},
+                 {IBV_RATE_2_5_GBPS, 40}};
+    double payload_ns = DEPTH * 1024 * 8 / 100.0;
+    for (enum ibv_qp_type type = IBV_QPT_RC; type <= IBV_QPT_UD; type += IBV_QPT_UD - IBV_QPT_RC) {
+        for (size_t i = 0; i < sizeof rates / sizeof *rates; i++) {
+            double share =
+                (double)time_kibibytes_ns(type, rates[i].rate) / payload_ns / rates[i].slowing;
+            CHECK(share > 1 && share < 1.25); /* headers and ACKs are the rest */
+        }
+    }
+    connect_pair(IBV_QPT_RC, NULL);
+    struct ibv_qp_attr attr;
+    CHECK(!ibv_query_qp(qp, &attr, IBV_QP_AV, &(struct ibv_qp_init_attr){0}) &&
+          attr.ah_attr.static_rate == IBV_RATE_2_5_GBPS);
+    attr.ah_attr.static_rate = 1;
+    CHECK(!ibv_create_ah(pd, &attr.ah_attr) && errno == EINVAL);
+}
+
+/* Writes land on each other while the process sleeps, and the last of them is the shortest. */
+static void overwrites(void)
+{
+    enum {
+        LONGEST = 4 * PAGE
+    };
+    for (size_t i = 0; i < 3; i++) {
+        struct ibv_sge sge = {(uintptr_t)(near + i), (uint32_t)(i < 2 ? LONGEST : PAGE),
+                              near_mr->lkey};
+        struct ibv_send_wr *bad, wr = {.sg_list = &sge,
+                                       .num_sge = 1,
+                                       .opcode = IBV_WR_RDMA_WRITE,
+                                       .wr.rdma = {(uintptr_t)far, far_mr->rkey}};
+        CHECK(!ibv_post_send(qp, &wr, &bad));
+    }
+    usleep(1000);
+    for (size_t i = 0; i < LONGEST; i++)
+        CHECK(far[i] == near[i + (i < PAGE ? 2 : 1)]);
+    CHECK(!far[LONGEST]);
+    /* A buffer that is sent again is read again. */
+    for (uint8_t round = 1; round < 4; round++) {
+        near[LONGEST - 1] = round;
+        post_rdma(IBV_WR_RDMA_WRITE, (uintptr_t)far, far_mr->rkey, LONGEST);
+        usleep(1000);
+        CHECK(far[LONGEST - 1] == round);
+    }
+}
+
 static struct ibv_ah_attr group = {.grh = {.dgid.raw = {0xff, 0x12, [15] = 1}, .hop_limit = 1},
                                    .dlid = 0xc001,
                                    .is_global = 1,
@@ -586,17 +681,13 @@ int main(int count, char **words)
         void (*run)(void);
     } cases[] = {
 #define CASE(name) {#name, name}
-        CASE(operations),   CASE(chain),
-        CASE(regions),      CASE(windows),
-        CASE(domains),      CASE(gids),
-        CASE(channels),     CASE(unacknowledged),
-        CASE(async_events), CASE(datagrams),
-        CASE(extended),     CASE(member),
-        CASE(speaker),      CASE(quitter),
-        CASE(forsaken),     CASE(refusals),
-        CASE(unmapped),     CASE(hazards),
-        CASE(forks),        CASE(idle_loops),
-        CASE(endless),      CASE(endless_with_clock)};
+        CASE(operations),        CASE(chain),        CASE(regions),    CASE(windows),
+        CASE(domains),           CASE(gids),         CASE(channels),   CASE(unacknowledged),
+        CASE(async_events),      CASE(datagrams),    CASE(extended),   CASE(member),
+        CASE(speaker),           CASE(quitter),      CASE(forsaken),   CASE(refusals),
+        CASE(unmapped),          CASE(hazards),      CASE(forks),      CASE(idle_loops),
+        CASE(further_lids),      CASE(static_rates), CASE(overwrites), CASE(endless),
+        CASE(endless_with_clock)};
     for (size_t i = 0; count == 2 && i < sizeof cases / sizeof *cases; i++) {
         if (strcmp(words[1], cases[i].name) == 0) {
             set_up();
