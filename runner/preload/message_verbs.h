@@ -96,12 +96,13 @@ struct verbs_work {
 
 enum {
     VERBS_CHAIN_MOST_WORK = 128,
-    VERBS_CHAIN_BYTES = MESSAGE_BODY_BYTES - 8,
+    VERBS_CHAIN_BYTES = MESSAGE_BODY_BYTES - 16,
     VERBS_POLL_MOST = 256,
 };
 
 struct verbs_chain {
     uint32_t handle, count;
+    uint32_t batch_count; /* none is posted unless the send queue has room for so many */
     alignas(8) uint8_t work[VERBS_CHAIN_BYTES];
 };
 

@@ -112,9 +112,9 @@ int verbs_translate_address(const struct ibv_ah_attr *attr, struct ibtwin_ah_att
 struct ibv_ah_attr verbs_show_address(const struct ibtwin_ah_attr *address, uint8_t port_num);
 struct ibv_qp_attr verbs_show_qp_attr(const struct ibtwin_qp_attr *got);
 
-/* verbs_post.c */
+/* verbs_post.c. `batch_count` is as in struct verbs_chain. */
 int verbs_post_send(const char *name, struct ibv_qp *qp, struct ibv_send_wr *wr,
-                    struct ibv_send_wr **bad_wr);
+                    struct ibv_send_wr **bad_wr, uint32_t batch_count);
 
 /* verbs_batch.c. False without memory. */
 bool verbs_batch_create(struct stand_in_qp *qp);

@@ -211,7 +211,8 @@ static int wr_complete(struct ibv_qp_ex *qp)
     *batch = (struct work_batch){.list_bytes = taken.list_bytes, .entry_bytes = taken.entry_bytes};
     int error = taken.error;
     if (!error && taken.count)
-        error = verbs_post_send("ibv_wr_complete", &qp->qp_base, &entry_at(&taken, 0)->wr, NULL);
+        error = verbs_post_send("ibv_wr_complete", &qp->qp_base, &entry_at(&taken, 0)->wr, NULL,
+                                taken.count);
     free(taken.entries);
     return error;
 }

@@ -15,7 +15,7 @@ static void pack_for(struct packer *packer, uint32_t handle)
 {
     packer->bytes = 0;
     packer->chain.handle = handle;
-    packer->chain.count = 0;
+    packer->chain.count = packer->chain.batch_count = 0;
 }
 
 /* False if it is full. A list that no queue takes is left out, and the simulator refuses it. */
@@ -93,13 +93,15 @@ static struct verbs_work describe_send(const struct ibv_qp *qp, const struct ibv
 }
 
 int verbs_post_send(const char *name, struct ibv_qp *qp, struct ibv_send_wr *wr,
-                    struct ibv_send_wr **bad_wr)
+                    struct ibv_send_wr **bad_wr, uint32_t batch_count)
 {
     struct packer packer;
     struct verbs_posted posted;
     int error = 0;
     while (wr && !error) {
         pack_for(&packer, qp->handle);
+        packer.chain.batch_count = batch_count;
+        batch_count = 0;
         const struct ibv_send_wr *next = wr;
         while (next && pack(&packer, describe_send(qp, next), next->sg_list))
             next = next->next;
@@ -115,7 +117,7 @@ int verbs_post_send(const char *name, struct ibv_qp *qp, struct ibv_send_wr *wr,
 
 static int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
 {
-    return verbs_post_send("ibv_post_send", qp, wr, bad_wr);
+    return verbs_post_send("ibv_post_send", qp, wr, bad_wr, 0);
 }
 
 static int bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind)

@@ -129,6 +129,20 @@ static int64_t tell_posted(struct process_thread *thread, struct call_body *body
     return verbs_result(status);
 }
 
+/* ibv_wr_complete() posts all or nothing. A queue that is quite full is the verbs' to explain. */
+static enum ibtwin_status check_room(struct ibtwin_program *self, const struct ibtwin_qp *qp,
+                                     uint32_t batch_count)
+{
+    uint32_t room =
+        qp ? qp->init.cap.max_send_wr - (uint32_t)(qp->sends_posted - qp->sends_retired) : 0;
+    if (!room || batch_count <= room)
+        return IBTWIN_OK;
+    return PROGRAM_CALL(self, "post_send",
+                        verbs_refuse(&self->call, IBTWIN_ENOMEM,
+                                     "the batch has %u requests, but %s has room for only %u",
+                                     batch_count, qp->hca_qp->name, room));
+}
+
 int64_t verbs_serve_sends(struct process_thread *thread, bool is_bind, struct call_body *body)
 {
     const struct verbs_chain *chain = body->bytes;
@@ -148,7 +162,9 @@ int64_t verbs_serve_sends(struct process_thread *thread, bool is_bind, struct ca
     if (is_bind)
         return bind(thread, qp, requests, body);
     const struct ibtwin_send_wr *bad = requests;
-    enum ibtwin_status status = ibtwin_post_send(thread->program, qp, requests, &bad);
+    enum ibtwin_status status = check_room(thread->program, qp, chain->batch_count);
+    if (status == IBTWIN_OK)
+        status = ibtwin_post_send(thread->program, qp, requests, &bad);
     if (status == IBTWIN_OK)
         take_sample(thread, &requests[count - 1]);
     int64_t result = tell_posted(thread, body, bad ? bad - requests : count, status);

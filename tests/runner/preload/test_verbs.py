@@ -32,6 +32,9 @@ class Probes(unittest.TestCase):
     def test_path_bits_choose_among_the_lids_of_a_port(self) -> None:
         probe("further_lids", {**IDEAL, "fabric": {"topology": STAR, "sm": {"lmc": 2}}}).ends("ok")
 
+    def test_a_batch_is_posted_whole_or_not_at_all(self) -> None:
+        probe("batches").ends("ok")
+
     def test_multicast(self) -> None:
         for scenario in (None, ROCE):
             execute(("h0", "verbs_probe member"), ("h1", "verbs_probe speaker"),

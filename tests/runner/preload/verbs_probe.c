@@ -562,6 +562,22 @@ static void extended(void)
     ibv_end_poll(timed);
 }
 
+static int post_batch(int count)
+{
+    struct ibv_qp_ex *ex = ibv_qp_to_qp_ex(qp);
+    ibv_wr_start(ex);
+    for (int i = 0; i < count; i++)
+        ibv_wr_rdma_write(ex, far_mr->rkey, (uintptr_t)far);
+    return ibv_wr_complete(ex);
+}
+
+/* One that does not fit leaves nothing behind. */
+static void batches(void)
+{
+    CHECK(!post_batch(DEPTH - 2) && post_batch(3) == ENOMEM && !post_batch(2));
+    CHECK(post_batch(1) == ENOMEM);
+}
+
 static void refusals(void)
 {
     for (int i = 0; i < 2; i++)
@@ -681,13 +697,19 @@ int main(int count, char **words)
         void (*run)(void);
     } cases[] = {
 #define CASE(name) {#name, name}
-        CASE(operations),        CASE(chain),        CASE(regions),    CASE(windows),
-        CASE(domains),           CASE(gids),         CASE(channels),   CASE(unacknowledged),
-        CASE(async_events),      CASE(datagrams),    CASE(extended),   CASE(member),
-        CASE(speaker),           CASE(quitter),      CASE(forsaken),   CASE(refusals),
-        CASE(unmapped),          CASE(hazards),      CASE(forks),      CASE(idle_loops),
-        CASE(further_lids),      CASE(static_rates), CASE(overwrites), CASE(endless),
-        CASE(endless_with_clock)};
+        CASE(operations),   CASE(chain),
+        CASE(regions),      CASE(windows),
+        CASE(domains),      CASE(gids),
+        CASE(channels),     CASE(unacknowledged),
+        CASE(async_events), CASE(datagrams),
+        CASE(extended),     CASE(member),
+        CASE(speaker),      CASE(quitter),
+        CASE(forsaken),     CASE(refusals),
+        CASE(unmapped),     CASE(hazards),
+        CASE(forks),        CASE(idle_loops),
+        CASE(further_lids), CASE(static_rates),
+        CASE(overwrites),   CASE(batches),
+        CASE(endless),      CASE(endless_with_clock)};
     for (size_t i = 0; count == 2 && i < sizeof cases / sizeof *cases; i++) {
         if (strcmp(words[1], cases[i].name) == 0) {
             set_up();
