@@ -1,4 +1,6 @@
-"""Debian's perftest. With PERFTEST_TABLE set, it prints the table of docs/exec-verbs.md."""
+"""Debian's perftest. With PERFTEST_TABLE set, it checks and prints the whole table of
+docs/exec-verbs.md.
+"""
 import os
 import re
 import unittest
@@ -7,6 +9,7 @@ from typing import Any
 from harness import execute, main, need
 
 TOOLS = [f"ib_{op}_{kind}" for kind in ("lat", "bw") for op in ("send", "write", "read", "atomic")]
+SIZES = [2, 256, 4096, 1 << 20]
 
 
 def star(hca: str, **more: Any) -> Any:
@@ -30,45 +33,61 @@ def pattern(tool: str, hca: str, size: int, count: int) -> Any:
     return run.summary["traffic"]["t"]
 
 
+def measure(tool: str, hca: str, size: int) -> tuple[float, float]:
+    """By the real tool and by the pattern, in us or Gb/s."""
+    is_latency = tool.endswith("lat")
+    count = 20 if is_latency else 200 if size > 65536 else 1000
+    row, = rows(tool, f"-n {count}" + ("" if "atomic" in tool else f" -s {size}"), star(hca))
+    ours = pattern(tool, hca, size, count)
+    if is_latency:
+        return row[4], ours["latency_ns"]["p50"] / 1000
+    # One of the two rates has enough digits.
+    return row[3] if size > 256 else row[4] * size * 8 / 1000, ours["gbps"]
+
+
 class Perftest(unittest.TestCase):
     def test_it_agrees_with_the_pattern(self) -> None:
-        table = []
-        for tool in TOOLS:
-            is_latency = tool.endswith("lat")
-            count = 50 if is_latency else 1000
-            for size in (8,) if "atomic" in tool else (8, 65536):
+        is_whole = "PERFTEST_TABLE" in os.environ
+        for number, tool in enumerate(TOOLS):
+            sizes = SIZES if is_whole else [SIZES[number % len(SIZES)]]
+            for size in [8] if "atomic" in tool else sizes:
                 cells = []
-                for hca in ("ideal", "connectx-5"):
-                    flags = f"-n {count}" + ("" if "atomic" in tool else f" -s {size}")
-                    row, = rows(tool, flags, star(hca))
-                    ours = pattern(tool, hca, size, count)
-                    # The rate of messages has more digits than that of bits.
-                    real = row[4] if is_latency else row[4] * size * 8 / 1000
-                    own = ours["latency_ns"]["p50"] / 1000 if is_latency else ours["gbps"]
+                for hca in ("ideal", "connectx-5") if is_whole else ("connectx-5",):
+                    real, own = measure(tool, hca, size)
                     cells.append(f"{real:.2f} | {own:.2f}")
                     with self.subTest(tool=tool, size=size, hca=hca):
                         self.assertAlmostEqual(real / own, 1, delta=0.05)
-                table.append(f"| `{tool}` | {size:,} | {' | '.join(cells)} |")
-        if "PERFTEST_TABLE" in os.environ:
-            print("", *table, sep="\n")
+                if is_whole:
+                    print(f"| `{tool}` | {size:,} | {' | '.join(cells)} |", flush=True)
 
     def test_its_options_work(self) -> None:
-        for tool, flags in (("ib_write_bw", "-q 4 -n 100"), ("ib_read_bw", "-b -n 100"),
-                            ("ib_send_bw", "-e -n 200"), ("ib_send_lat", "-e -n 100"),
-                            ("ib_write_lat", "-c UC -n 100"), ("ib_send_bw", "-c UD -n 200"),
-                            ("ib_send_bw", "--use-srq -q 2 -n 200"), ("ib_write_bw", "-l 8 -n 160"),
-                            ("ib_atomic_bw", "-A CMP_AND_SWAP -n 200"),
-                            ("ib_read_bw", "-R -n 100"), ("ib_send_lat", "-R -n 100"),
-                            ("ib_write_bw", "--use_old_post_send -n 100")):
+        for tool, flags in (("ib_read_bw", "-R -b"), ("ib_send_lat", "-R -e"),
+                            ("ib_write_bw", "-c UC -l 8 --use_old_post_send"),
+                            ("ib_send_bw", "-c UD -e"), ("ib_send_bw", "--use-srq -q 2"),
+                            ("ib_atomic_bw", "-A CMP_AND_SWAP")):
             with self.subTest(tool=tool, flags=flags):
-                row, = rows(tool, flags)
+                row, = rows(tool, f"{flags} -n 200")
                 self.assertGreater(row[4], 0)
 
-    def test_a_duration_is_virtual(self) -> None:
+    def test_a_static_rate_holds_it_back(self) -> None:
+        row, = rows("ib_write_bw", "-n 100 --rate_limit 25 --rate_limit_type HW", star("ideal"))
+        self.assertAlmostEqual(row[3], 25, delta=1)
+
+    def test_every_tool_runs_for_a_duration(self) -> None:
+        """perftest takes several QPs only for bandwidth. Each has one request on its way."""
         slow = star("ideal")
-        slow["fabric"]["link"] = {"delay": "100us"}
-        row, = rows("ib_read_lat", "-D 2", slow)
-        self.assertAlmostEqual(row[2], 400, delta=4)  # four crossings of a cable
+        slow["fabric"]["link"] = {"delay": "2ms"}
+        round_trip_us = 4 * 2000
+        for tool in TOOLS:
+            with self.subTest(tool=tool):
+                if tool.endswith("lat"):
+                    row, = rows(tool, "-D 1", slow)
+                    trips = 0.5 if tool in ("ib_send_lat", "ib_write_lat") else 1
+                    self.assertAlmostEqual(row[2] / round_trip_us / trips, 1, delta=0.02)
+                else:
+                    size = "" if "atomic" in tool else " -s 64"
+                    row, = rows(tool, f"-D 1 -q 3 -t 1 -Q 1{size}", slow)
+                    self.assertAlmostEqual(row[4] * round_trip_us / 3, 1, delta=0.02)
 
 
 main()
