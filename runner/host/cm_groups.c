@@ -25,21 +25,10 @@ static bool is_same_gid(const union ibtwin_gid *a, const union ibtwin_gid *b)
     return memcmp(a, b, sizeof *a) == 0;
 }
 
-static bool has_scenario_lid(const struct scenario *scenario, uint32_t lid)
-{
-    for (uint32_t i = 0; i < scenario->group_count; i++)
-        if (scenario->groups[i].mlid == lid)
-            return true;
-    for (uint32_t i = 0; i < scenario->traffic_count; i++)
-        if (scenario->traffic[i].ipoib.broadcast_lid == lid)
-            return true;
-    return false;
-}
-
 static uint32_t next_free_lid(const struct cluster *cluster)
 {
     uint32_t lid = cluster->cm_groups ? cluster->cm_groups->lid + 1U : WIRE_FIRST_MULTICAST_LID;
-    while (has_scenario_lid(cluster->scenario, lid))
+    while (scenario_has_group_lid(cluster->scenario, lid))
         lid++;
     return lid;
 }

@@ -188,5 +188,7 @@ struct scenario {
 
 /* The multicast group of that name, or NULL. */
 const struct group_description *scenario_group(const struct scenario *scenario, const char *name);
+/* Whether a group has that multicast LID, IPoIB's broadcast groups included. */
+bool scenario_has_group_lid(const struct scenario *scenario, uint32_t lid);
 
 #endif

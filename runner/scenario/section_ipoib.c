@@ -68,17 +68,6 @@ static bool check_attributes(struct reader *reader, const struct item *item, enu
     return true;
 }
 
-static bool is_lid_taken(const struct scenario *scenario, uint32_t lid)
-{
-    for (uint32_t i = 0; i < scenario->group_count; i++)
-        if (scenario->groups[i].mlid == lid)
-            return true;
-    for (uint32_t i = 0; i < scenario->traffic_count; i++)
-        if (scenario->traffic[i].ipoib.broadcast_lid == lid)
-            return true;
-    return false;
-}
-
 /* That of the group or the entry which has the same MGID already, or else the first free one. */
 static uint32_t broadcast_lid(const struct scenario *scenario, const union ibtwin_gid *gid)
 {
@@ -89,7 +78,7 @@ static uint32_t broadcast_lid(const struct scenario *scenario, const union ibtwi
         if (memcmp(scenario->traffic[i].ipoib.broadcast_gid.raw, gid->raw, sizeof gid->raw) == 0)
             return scenario->traffic[i].ipoib.broadcast_lid;
     uint32_t lid = WIRE_FIRST_MULTICAST_LID;
-    while (is_lid_taken(scenario, lid))
+    while (scenario_has_group_lid(scenario, lid))
         lid++;
     return lid;
 }

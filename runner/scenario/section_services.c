@@ -175,6 +175,17 @@ const struct group_description *scenario_group(const struct scenario *scenario, 
     return NULL;
 }
 
+bool scenario_has_group_lid(const struct scenario *scenario, uint32_t lid)
+{
+    for (uint32_t i = 0; i < scenario->group_count; i++)
+        if (scenario->groups[i].mlid == lid)
+            return true;
+    for (uint32_t i = 0; i < scenario->traffic_count; i++)
+        if (scenario->traffic[i].ipoib.broadcast_lid == lid)
+            return true;
+    return false;
+}
+
 static cJSON *find_group(struct reader *reader, const struct item *item,
                          const struct group_description **found)
 {
