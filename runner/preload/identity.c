@@ -22,9 +22,13 @@ STAND_IN pid_t getpid(void)
     return is_simulated() ? identify(__func__).pid : REAL(getpid)();
 }
 
+/* A child may ask in a loop until it is an orphan, so asking takes time. */
 STAND_IN pid_t getppid(void)
 {
-    return is_simulated() ? identify(__func__).parent_pid : REAL(getppid)();
+    if (!is_simulated())
+        return REAL(getppid)();
+    yield_turn(__func__);
+    return identify(__func__).parent_pid;
 }
 
 STAND_IN pid_t gettid(void)

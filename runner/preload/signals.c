@@ -120,6 +120,9 @@ bool system_take_signals(const char *name, uint64_t signals, uint64_t blocked)
 STAND_IN int kill(pid_t pid, int number)
 {
     UNLESS_SIMULATED(kill, pid, number);
+    /* Signal 0 only asks whether the process is there, as a loop may until it has gone. */
+    if (!number)
+        yield_turn(__func__);
     struct system_request request = {.id = pid, .signal = number};
     return (int)with_errno(system_call(__func__, SYSTEM_KILL, request));
 }

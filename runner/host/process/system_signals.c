@@ -56,6 +56,10 @@ void signal_send(struct process *process, struct process_thread *target, int32_t
 
 void signal_end_of_child(struct process *child)
 {
+    /* A parent that ignores the signal is left no zombie. */
+    if (child->parent->real_pid &&
+        real_signals_of(child->parent->real_pid).ignored & signal_bit(SIGCHLD))
+        system_process(child)->is_reaped = true;
     signal_send(child->parent, NULL, SIGCHLD, (struct signal_origin){.pid = virtual_pid(child)},
                 NULL);
     host_changed(child->host);

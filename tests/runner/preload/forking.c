@@ -45,6 +45,29 @@ static void kills(void)
     MUST(now_ms() == 8);
 }
 
+static void watches_for_ends(void)
+{
+    pid_t child = fork();
+    if (!child)
+        _exit(usleep(2000));
+    on_signal(SIGCHLD, SIG_IGN, 0);
+    while (kill(child, 0) == 0)
+        continue;
+    MUST(now_ms() == 2);
+
+    int ends[2];
+    MUST(pipe(ends) == 0);
+    if (!fork()) {
+        pid_t parent = getpid();
+        if (fork())
+            _exit(usleep(3000));
+        while (getppid() == parent)
+            continue;
+        _exit(write(ends[1], "!", 1) != 1);
+    }
+    MUST(read(ends[0], &(char){0}, 1) == 1 && now_ms() == 5);
+}
+
 static void shares_memory(void)
 {
     struct {
@@ -87,4 +110,5 @@ static void runs_programs(void)
     MUST(strncmp(line, "h0\n", 3) == 0);
 }
 
-MAIN_OF_CASES(CASE(waits), CASE(kills), CASE(shares_memory), CASE(runs_programs))
+MAIN_OF_CASES(CASE(waits), CASE(kills), CASE(watches_for_ends), CASE(shares_memory),
+              CASE(runs_programs))

@@ -51,7 +51,7 @@ class Programs(unittest.TestCase):
 
     def test_children(self) -> None:
         need("hostname")
-        self.pass_all("forking", "waits kills shares_memory runs_programs")
+        self.pass_all("forking", "waits kills watches_for_ends shares_memory runs_programs")
 
     def test_the_time_limit_ends_a_loop_that_reads_the_clock(self) -> None:
         execute(("h0", "timing watches_for_ever"),
