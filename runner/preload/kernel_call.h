@@ -17,10 +17,13 @@ static inline long kernel_call(long number, long first, long second, long third,
     return number;
 }
 
-/* Gives the mask that the thread had. Signal 33 is left, since setuid() awaits every thread's. */
+/*
+ * Gives the mask that the thread had. Signal 33 is left, since setuid() awaits every thread's. So
+ * is SIGSEGV, since an allocator such as AddressSanitizer's may read the cycle counter.
+ */
 static inline uint64_t block_signals(void)
 {
-    uint64_t all = ~(UINT64_C(1) << 32), old = 0;
+    uint64_t all = ~(UINT64_C(1) << 32 | UINT64_C(1) << (SIGSEGV - 1)), old = 0;
     kernel_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&all, (long)&old, sizeof all);
     return old;
 }

@@ -128,18 +128,3 @@ static int replace_with_list(struct program program, const char *first, va_list 
 LIST_STAND_IN(execl, false, false)
 LIST_STAND_IN(execlp, true, false)
 LIST_STAND_IN(execle, false, true)
-
-/*
- * A shared AddressSanitizer calls this as it starts. It cannot work behind this library, and its
- * own advice would mislead. One that is linked into the program has its own, and works.
- */
-const char *refuse_shared_sanitizer(void) __asm__("__asan_default_options");
-
-STAND_IN const char *refuse_shared_sanitizer(void)
-{
-    static const char text[] = "ibtwin: a program cannot run with the shared AddressSanitizer "
-                               "library; link it with -static-libasan\n";
-    kernel_call(SYS_write, STDERR_FILENO, (long)text, sizeof text - 1, 0);
-    kernel_call(SYS_exit_group, 1, 0, 0, 0);
-    return "";
-}

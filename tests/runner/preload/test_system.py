@@ -129,14 +129,13 @@ class Compilers(unittest.TestCase):
                 run = execute(("h0", f"{program} counts"), options=["--watchdog", "1"])
                 self.assertIn("h0:spinning", run.findings("thread_never_yields")[0])
 
-    def test_address_sanitizer_works_if_it_is_linked_in(self) -> None:
-        program = self.build("gcc", "timing", "-fsanitize=address")
-        run = execute(("h0", f"{program} restarts")).ends("error")
-        self.assertIn("link it with -static-libasan", run.stderr("h0"))
-        program = self.build("gcc", "timing", "-fsanitize=address", "-static-libasan")
-        execute(("h0", f"ASAN_OPTIONS=detect_leaks=0 {program} restarts")).ends("ok")
-        run = execute(("h0", f"{program} overflows_heap")).ends("error")
-        self.assertIn("heap-buffer-overflow", run.stderr("h0"))
+    def test_address_sanitizer_works_shared_or_linked_in(self) -> None:
+        for options in (["-fsanitize=address"], ["-fsanitize=address", "-static-libasan"]):
+            with self.subTest(options=options):
+                program = self.build("gcc", "timing", *options)
+                execute(("h0", f"ASAN_OPTIONS=detect_leaks=0 {program} restarts")).ends("ok")
+                run = execute(("h0", f"{program} overflows_heap")).ends("error")
+                self.assertIn("heap-buffer-overflow", run.stderr("h0"))
 
 
 class Hangs(unittest.TestCase):
