@@ -63,7 +63,7 @@ static bool perform(void *context, uint64_t task, void *result, struct error *er
     interrupts_release(&sweep->interrupts);
     bool ran = simulate(&sweep->plan, pending, &run, problem);
     interrupts_hold(&sweep->interrupts);
-    bool ok = !ran || sweep_store_write(pending->path, run.summary, error);
+    bool ok = !ran || sweep_store_write(&sweep->plan.store, pending->path, run.summary, error);
     run_free(&run);
     return ok;
 }
@@ -118,12 +118,13 @@ static bool run_and_save(struct sweep *sweep, struct error *error)
         plan->pending_count, sizeof(struct error), sweep, perform, collect, may_go_on, end_case};
     uint64_t failed = 0;
     if ((merges && !sweep_check_folder(plan->folder, has_page, error)) ||
-        !sweep_store_make_folder(&plan->store, error) ||
-        !workers_run(&tasks,
-                     options_jobs_that_fit(plan->arguments,
-                                           min_u64(plan->jobs, plan->pending_count),
-                                           plan->largest_bytes),
-                     &failed, plan->arena, error))
+        !sweep_store_make_folder(&plan->store, error))
+        return false;
+    uint32_t jobs = options_jobs_that_fit(plan->arguments, min_u64(plan->jobs, plan->pending_count),
+                                          plan->largest_bytes);
+    bool has_run = workers_run(&tasks, jobs, &failed, plan->arena, error);
+    sweep_store_tidy(&plan->store);
+    if (!has_run)
         return false;
     for (size_t i = 0; merges && i < plan->results.requirement_count; i++)
         if (!check_requirement(plan, &plan->results.requirements[i], error))

@@ -8,6 +8,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -23,6 +24,8 @@ enum {
     BLOCK_BYTES = 16 * 1024,
     STALE_AFTER_S = 3600, /* far longer than any shard takes to write a summary */
 };
+
+#define PARTIAL_MARK ".partial-"
 
 static const char own_program[] = "/proc/self/exe";
 
@@ -68,6 +71,10 @@ bool sweep_store_open(struct sweep_store *store, const char *result_folder, stru
         return error_machine(error,
                              "cannot read %s, to tell which saved cases are this build's: %s",
                              own_program, strerror(errno));
+    uint64_t number = (uint64_t)getpid();
+    if (getrandom(&number, sizeof number, 0) < 0)
+        number ^= (uint64_t)time(NULL) << 32;
+    snprintf(store->partial_mark, sizeof store->partial_mark, PARTIAL_MARK "%016" PRIx64, number);
     char module[PATH_MAX];
     if (actors_find_module(module))
         digest_file(&store->program, module); /* only runs with programs need it to be there */
@@ -81,18 +88,18 @@ static bool cannot_write(const char *path, int cause, struct error *error)
                          path, strerror(cause));
 }
 
-/* A worker that is killed as it writes leaves its file under the temporary name. */
-static void remove_stale_files(const char *folder)
+void sweep_store_tidy(const struct sweep_store *store)
 {
-    DIR *listing = opendir(folder);
+    DIR *listing = opendir(store->folder);
     if (!listing)
         return;
     struct stat status;
     for (const struct dirent *entry = readdir(listing); entry; entry = readdir(listing))
         if (strspn(entry->d_name, "0123456789abcdef") == 2 * sizeof(struct digest) &&
-            fnmatch("*.json.partial-??????", entry->d_name, 0) == 0 &&
+            fnmatch("*.json" PARTIAL_MARK "*", entry->d_name, 0) == 0 &&
             fstatat(dirfd(listing), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-            difftime(time(NULL), status.st_mtime) > STALE_AFTER_S)
+            (strstr(entry->d_name, store->partial_mark) ||
+             difftime(time(NULL), status.st_mtime) > STALE_AFTER_S))
             unlinkat(dirfd(listing), entry->d_name, 0);
     closedir(listing);
 }
@@ -108,7 +115,6 @@ bool sweep_store_make_folder(const struct sweep_store *store, struct error *erro
     struct stat status;
     if ((mkdir(path, 0777) != 0 && errno != EEXIST) || stat(path, &status) != 0)
         return cannot_write(path, errno, error);
-    remove_stale_files(path);
     return S_ISDIR(status.st_mode) ||
            error_input(error,
                        "%s: a sweep needs this name for a folder; move the file, or choose "
@@ -148,10 +154,11 @@ cJSON *sweep_store_read(const char *path, struct arena *arena)
     return summary && cJSON_IsString(json_member(summary, "verdict")) ? summary : NULL;
 }
 
-bool sweep_store_write(const char *path, const cJSON *summary, struct error *error)
+bool sweep_store_write(const struct sweep_store *store, const char *path, const cJSON *summary,
+                       struct error *error)
 {
     char partial[PATH_MAX];
-    if (snprintf(partial, sizeof partial, "%s.partial-XXXXXX", path) >= PATH_MAX)
+    if (snprintf(partial, sizeof partial, "%s%sXXXXXX", path, store->partial_mark) >= PATH_MAX)
         return cannot_write(path, ENAMETOOLONG, error);
     int descriptor = mkstemp(partial);
     if (descriptor < 0)

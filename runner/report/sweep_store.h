@@ -15,6 +15,7 @@ struct digest {
 struct sweep_store {
     char *folder;
     struct digest program;
+    char partial_mark[32]; /* in the temporary names of this sweep's files, and of no other's */
 };
 
 /* Writes nothing yet. */
@@ -28,6 +29,12 @@ const char *sweep_store_path(const struct sweep_store *store, const struct scena
 
 /* NULL if the file is absent or damaged, or if `arena` failed. */
 struct cJSON *sweep_store_read(const char *path, struct arena *arena);
-bool sweep_store_write(const char *path, const struct cJSON *summary, struct error *error);
+bool sweep_store_write(const struct sweep_store *store, const char *path,
+                       const struct cJSON *summary, struct error *error);
+/*
+ * A worker that is killed as it writes leaves its file under a temporary name. This removes those
+ * of this sweep, whose workers must have ended, and old ones of any other.
+ */
+void sweep_store_tidy(const struct sweep_store *store);
 
 #endif
