@@ -200,13 +200,33 @@ STAND_IN int dup2(int fd, int copy)
     return fd == copy ? REAL(dup2)(fd, copy) : dup3(fd, copy, 0);
 }
 
+/* SIGIO would come from the real kernel, which knows neither simulated files nor turns. */
+static bool refuses_signals(int fd)
+{
+    return (descriptor_is_simulated(fd) || descriptor_is_pipe(fd)) && refuse_unsupported("O_ASYNC");
+}
+
+/* The kernel keeps the owner, and knows a process by its real ID. */
+static int set_owner(int fd, pid_t owner)
+{
+    if (owner && owner != getpid())
+        return (int)with_errno(-refuse_unsupported("F_SETOWN with another process"));
+    return REAL(fcntl)(fd, F_SETOWN, owner ? REAL(getpid)() : 0);
+}
+
 STAND_IN int fcntl(int fd, int command, ...)
 {
     va_list arguments;
     va_start(arguments, command);
     void *argument = va_arg(arguments, void *);
     va_end(arguments);
+    if (command == F_SETFL && (uintptr_t)argument & O_ASYNC && refuses_signals(fd))
+        return -1;
+    if (command == F_SETOWN && is_simulated())
+        return set_owner(fd, (pid_t)(uintptr_t)argument);
     int result = REAL(fcntl)(fd, command, argument);
+    if (command == F_GETOWN && result == REAL(getpid)())
+        return getpid();
     bool copies = command == F_DUPFD || command == F_DUPFD_CLOEXEC;
     return copies ? note_copy(__func__, fd, result) : result;
 }
@@ -219,6 +239,8 @@ STAND_IN int ioctl(int fd, unsigned long command, ...)
     va_start(arguments, command);
     int *argument = va_arg(arguments, int *);
     va_end(arguments);
+    if (command == FIOASYNC && argument && *argument && refuses_signals(fd))
+        return -1;
     if (command != FIONREAD || !descriptor_is_simulated(fd))
         return REAL(ioctl)(fd, command, argument);
     struct socket_request request = {.fd = fd};

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/ioctl.h>
 #include <sys/select.h>
 #include <sys/socket.h>
 #include <sys/timerfd.h>
@@ -192,6 +193,15 @@ static void signals(void)
     FAILS(ppoll(NULL, 0, NULL, &none), EINTR);
 }
 
+static void owners(void)
+{
+    open_both();
+    EXPECT(fcntl(pair[0], F_SETOWN, getpid()) == 0 && fcntl(pair[0], F_GETOWN) == getpid());
+    FAILS(fcntl(pair[0], F_SETOWN, getpid() + 1), EOPNOTSUPP);
+    FAILS(fcntl(pair[0], F_SETFL, O_ASYNC), EOPNOTSUPP);
+    FAILS(ioctl(pipe_ends[0], FIOASYNC, &(int){1}), EOPNOTSUPP);
+}
+
 static void stuck(void)
 {
     open_both();
@@ -203,7 +213,8 @@ int main(int argc, char **argv)
     static const struct part parts[] = {
         {"copies", copies},   {"polling", polling}, {"epolling", epolling},
         {"timers", timers},   {"pipes", pipes},     {"inheritance", inheritance},
-        {"signals", signals}, {"stuck", stuck},     {NULL, NULL},
+        {"signals", signals}, {"stuck", stuck},     {"owners", owners},
+        {NULL, NULL},
     };
     return run_part(parts, argc > 1 ? argv[1] : NULL);
 }

@@ -65,6 +65,10 @@ class Reports(unittest.TestCase):
         run = execute(("h0", "sockets other_families")).ends("ok")
         self.assertEqual(len(run.findings("unsupported_call")), 2)
 
+    def test_a_descriptor_has_an_owner_but_raises_no_signal(self) -> None:
+        run = execute(("h0", "descriptors owners")).ends("ok")
+        self.assertIn("O_ASYNC", run.findings("unsupported_call")[1])
+
 
 class OtherPeoplesPrograms(unittest.TestCase):
     def test_a_pipeline(self) -> None:
