@@ -149,6 +149,8 @@ int cm_get_event(const char *name, struct rdma_event_channel *channel, struct rd
         struct cm_answer answer;
         int64_t result = simulator_call(name, FAMILY_CM, CM_CALL_GET_EVENT, &call, sizeof call,
                                         &answer, sizeof answer);
+        if (result == -EAGAIN)
+            pay_for_nothing();
         if (result < 0) {
             free(self);
             return cm_fail((int)-result);

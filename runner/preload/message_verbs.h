@@ -11,8 +11,10 @@ enum verbs_operation {
     VERBS_QUERY_PORT,   /* gives struct ibtwin_port_attr */
     VERBS_QUERY_GID,    /* number; gives union ibtwin_gid */
     VERBS_QUERY_PKEY,   /* number; the result is the key */
+    VERBS_QUERY_QP,     /* gives struct ibtwin_qp_attr */
+    VERBS_QUERY_SRQ,    /* gives struct ibtwin_srq_attr */
 
-    VERBS_OPEN, /* fd */
+    VERBS_OPEN, /* fd. All before it are queries */
     VERBS_MAKE_PD,
     VERBS_MAKE_MR,      /* region; gives the key */
     VERBS_MAKE_MW,      /* number, its type; gives the key */
@@ -27,9 +29,7 @@ enum verbs_operation {
     VERBS_RESIZE_CQ,  /* number */
     VERBS_ARM_CQ,     /* number, whether only for solicited ones */
     VERBS_MODIFY_QP,  /* change */
-    VERBS_QUERY_QP,   /* gives struct ibtwin_qp_attr */
     VERBS_MODIFY_SRQ, /* number, its limit */
-    VERBS_QUERY_SRQ,  /* gives struct ibtwin_srq_attr */
     VERBS_ATTACH,     /* group */
     VERBS_DETACH,     /* group */
 

@@ -14,8 +14,15 @@ enum {
     VERBS_NS_PER_S = 1000000000,
 };
 
+/* How often in a row something has been asked of an object, with nothing changed in between. */
+struct repetition {
+    uint64_t at_ps, at_call;
+    uint32_t count;
+};
+
 struct stand_in_context {
     uint32_t handle;
+    struct repetition repetition;
     struct verbs_context verbs;
 };
 
@@ -28,6 +35,7 @@ struct event_tally {
 struct stand_in_channel {
     struct ibv_comp_channel channel;
     uint32_t handle;
+    struct repetition repetition;
 };
 
 struct stand_in_cq {
@@ -42,6 +50,7 @@ struct stand_in_cq {
 struct stand_in_qp {
     struct ibv_qp_ex ex;
     struct event_tally events;
+    struct repetition repetition;
     struct ibv_qp_cap cap;
     int signals_all;
     uint8_t static_rate;
@@ -51,6 +60,7 @@ struct stand_in_qp {
 struct stand_in_srq {
     struct ibv_srq srq;
     struct event_tally events;
+    struct repetition repetition;
 };
 
 struct stand_in_mr {
@@ -60,7 +70,7 @@ struct stand_in_mr {
 };
 
 /* verbs_device.c */
-/* Counts the calls other than empty polls. */
+/* Counts the calls that may have changed something: no query, failure or empty poll. */
 extern uint64_t verbs_call_count;
 int64_t verbs_call(const char *name, enum verbs_operation operation, const void *request,
                    size_t request_bytes, void *reply, size_t reply_bytes);
@@ -69,6 +79,8 @@ static inline int64_t verbs_ask(const char *name, enum verbs_operation operation
 {
     return verbs_call(name, operation, &request, sizeof request, reply, reply_bytes);
 }
+/* After a query or a failure. They take no time, but a loop round one has to see time pass. */
+void verbs_note_repetition(struct repetition *repetition);
 /* Most verbs give 0, or an errno which they also set. */
 int verbs_status(int64_t result);
 /* Those that make something give NULL. */

@@ -25,6 +25,7 @@ enum {
     ACK_DELAY_EXPONENT = 16,
     SUBNET_TIMEOUT_EXPONENT = 18,
     EIGHT_DATA_VLS = 4,
+    FREE_REPETITIONS = 16,
 };
 
 static struct ibv_device the_device = {.node_type = IBV_NODE_CA,
@@ -41,9 +42,22 @@ int64_t verbs_call(const char *name, enum verbs_operation operation, const void 
 {
     if (!is_simulated())
         return -ENODEV;
-    verbs_call_count += operation != VERBS_POLL;
-    return simulator_call(name, FAMILY_VERBS, operation, request, request_bytes, reply,
-                          reply_bytes);
+    int64_t result =
+        simulator_call(name, FAMILY_VERBS, operation, request, request_bytes, reply, reply_bytes);
+    verbs_call_count += result >= 0 && operation >= VERBS_OPEN && operation != VERBS_POLL;
+    return result;
+}
+
+void verbs_note_repetition(struct repetition *repetition)
+{
+    if (repetition->at_ps != virtual_now_ps() || repetition->at_call != verbs_call_count)
+        repetition->count = 0;
+    if (repetition->count < FREE_REPETITIONS)
+        repetition->count++;
+    else
+        pay_for_nothing();
+    repetition->at_ps = virtual_now_ps();
+    repetition->at_call = verbs_call_count;
 }
 
 int verbs_status(int64_t result)
@@ -220,13 +234,13 @@ static int query_rt_values(struct ibv_context *context, struct ibv_values_ex *va
 static int query_port(struct ibv_context *context, uint8_t port_num,
                       struct ibv_port_attr *port_attr, size_t port_attr_len)
 {
-    (void)context;
     struct ibtwin_port_attr attr;
     if (port_num != VERBS_PORT)
         return verbs_status(-EINVAL);
     if (verbs_status(verbs_ask("ibv_query_port", VERBS_QUERY_PORT, (struct verbs_request){0}, &attr,
                                sizeof attr)))
         return errno;
+    verbs_note_repetition(&verbs_context_of(context)->repetition);
     bool is_roce = attr.link_layer == IBTWIN_LINK_LAYER_ETHERNET;
     struct ibv_port_attr whole = {
         .state = (enum ibv_port_state)attr.state,

@@ -67,9 +67,12 @@ STAND_IN int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **
 {
     void *object;
     enum ibv_event_type type;
-    if (!take_event(__func__, VERBS_TAKE_CQ_EVENT, ((struct stand_in_channel *)channel)->handle,
-                    channel->fd, &object, &type))
+    struct stand_in_channel *whole = (struct stand_in_channel *)channel;
+    if (!take_event(__func__, VERBS_TAKE_CQ_EVENT, whole->handle, channel->fd, &object, &type)) {
+        if (errno == EAGAIN)
+            verbs_note_repetition(&whole->repetition);
         return -1;
+    }
     ((struct stand_in_cq *)object)->events.unacknowledged++;
     *cq = object;
     *cq_context = (*cq)->cq_context;
@@ -105,9 +108,13 @@ static struct event_tally *tally_of(const struct ibv_async_event *event)
 STAND_IN int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *event)
 {
     void *object;
-    if (!take_event(__func__, VERBS_TAKE_ASYNC_EVENT, verbs_context_of(context)->handle,
-                    context->async_fd, &object, &event->event_type))
+    struct stand_in_context *whole = verbs_context_of(context);
+    if (!take_event(__func__, VERBS_TAKE_ASYNC_EVENT, whole->handle, context->async_fd, &object,
+                    &event->event_type)) {
+        if (errno == EAGAIN)
+            verbs_note_repetition(&whole->repetition);
         return -1;
+    }
     event->element.qp = object; /* and so the union's other pointers */
     if (object)
         tally_of(event)->unacknowledged++;

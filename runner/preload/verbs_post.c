@@ -110,6 +110,8 @@ int verbs_post_send(const char *name, struct ibv_qp *qp, struct ibv_send_wr *wr,
         for (; wr && posted.count; posted.count--)
             wr = wr->next;
     }
+    if (error)
+        verbs_note_repetition(&((struct stand_in_qp *)qp)->repetition);
     if (error && bad_wr)
         *bad_wr = wr;
     return error;
@@ -134,8 +136,8 @@ static int bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bin
     return error;
 }
 
-static int post_receives(const char *name, uint32_t handle, struct ibv_recv_wr *wr,
-                         struct ibv_recv_wr **bad_wr)
+static int post_receives(const char *name, uint32_t handle, struct repetition *repetition,
+                         struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
     struct packer packer;
     struct verbs_posted posted;
@@ -152,6 +154,8 @@ static int post_receives(const char *name, uint32_t handle, struct ibv_recv_wr *
         for (; wr && posted.count; posted.count--)
             wr = wr->next;
     }
+    if (error)
+        verbs_note_repetition(repetition);
     if (error && bad_wr)
         *bad_wr = wr;
     return error;
@@ -159,12 +163,14 @@ static int post_receives(const char *name, uint32_t handle, struct ibv_recv_wr *
 
 static int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
-    return post_receives("ibv_post_recv", qp->handle, wr, bad_wr);
+    return post_receives("ibv_post_recv", qp->handle, &((struct stand_in_qp *)qp)->repetition, wr,
+                         bad_wr);
 }
 
 static int post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
-    return post_receives("ibv_post_srq_recv", srq->handle, wr, bad_wr);
+    return post_receives("ibv_post_srq_recv", srq->handle,
+                         &((struct stand_in_srq *)srq)->repetition, wr, bad_wr);
 }
 
 void verbs_offer_posts(struct verbs_context *verbs)

@@ -192,6 +192,7 @@ STAND_IN int ibv_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_
     if (verbs_status(verbs_ask(__func__, VERBS_QUERY_QP,
                                (struct verbs_request){.handle = qp->handle}, &got, sizeof got)))
         return errno;
+    verbs_note_repetition(&qp_of(qp)->repetition);
     *attr = verbs_show_qp_attr(&got);
     attr->cap = qp_of(qp)->cap;
     attr->ah_attr.static_rate = qp_of(qp)->static_rate;
@@ -241,6 +242,7 @@ STAND_IN int ibv_query_srq(struct ibv_srq *srq, struct ibv_srq_attr *srq_attr)
     if (verbs_status(verbs_ask(__func__, VERBS_QUERY_SRQ,
                                (struct verbs_request){.handle = srq->handle}, &got, sizeof got)))
         return errno;
+    verbs_note_repetition(&((struct stand_in_srq *)srq)->repetition);
     *srq_attr = (struct ibv_srq_attr){got.max_wr, got.max_sge, got.srq_limit};
     return 0;
 }

@@ -134,6 +134,16 @@ static void ports(void)
     rdma_destroy_srq(a);
 }
 
+/* Time passes in a loop that never blocks. */
+static void spinner(void)
+{
+    struct rdma_cm_event *event;
+    EXPECT(!rdma_connect(route(new_id()), NULL) && !fcntl(channel->fd, F_SETFL, O_NONBLOCK));
+    while (rdma_get_cm_event(channel, &event))
+        EXPECT(errno == EAGAIN);
+    EXPECT(event->event == RDMA_CM_EVENT_REJECTED);
+}
+
 static void channels(void)
 {
     struct rdma_event_channel *first = channel;
@@ -390,6 +400,7 @@ int main(int count, char **words)
     } trials[] = {
         TRIAL(ports),
         TRIAL(channels),
+        TRIAL(spinner),
         TRIAL(nowhere),
         TRIAL(unreachable),
         TRIAL(serve),

@@ -41,7 +41,7 @@ class Calls(unittest.TestCase):
 
     def test_ports_channels_and_backlogs_follow_linux(self) -> None:
         for kind in KINDS:
-            for trial in ("ports", "channels h1", "backlog h0", "backlog 127.0.0.1"):
+            for trial in ("ports", "channels h1", "spinner h1", "backlog h0", "backlog 127.0.0.1"):
                 with self.subTest(kind=kind, trial=trial):
                     execute(("h0", f"cm_user {trial}"), scenario=star(kind)).ends("ok")
 

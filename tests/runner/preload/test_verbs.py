@@ -62,6 +62,11 @@ class Probes(unittest.TestCase):
     def test_loops_end_by_clocks_counts_signals_and_threads(self) -> None:
         probe("idle_loops").ends("ok")
 
+    def test_time_passes_in_loops_round_calls_that_do_not_block(self) -> None:
+        probe("busy_loops", IDEAL).ends("ok")
+        cut = {"link_down": ["h0", "*"], "at": "5ms"}
+        probe("port_watcher", {**IDEAL, "faults": [cut]}).ends("ok")
+
     def test_a_hang_names_its_call(self) -> None:
         for case, call in (("endless", "ibv_poll_cq"), ("endless_with_clock", "ibv_poll_cq"),
                            ("unacknowledged", "ibv_destroy_cq")):

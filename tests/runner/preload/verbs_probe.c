@@ -679,6 +679,64 @@ static void idle_loops(void)
     CHECK(now_ns() - start_ns - 100000000000 < 100000);
 }
 
+static void *write_late(void *rkey)
+{
+    usleep(1000);
+    post_rdma(IBV_WR_RDMA_WRITE, (uintptr_t)far, *(const uint32_t *)rkey, 1);
+    return NULL;
+}
+
+static void *poll_late(void *unused)
+{
+    usleep(1000);
+    await(cq);
+    return unused;
+}
+
+/* Each loop waits for another thread, which sleeps for 1 ms, and has no call that would block. */
+static void busy_loops(void)
+{
+    uint64_t start_ns = now_ns();
+    pthread_t thread;
+    struct ibv_cq *told;
+    CHECK(!fcntl(channel->fd, F_SETFL, O_NONBLOCK) && !ibv_req_notify_cq(cq, 0));
+    CHECK(!pthread_create(&thread, NULL, write_late, &far_mr->rkey));
+    while (ibv_get_cq_event(channel, &told, &(void *){NULL}))
+        CHECK(errno == EAGAIN);
+
+    struct ibv_send_wr *bad, wr = {.opcode = IBV_WR_RDMA_WRITE};
+    for (int i = 1; i < DEPTH; i++)
+        CHECK(!ibv_post_send(qp, &wr, &bad));
+    CHECK(!pthread_create(&thread, NULL, poll_late, NULL));
+    while (ibv_post_send(qp, &wr, &bad))
+        CHECK(errno == ENOMEM);
+
+    static uint32_t no_key;
+    struct ibv_async_event event;
+    connect_pair(IBV_QPT_RC, NULL);
+    CHECK(!fcntl(context->async_fd, F_SETFL, O_NONBLOCK));
+    CHECK(!pthread_create(&thread, NULL, write_late, &no_key));
+    while (ibv_get_async_event(context, &event))
+        CHECK(errno == EAGAIN);
+
+    connect_pair(IBV_QPT_RC, NULL);
+    CHECK(!pthread_create(&thread, NULL, write_late, &no_key));
+    while (qp->state != IBV_QPS_ERR)
+        for (int i = 0; i < 2; i++)
+            CHECK(!ibv_query_qp(i ? qp : peer, &(struct ibv_qp_attr){0}, IBV_QP_STATE,
+                                &(struct ibv_qp_init_attr){0}));
+    CHECK(now_ns() - start_ns < 4 * UINT64_C(1050000));
+}
+
+/* The scenario takes the link down at 5 ms. */
+static void port_watcher(void)
+{
+    struct ibv_port_attr port = {.state = IBV_PORT_ACTIVE};
+    while (port.state == IBV_PORT_ACTIVE)
+        CHECK(!ibv_query_port(context, 1, &port));
+    CHECK(now_ns() - 5000000 < 5000000 / 32);
+}
+
 static void endless(void)
 {
     await(cq);
@@ -697,19 +755,13 @@ int main(int count, char **words)
         void (*run)(void);
     } cases[] = {
 #define CASE(name) {#name, name}
-        CASE(operations),   CASE(chain),
-        CASE(regions),      CASE(windows),
-        CASE(domains),      CASE(gids),
-        CASE(channels),     CASE(unacknowledged),
-        CASE(async_events), CASE(datagrams),
-        CASE(extended),     CASE(member),
-        CASE(speaker),      CASE(quitter),
-        CASE(forsaken),     CASE(refusals),
-        CASE(unmapped),     CASE(hazards),
-        CASE(forks),        CASE(idle_loops),
-        CASE(further_lids), CASE(static_rates),
-        CASE(overwrites),   CASE(batches),
-        CASE(endless),      CASE(endless_with_clock)};
+        CASE(operations),   CASE(chain),        CASE(regions),    CASE(windows),
+        CASE(domains),      CASE(gids),         CASE(channels),   CASE(unacknowledged),
+        CASE(async_events), CASE(datagrams),    CASE(extended),   CASE(member),
+        CASE(speaker),      CASE(quitter),      CASE(forsaken),   CASE(refusals),
+        CASE(unmapped),     CASE(hazards),      CASE(forks),      CASE(idle_loops),
+        CASE(further_lids), CASE(static_rates), CASE(overwrites), CASE(batches),
+        CASE(busy_loops),   CASE(port_watcher), CASE(endless),    CASE(endless_with_clock)};
     for (size_t i = 0; count == 2 && i < sizeof cases / sizeof *cases; i++) {
         if (strcmp(words[1], cases[i].name) == 0) {
             set_up();
