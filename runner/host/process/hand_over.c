@@ -156,7 +156,10 @@ static void see_off(struct process_thread *thread, pid_t real_id)
         if (wall_ms() - start_ms > LOOK_EVERY_US / 1000)
             look_after(thread, &watchdog, wall_ms() - start_ms);
     }
-    launched_drain(thread->process->command, false);
+    struct process *process = thread->process;
+    if (real_id == process->real_pid || real_id == process->real_survivor)
+        process->real_survivor = real_live_thread(process->real_pid);
+    launched_drain(process->command, false);
     thread->is_ending = true;
 }
 

@@ -291,6 +291,14 @@ int64_t process_refuse(struct process_thread *thread, const char *what)
     return -EOPNOTSUPP;
 }
 
+pid_t process_memory_id(const struct process *process)
+{
+    /* A thread's ID is free for another's use as soon as it is killed, or execve() ends it. */
+    bool has_survivor = process->real_pid && process->real_survivor &&
+                        tgkill(process->real_pid, process->real_survivor, 0) == 0;
+    return has_survivor ? process->real_survivor : process->real_pid;
+}
+
 typedef ssize_t copy_function(pid_t pid, const struct iovec *local, unsigned long local_count,
                               const struct iovec *remote, unsigned long remote_count,
                               unsigned long flags);
@@ -314,11 +322,11 @@ static bool copy(copy_function *function, pid_t pid, uint64_t address, uintptr_t
 bool process_read(const struct process *process, uint64_t address, void *into, size_t bytes)
 {
     process_memory_settle(process->host);
-    return copy(process_vm_readv, process->real_pid, address, (uintptr_t)into, bytes);
+    return copy(process_vm_readv, process_memory_id(process), address, (uintptr_t)into, bytes);
 }
 
 bool process_write(const struct process *process, uint64_t address, const void *from, size_t bytes)
 {
     process_memory_settle(process->host);
-    return copy(process_vm_writev, process->real_pid, address, (uintptr_t)from, bytes);
+    return copy(process_vm_writev, process_memory_id(process), address, (uintptr_t)from, bytes);
 }

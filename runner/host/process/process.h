@@ -11,6 +11,7 @@ struct process {
     struct host *host;
     const char *name;     /* for people, and unique in the run */
     pid_t real_pid;       /* 0 once it has gone */
+    pid_t real_survivor;  /* one of its threads, once the first has ended; until then 0 */
     uint32_t index;       /* in the order of starting */
     uint64_t memory_base; /* where its address 0 lies in its host's memory; 0 until it needs one */
     struct process *parent;
@@ -79,6 +80,9 @@ int64_t thread_wait(struct process_thread *thread, struct wait wait, const char 
  */
 int64_t process_refuse(struct process_thread *thread, const char *what);
 
+/* The ID by which Linux gives its memory: its own no longer does once its first thread has ended.
+ */
+pid_t process_memory_id(const struct process *process);
 /* The process's own memory. False if any of the range cannot be reached. */
 bool process_read(const struct process *process, uint64_t address, void *into, size_t bytes);
 bool process_write(const struct process *process, uint64_t address, const void *from, size_t bytes);

@@ -173,7 +173,7 @@ bool process_memory_can_pin(const struct process *process, uint64_t address, uin
     if (address >= IBTWIN_MAPPING_BYTES || bytes > IBTWIN_MAPPING_BYTES - address)
         return false;
     char path[32];
-    snprintf(path, sizeof path, "/proc/%d/maps", (int)process->real_pid);
+    snprintf(path, sizeof path, "/proc/%d/maps", (int)process_memory_id(process));
     FILE *maps = fopen(path, "re");
     uint64_t end = address + bytes;
     char *line = NULL;

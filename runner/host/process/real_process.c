@@ -71,17 +71,30 @@ bool real_thread_has_ended(pid_t pid, pid_t thread)
     return read_task(pid, thread).has_ended;
 }
 
-bool real_process_is_running(pid_t pid)
+static pid_t find_thread(pid_t pid, bool must_be_running)
 {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/task", pid);
     DIR *folder = opendir(path);
-    bool is_running = false;
-    for (const struct dirent *entry; folder && (entry = readdir(folder));)
-        is_running |= read_task(pid, (pid_t)strtol(entry->d_name, NULL, 10)).is_running;
+    pid_t found = 0;
+    for (const struct dirent *entry; folder && !found && (entry = readdir(folder));) {
+        pid_t thread = (pid_t)strtol(entry->d_name, NULL, 10);
+        struct task task = read_task(pid, thread);
+        found = (must_be_running ? task.is_running : !task.has_ended) ? thread : 0;
+    }
     if (folder)
         closedir(folder);
-    return is_running;
+    return found;
+}
+
+pid_t real_live_thread(pid_t pid)
+{
+    return find_thread(pid, false);
+}
+
+bool real_process_is_running(pid_t pid)
+{
+    return find_thread(pid, true) != 0;
 }
 
 uint64_t real_processor_ms(pid_t pid)

@@ -12,6 +12,8 @@ pid_t real_parent_of(pid_t pid);
 /* Whether all of its threads have ended. The status is 0 if it has been reaped already. */
 bool real_process_has_ended(pid_t pid, int32_t *wait_status);
 bool real_thread_has_ended(pid_t pid, pid_t thread);
+/* Any thread that has not ended; 0 if there is none. */
+pid_t real_live_thread(pid_t pid);
 
 /* Whether any of its threads has a processor, or waits for one. */
 bool real_process_is_running(pid_t pid);

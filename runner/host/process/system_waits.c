@@ -61,8 +61,8 @@ struct parking {
 static bool read_words(const struct process *process, const struct parking *parking, void *values)
 {
     struct iovec into = {values, parking->count * sizeof *parking->values};
-    return process_vm_readv(process->real_pid, &into, 1, parking->places, parking->count, 0) ==
-           (ssize_t)into.iov_len;
+    return process_vm_readv(process_memory_id(process), &into, 1, parking->places, parking->count,
+                            0) == (ssize_t)into.iov_len;
 }
 
 static bool words_differ(struct ibtwin_program *program, void *subject)

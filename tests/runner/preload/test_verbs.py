@@ -54,6 +54,9 @@ class Probes(unittest.TestCase):
     def test_dma_to_unmapped_memory_is_a_warning(self) -> None:
         self.assertEqual(len(probe("unmapped").ends("ok").findings("unmapped_memory")), 1)
 
+    def test_memory_outlives_the_first_thread(self) -> None:
+        probe("survivors").ends("ok")
+
     def test_hazards_are_found(self) -> None:
         run = probe("hazards").ends("ok")
         self.assertEqual(len(run.findings("buffer_reused")), 1)

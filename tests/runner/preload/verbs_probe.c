@@ -624,6 +624,27 @@ static void forks(void)
     CHECK(!write_to((uintptr_t)far, far_mr->rkey, 1) && far[0] == 1);
 }
 
+static void *work_late(void *is_last)
+{
+    usleep(is_last ? 2000 : 1000);
+    memset(far, 0, BYTES);
+    CHECK((far_mr = ibv_reg_mr(pd, far, PAGE, ALL)));
+    post_rdma(IBV_WR_RDMA_WRITE, (uintptr_t)far, far_mr->rkey, 1);
+    while (!*(volatile uint8_t *)far)
+        continue;
+    CHECK(!await(cq).status && far[0] == near[0]);
+    return NULL;
+}
+
+/* The first thread ends, and then the second. Memory is still reached. */
+static void survivors(void)
+{
+    pthread_t thread;
+    CHECK(!pthread_create(&thread, NULL, work_late, NULL));
+    CHECK(!pthread_create(&thread, NULL, work_late, &qp));
+    pthread_exit(NULL);
+}
+
 static volatile sig_atomic_t is_told;
 
 static void tell(int number)
@@ -755,13 +776,14 @@ int main(int count, char **words)
         void (*run)(void);
     } cases[] = {
 #define CASE(name) {#name, name}
-        CASE(operations),   CASE(chain),        CASE(regions),    CASE(windows),
-        CASE(domains),      CASE(gids),         CASE(channels),   CASE(unacknowledged),
-        CASE(async_events), CASE(datagrams),    CASE(extended),   CASE(member),
-        CASE(speaker),      CASE(quitter),      CASE(forsaken),   CASE(refusals),
-        CASE(unmapped),     CASE(hazards),      CASE(forks),      CASE(idle_loops),
-        CASE(further_lids), CASE(static_rates), CASE(overwrites), CASE(batches),
-        CASE(busy_loops),   CASE(port_watcher), CASE(endless),    CASE(endless_with_clock)};
+        CASE(operations),        CASE(chain),        CASE(regions),    CASE(windows),
+        CASE(domains),           CASE(gids),         CASE(channels),   CASE(unacknowledged),
+        CASE(async_events),      CASE(datagrams),    CASE(extended),   CASE(member),
+        CASE(speaker),           CASE(quitter),      CASE(forsaken),   CASE(refusals),
+        CASE(unmapped),          CASE(hazards),      CASE(forks),      CASE(idle_loops),
+        CASE(further_lids),      CASE(static_rates), CASE(overwrites), CASE(batches),
+        CASE(busy_loops),        CASE(port_watcher), CASE(survivors),  CASE(endless),
+        CASE(endless_with_clock)};
     for (size_t i = 0; count == 2 && i < sizeof cases / sizeof *cases; i++) {
         if (strcmp(words[1], cases[i].name) == 0) {
             set_up();
