@@ -40,6 +40,8 @@ bool keys_resolve(struct hca_qp *hca_qp, const struct qp_span *span, enum qp_acc
 bool range_is_within(uint64_t address, uint64_t bytes, uint64_t start, uint64_t length);
 
 /* windows.c */
+enum ibtwin_status window_check_bind(struct verbs_call *call, const struct ibtwin_send_wr *wr,
+                                     enum ibtwin_mw_type type);
 enum ibtwin_status window_prepare_bind(struct verbs_call *call, struct posted_send *posted,
                                        const struct ibtwin_send_wr *wr, enum ibtwin_mw_type type);
 bool window_execute(struct hca_qp *hca_qp, const struct hca_send *request);

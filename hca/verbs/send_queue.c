@@ -215,6 +215,23 @@ enum ibtwin_status verbs_post_send(struct verbs_call *call, struct ibtwin_qp *qp
     return status;
 }
 
+enum ibtwin_status verbs_check_sends(struct verbs_call *call, const struct ibtwin_qp *qp,
+                                     const struct ibtwin_send_wr *wr, uint32_t batch_count)
+{
+    TRY(object_check(call, qp, "QP"));
+    for (; wr; wr = wr->next) {
+        TRY(check_request(call, qp, wr));
+        if (wr->opcode == IBTWIN_WR_BIND_MW)
+            TRY(window_check_bind(call, wr, IBTWIN_MW_TYPE_2));
+    }
+    uint32_t room = qp->init.cap.max_send_wr - (uint32_t)(qp->sends_posted - qp->sends_retired);
+    if (batch_count > room)
+        return verbs_refuse(call, IBTWIN_ENOMEM,
+                            "the batch has %u requests, but %s has room for only %u", batch_count,
+                            qp->hca_qp->name, room);
+    return IBTWIN_OK;
+}
+
 enum ibtwin_status verbs_bind_mw(struct verbs_call *call, struct ibtwin_qp *qp,
                                  struct ibtwin_mw *mw, const struct ibtwin_mw_bind *bind)
 {

@@ -173,6 +173,9 @@ enum wire_service verbs_service_of(enum ibtwin_qp_type type);
 enum ibtwin_status verbs_post_send(struct verbs_call *call, struct ibtwin_qp *qp,
                                    const struct ibtwin_send_wr *wr,
                                    const struct ibtwin_send_wr **bad_wr);
+/* Posts nothing. It refuses as verbs_post_send() would, also unless `batch_count` requests fit. */
+enum ibtwin_status verbs_check_sends(struct verbs_call *call, const struct ibtwin_qp *qp,
+                                     const struct ibtwin_send_wr *wr, uint32_t batch_count);
 enum ibtwin_status verbs_bind_mw(struct verbs_call *call, struct ibtwin_qp *qp,
                                  struct ibtwin_mw *mw, const struct ibtwin_mw_bind *bind);
 enum ibtwin_status verbs_post_recv(struct verbs_call *call, struct ibtwin_qp *qp,

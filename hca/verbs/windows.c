@@ -43,11 +43,11 @@ enum ibtwin_status verbs_dealloc_mw(struct verbs_call *call, struct ibtwin_mw *m
 }
 
 /* As on hardware, the post checks little: the rest is found when the bind's turn comes. */
-enum ibtwin_status window_prepare_bind(struct verbs_call *call, struct posted_send *posted,
-                                       const struct ibtwin_send_wr *wr, enum ibtwin_mw_type type)
+enum ibtwin_status window_check_bind(struct verbs_call *call, const struct ibtwin_send_wr *wr,
+                                     enum ibtwin_mw_type type)
 {
     const struct ibtwin_mw_bind_info *info = &wr->bind_mw.bind_info;
-    struct verbs_key *window = window_of(call, wr->bind_mw.mw);
+    const struct verbs_key *window = window_of(call, wr->bind_mw.mw);
     TRY(object_check(call, window, "window"));
     if (window->mw.type != type)
         return verbs_refuse(
@@ -60,6 +60,15 @@ enum ibtwin_status window_prepare_bind(struct verbs_call *call, struct posted_se
         return verbs_refuse(
             call, IBTWIN_EINVAL,
             "a window takes only remote rights, local_write, and for type 2 zero_based");
+    return IBTWIN_OK;
+}
+
+enum ibtwin_status window_prepare_bind(struct verbs_call *call, struct posted_send *posted,
+                                       const struct ibtwin_send_wr *wr, enum ibtwin_mw_type type)
+{
+    TRY(window_check_bind(call, wr, type));
+    const struct ibtwin_mw_bind_info *info = &wr->bind_mw.bind_info;
+    struct verbs_key *window = window_of(call, wr->bind_mw.mw);
     uint32_t tag = type == IBTWIN_MW_TYPE_1 ? window->mw.rkey + 1 : wr->bind_mw.rkey;
     window->mw.rkey = (window->key & ~(uint32_t)KEY_TAG_MASK) | (tag & KEY_TAG_MASK);
     posted->bind.window = window;

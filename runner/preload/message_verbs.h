@@ -38,10 +38,11 @@ enum verbs_operation {
     VERBS_AWAIT_ACK,        /* number, how many are missing; returns after a VERBS_ACK */
     VERBS_ACK,
 
-    VERBS_POST_SEND, /* takes struct verbs_chain instead, and gives struct verbs_posted */
-    VERBS_BIND_MW,   /* likewise */
-    VERBS_POST_RECV, /* likewise, for a QP or an SRQ */
-    VERBS_POLL,      /* takes struct verbs_poll, and gives struct verbs_polled */
+    VERBS_POST_SEND,   /* takes struct verbs_chain instead, and gives struct verbs_posted */
+    VERBS_BIND_MW,     /* likewise */
+    VERBS_POST_RECV,   /* likewise, for a QP or an SRQ */
+    VERBS_CHECK_BATCH, /* takes a part of a long batch, and posts nothing */
+    VERBS_POLL,        /* takes struct verbs_poll, and gives struct verbs_polled */
     VERBS_OPERATION_COUNT,
 };
 
@@ -102,7 +103,7 @@ enum {
 
 struct verbs_chain {
     uint32_t handle, count;
-    uint32_t batch_count; /* none is posted unless the send queue has room for so many */
+    uint32_t batch_count; /* unless 0, none is posted if one is bad or so many do not fit */
     alignas(8) uint8_t work[VERBS_CHAIN_BYTES];
 };
 

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <infiniband/verbs.h>
+#include <pthread.h>
 
 #include "runner/preload/call.h"
 #include "runner/preload/message_verbs.h"
@@ -43,7 +44,8 @@ struct stand_in_cq {
     struct event_tally events;
     uint64_t free_polls, free_at_ps, free_at_call;
     bool has_used_free_poll;
-    struct ibv_wc current; /* of an extended poll */
+    pthread_mutex_t poll_lock; /* from a start_poll that finds something to end_poll */
+    struct ibv_wc current;     /* of an extended poll */
     uint64_t current_ps;
 };
 
@@ -55,6 +57,7 @@ struct stand_in_qp {
     int signals_all;
     uint8_t static_rate;
     struct work_batch *batch; /* NULL unless it was made for ibv_wr_*() */
+    pthread_mutex_t batch_lock;
 };
 
 struct stand_in_srq {
@@ -81,6 +84,9 @@ static inline int64_t verbs_ask(const char *name, enum verbs_operation operation
 }
 /* After a query or a failure. They take no time, but a loop round one has to see time pass. */
 void verbs_note_repetition(struct repetition *repetition);
+/* Providers keep other threads out of a batch, and out of an extended poll. Both may hand over. */
+#define VERBS_UNLOCKED ((pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP)
+void verbs_lock(const char *name, pthread_mutex_t *lock);
 /* Most verbs give 0, or an errno which they also set. */
 int verbs_status(int64_t result);
 /* Those that make something give NULL. */

@@ -191,8 +191,15 @@ static void wr_set_inline_data(struct ibv_qp_ex *qp, void *addr, size_t length)
 
 static void wr_start(struct ibv_qp_ex *qp)
 {
+    verbs_lock("ibv_wr_start", &qp_of(qp)->batch_lock);
     qp_of(qp)->batch->count = 0;
     qp_of(qp)->batch->error = 0;
+}
+
+static void wr_abort(struct ibv_qp_ex *qp)
+{
+    qp_of(qp)->batch->count = 0;
+    pthread_mutex_unlock(&qp_of(qp)->batch_lock);
 }
 
 static int wr_complete(struct ibv_qp_ex *qp)
@@ -206,14 +213,11 @@ static int wr_complete(struct ibv_qp_ex *qp)
         if (entry->wr.send_flags & IBV_SEND_INLINE)
             entry->list[0].addr = (uintptr_t)inline_room(batch, entry);
     }
-    /* The batch is taken out, as another thread may begin one while this one is being posted. */
-    struct work_batch taken = *batch;
-    *batch = (struct work_batch){.list_bytes = taken.list_bytes, .entry_bytes = taken.entry_bytes};
-    int error = taken.error;
-    if (!error && taken.count)
-        error = verbs_post_send("ibv_wr_complete", &qp->qp_base, &entry_at(&taken, 0)->wr, NULL,
-                                taken.count);
-    free(taken.entries);
+    int error = batch->error;
+    if (!error && batch->count)
+        error = verbs_post_send("ibv_wr_complete", &qp->qp_base, &entry_at(batch, 0)->wr, NULL,
+                                batch->count);
+    wr_abort(qp);
     return error;
 }
 
@@ -222,6 +226,7 @@ bool verbs_batch_create(struct stand_in_qp *qp)
     struct work_batch *batch = qp->batch = calloc(1, sizeof *batch);
     if (!batch)
         return false;
+    qp->batch_lock = VERBS_UNLOCKED;
     batch->list_bytes = (qp->cap.max_send_sge + 1) * sizeof(struct ibv_sge);
     batch->entry_bytes = sizeof(struct batch_entry) + batch->list_bytes +
                          (qp->cap.max_inline_data / sizeof(uint64_t) + 1) * sizeof(uint64_t);
@@ -243,7 +248,7 @@ bool verbs_batch_create(struct stand_in_qp *qp)
     ex->wr_set_sge_list = wr_set_sge_list;
     ex->wr_start = wr_start;
     ex->wr_complete = wr_complete;
-    ex->wr_abort = wr_start;
+    ex->wr_abort = wr_abort;
     return true;
 }
 

@@ -89,7 +89,8 @@ void verbs_grant_polls(struct ibv_cq *cq, uint64_t count)
 }
 
 /* Gives how many it took, or a negated errno. */
-static int take(const char *name, struct stand_in_cq *cq, struct verbs_poll poll, struct ibv_wc *wc)
+static int take(const char *name, struct stand_in_cq *cq, struct verbs_poll poll, struct ibv_wc *wc,
+                uint64_t *first_ps)
 {
     bool is_unchanged = cq->free_at_call == verbs_call_count && cq->free_at_ps == virtual_now_ps();
     if (is_unchanged && cq->free_polls) {
@@ -104,8 +105,8 @@ static int take(const char *name, struct stand_in_cq *cq, struct verbs_poll poll
         return count;
     for (int i = 0; i < count; i++)
         wc[i] = translate(&polled.wc[i]);
-    if (count)
-        cq->current_ps = polled.first_ps;
+    if (first_ps)
+        *first_ps = polled.first_ps;
     verbs_call_count += count > 0;
     verbs_grant_polls((struct ibv_cq *)cq, polled.free_polls);
     return count;
@@ -118,9 +119,9 @@ static int poll_cq(struct ibv_cq *cq, int num_entries, struct ibv_wc *wc)
          total += count) {
         int capacity =
             num_entries - total < VERBS_POLL_MOST ? num_entries - total : VERBS_POLL_MOST;
-        count =
-            take("ibv_poll_cq", (struct stand_in_cq *)cq,
-                 (struct verbs_poll){cq->handle, (uint32_t)capacity, total > 0, false}, wc + total);
+        count = take("ibv_poll_cq", (struct stand_in_cq *)cq,
+                     (struct verbs_poll){cq->handle, (uint32_t)capacity, total > 0, false},
+                     wc + total, NULL);
         if (count < 0)
             return total ? total : count;
     }
@@ -129,18 +130,29 @@ static int poll_cq(struct ibv_cq *cq, int num_entries, struct ibv_wc *wc)
 
 static int advance(const char *name, struct ibv_cq_ex *cq, bool is_continued)
 {
-    struct ibv_wc *wc = &cq_of(cq)->current;
-    int count = take(name, cq_of(cq), (struct verbs_poll){cq->handle, 1, is_continued, false}, wc);
+    struct ibv_wc wc = {0};
+    uint64_t visible_ps = 0;
+    int count = take(name, cq_of(cq), (struct verbs_poll){cq->handle, 1, is_continued, false}, &wc,
+                     &visible_ps);
     if (count <= 0)
         return count ? -count : ENOENT;
-    cq->status = wc->status;
-    cq->wr_id = wc->wr_id;
+    if (!is_continued)
+        verbs_lock(name, &cq_of(cq)->poll_lock);
+    cq_of(cq)->current = wc;
+    cq_of(cq)->current_ps = visible_ps;
+    cq->status = wc.status;
+    cq->wr_id = wc.wr_id;
     return 0;
 }
 
 static int start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr)
 {
-    return attr && attr->comp_mask ? EINVAL : advance("ibv_start_poll", cq, false);
+    if (attr && attr->comp_mask)
+        return EINVAL;
+    /* It waits its turn, but holds no lock during an empty poll, which may take long. */
+    verbs_lock("ibv_start_poll", &cq_of(cq)->poll_lock);
+    pthread_mutex_unlock(&cq_of(cq)->poll_lock);
+    return advance("ibv_start_poll", cq, false);
 }
 
 static int next_poll(struct ibv_cq_ex *cq)
@@ -150,7 +162,7 @@ static int next_poll(struct ibv_cq_ex *cq)
 
 static void end_poll(struct ibv_cq_ex *cq)
 {
-    (void)cq;
+    pthread_mutex_unlock(&cq_of(cq)->poll_lock);
 }
 
 #define READER(type, member)                                                                       \
@@ -200,6 +212,7 @@ static struct ibv_cq_ex *create_cq_ex(struct ibv_context *context, struct ibv_cq
                                                        attr->channel, attr->comp_vector);
     if (!cq)
         return NULL;
+    cq_of(cq)->poll_lock = VERBS_UNLOCKED;
     cq->start_poll = start_poll;
     cq->next_poll = next_poll;
     cq->end_poll = end_poll;

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "runner/preload/descriptors.h"
+#include "runner/preload/system.h"
 #include "runner/preload/verbs.h"
 
 #undef ibv_query_port
@@ -58,6 +59,11 @@ void verbs_note_repetition(struct repetition *repetition)
         pay_for_nothing();
     repetition->at_ps = virtual_now_ps();
     repetition->at_call = verbs_call_count;
+}
+
+void verbs_lock(const char *name, pthread_mutex_t *lock)
+{
+    mutex_lock_until(name, lock, SYSTEM_NEVER);
 }
 
 int verbs_status(int64_t result)

@@ -92,19 +92,31 @@ static struct verbs_work describe_send(const struct ibv_qp *qp, const struct ibv
     return work;
 }
 
+/* Gives the first request that did not fit. */
+static const struct ibv_send_wr *pack_sends(struct packer *packer, const struct ibv_qp *qp,
+                                            const struct ibv_send_wr *wr, uint32_t batch_count)
+{
+    pack_for(packer, qp->handle);
+    packer->chain.batch_count = batch_count;
+    while (wr && pack(packer, describe_send(qp, wr), wr->sg_list))
+        wr = wr->next;
+    return wr;
+}
+
 int verbs_post_send(const char *name, struct ibv_qp *qp, struct ibv_send_wr *wr,
                     struct ibv_send_wr **bad_wr, uint32_t batch_count)
 {
     struct packer packer;
     struct verbs_posted posted;
     int error = 0;
-    while (wr && !error) {
-        pack_for(&packer, qp->handle);
-        packer.chain.batch_count = batch_count;
-        batch_count = 0;
-        const struct ibv_send_wr *next = wr;
-        while (next && pack(&packer, describe_send(qp, next), next->sg_list))
-            next = next->next;
+    /* A batch's first part is checked as it is posted, and the others before that. */
+    const struct ibv_send_wr *rest = batch_count ? pack_sends(&packer, qp, wr, 0) : NULL;
+    while (rest && !error) {
+        rest = pack_sends(&packer, qp, rest, batch_count);
+        error = hand_over(name, VERBS_CHECK_BATCH, &packer, &posted);
+    }
+    for (; wr && !error; batch_count = 0) {
+        pack_sends(&packer, qp, wr, batch_count);
         error = hand_over(name, VERBS_POST_SEND, &packer, &posted);
         verbs_grant_polls(qp->send_cq, posted.is_cq_empty);
         for (; wr && posted.count; posted.count--)
@@ -119,7 +131,13 @@ int verbs_post_send(const char *name, struct ibv_qp *qp, struct ibv_send_wr *wr,
 
 static int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
 {
-    return verbs_post_send("ibv_post_send", qp, wr, bad_wr, 0);
+    struct stand_in_qp *whole = (struct stand_in_qp *)qp;
+    if (whole->batch)
+        verbs_lock("ibv_post_send", &whole->batch_lock);
+    int error = verbs_post_send("ibv_post_send", qp, wr, bad_wr, 0);
+    if (whole->batch)
+        pthread_mutex_unlock(&whole->batch_lock);
+    return error;
 }
 
 static int bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind)

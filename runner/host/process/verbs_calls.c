@@ -113,8 +113,9 @@ static int64_t serve(struct process_thread *thread, uint32_t operation, struct c
     verbs_check_sample(thread);
     if (operation == VERBS_POLL)
         return verbs_serve_poll(thread, body);
-    if (operation == VERBS_POST_SEND || operation == VERBS_BIND_MW)
-        return verbs_serve_sends(thread, operation == VERBS_BIND_MW, body);
+    if (operation == VERBS_POST_SEND || operation == VERBS_BIND_MW ||
+        operation == VERBS_CHECK_BATCH)
+        return verbs_serve_sends(thread, (enum verbs_operation)operation, body);
     if (operation == VERBS_POST_RECV)
         return verbs_serve_receives(thread, body);
     struct verbs_request request;

@@ -129,21 +129,8 @@ static int64_t tell_posted(struct process_thread *thread, struct call_body *body
     return verbs_result(status);
 }
 
-/* ibv_wr_complete() posts all or nothing. A queue that is quite full is the verbs' to explain. */
-static enum ibtwin_status check_room(struct ibtwin_program *self, const struct ibtwin_qp *qp,
-                                     uint32_t batch_count)
-{
-    uint32_t room =
-        qp ? qp->init.cap.max_send_wr - (uint32_t)(qp->sends_posted - qp->sends_retired) : 0;
-    if (!room || batch_count <= room)
-        return IBTWIN_OK;
-    return PROGRAM_CALL(self, "post_send",
-                        verbs_refuse(&self->call, IBTWIN_ENOMEM,
-                                     "the batch has %u requests, but %s has room for only %u",
-                                     batch_count, qp->hca_qp->name, room));
-}
-
-int64_t verbs_serve_sends(struct process_thread *thread, bool is_bind, struct call_body *body)
+int64_t verbs_serve_sends(struct process_thread *thread, enum verbs_operation operation,
+                          struct call_body *body)
 {
     const struct verbs_chain *chain = body->bytes;
     struct unpacker unpacker = unpack(thread, body);
@@ -159,12 +146,18 @@ int64_t verbs_serve_sends(struct process_thread *thread, bool is_bind, struct ca
     if (!count)
         return -EINVAL;
     struct ibtwin_qp *qp = held_object(thread, chain->handle, HELD_QP);
-    if (is_bind)
+    if (operation == VERBS_BIND_MW)
         return bind(thread, qp, requests, body);
     const struct ibtwin_send_wr *bad = requests;
-    enum ibtwin_status status = check_room(thread->program, qp, chain->batch_count);
+    struct ibtwin_program *self = thread->program;
+    enum ibtwin_status status = IBTWIN_OK;
+    if (chain->batch_count)
+        status = PROGRAM_CALL(self, "wr_complete",
+                              verbs_check_sends(&self->call, qp, requests, chain->batch_count));
+    if (operation == VERBS_CHECK_BATCH)
+        return verbs_result(status);
     if (status == IBTWIN_OK)
-        status = ibtwin_post_send(thread->program, qp, requests, &bad);
+        status = ibtwin_post_send(self, qp, requests, &bad);
     if (status == IBTWIN_OK)
         take_sample(thread, &requests[count - 1]);
     int64_t result = tell_posted(thread, body, bad ? bad - requests : count, status);

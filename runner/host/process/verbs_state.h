@@ -103,7 +103,8 @@ int64_t verbs_serve_async_event(struct process_thread *thread, const struct verb
 int64_t verbs_await_ack(struct process_thread *thread, uint32_t missing);
 
 /* verbs_posts.c */
-int64_t verbs_serve_sends(struct process_thread *thread, bool is_bind, struct call_body *body);
+int64_t verbs_serve_sends(struct process_thread *thread, enum verbs_operation operation,
+                          struct call_body *body);
 int64_t verbs_serve_receives(struct process_thread *thread, struct call_body *body);
 /* Tells the hazards of a store into the sampled buffer, if there has been one. */
 void verbs_check_sample(struct process_thread *thread);

@@ -35,6 +35,10 @@ class Probes(unittest.TestCase):
     def test_a_batch_is_posted_whole_or_not_at_all(self) -> None:
         probe("batches").ends("ok")
 
+    def test_threads_take_turns_at_a_batch_and_at_an_extended_poll(self) -> None:
+        for scenario in (None, IDEAL):
+            probe("sharers", scenario).ends("ok")
+
     def test_multicast(self) -> None:
         for scenario in (None, ROCE):
             execute(("h0", "verbs_probe member"), ("h1", "verbs_probe speaker"),

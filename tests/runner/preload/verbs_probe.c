@@ -562,20 +562,83 @@ static void extended(void)
     ibv_end_poll(timed);
 }
 
-static int post_batch(int count)
+static struct ibv_qp_ex *start_batch(int count)
 {
     struct ibv_qp_ex *ex = ibv_qp_to_qp_ex(qp);
     ibv_wr_start(ex);
     for (int i = 0; i < count; i++)
         ibv_wr_rdma_write(ex, far_mr->rkey, (uintptr_t)far);
-    return ibv_wr_complete(ex);
+    return ex;
 }
 
-/* One that does not fit leaves nothing behind. */
+static int post_batch(int count)
+{
+    return ibv_wr_complete(start_batch(count));
+}
+
+/* One that does not fit, or ends in a bad request, leaves nothing behind. */
 static void batches(void)
 {
+    for (int good = 1; good < DEPTH; good += DEPTH - 2) {
+        struct ibv_qp_ex *ex = start_batch(good);
+        ibv_wr_rdma_read(ex, far_mr->rkey, (uintptr_t)far);
+        ibv_wr_set_inline_data(ex, near, 1);
+        CHECK(ibv_wr_complete(ex) == EINVAL);
+        ibv_wr_bind_mw(start_batch(good), ibv_alloc_mw(pd, IBV_MW_TYPE_1), 0,
+                       &(struct ibv_mw_bind_info){far_mr, (uintptr_t)far, 1, 0});
+        CHECK(ibv_wr_complete(ex) == EINVAL);
+    }
+    ibv_wr_abort(start_batch(1));
     CHECK(!post_batch(DEPTH - 2) && post_batch(3) == ENOMEM && !post_batch(2));
     CHECK(post_batch(1) == ENOMEM);
+}
+
+enum {
+    SHARERS = 2,
+    READS_EACH = 20,
+};
+
+static struct ibv_cq_ex *shared_cq;
+static uint64_t shared_bytes;
+
+/* A Read is as long as its wr_id. The thread sleeps inside both critical sections. */
+static void *share(void *first_length)
+{
+    struct ibv_qp_ex *ex = ibv_qp_to_qp_ex(qp);
+    for (uint32_t i = 0; i < READS_EACH; i++) {
+        uint32_t length = *(const uint32_t *)first_length + i;
+        ibv_wr_start(ex);
+        ex->wr_id = length;
+        usleep(1);
+        ibv_wr_rdma_read(ex, far_mr->rkey, (uintptr_t)far);
+        ibv_wr_set_sge(ex, near_mr->lkey, (uintptr_t)near, length);
+        CHECK(!ibv_wr_complete(ex));
+    }
+    for (uint32_t i = 0; i < READS_EACH; i++) {
+        while (ibv_start_poll(shared_cq, &(struct ibv_poll_cq_attr){0}))
+            continue;
+        uint64_t wr_id = shared_cq->wr_id;
+        usleep(10);
+        CHECK(!shared_cq->status && ibv_wc_read_byte_len(shared_cq) == wr_id);
+        shared_bytes += wr_id;
+        ibv_end_poll(shared_cq);
+    }
+    return NULL;
+}
+
+static void sharers(void)
+{
+    static uint32_t first_lengths[SHARERS] = {1, 1 + READS_EACH};
+    CHECK((shared_cq = ibv_create_cq_ex(
+               context,
+               &(struct ibv_cq_init_attr_ex){.cqe = DEPTH, .wc_flags = IBV_WC_STANDARD_FLAGS})));
+    cq = ibv_cq_ex_to_cq(shared_cq);
+    connect_pair(IBV_QPT_RC, NULL);
+    pthread_t thread;
+    CHECK(!pthread_create(&thread, NULL, share, &first_lengths[1]));
+    share(&first_lengths[0]);
+    uint64_t count = (uint64_t)SHARERS * READS_EACH;
+    CHECK(!pthread_join(thread, NULL) && shared_bytes == count * (count + 1) / 2);
 }
 
 static void refusals(void)
@@ -776,14 +839,16 @@ int main(int count, char **words)
         void (*run)(void);
     } cases[] = {
 #define CASE(name) {#name, name}
-        CASE(operations),        CASE(chain),        CASE(regions),    CASE(windows),
-        CASE(domains),           CASE(gids),         CASE(channels),   CASE(unacknowledged),
-        CASE(async_events),      CASE(datagrams),    CASE(extended),   CASE(member),
-        CASE(speaker),           CASE(quitter),      CASE(forsaken),   CASE(refusals),
-        CASE(unmapped),          CASE(hazards),      CASE(forks),      CASE(idle_loops),
-        CASE(further_lids),      CASE(static_rates), CASE(overwrites), CASE(batches),
-        CASE(busy_loops),        CASE(port_watcher), CASE(survivors),  CASE(endless),
-        CASE(endless_with_clock)};
+        CASE(operations),   CASE(chain),          CASE(regions),
+        CASE(windows),      CASE(domains),        CASE(gids),
+        CASE(channels),     CASE(unacknowledged), CASE(async_events),
+        CASE(datagrams),    CASE(extended),       CASE(member),
+        CASE(speaker),      CASE(quitter),        CASE(forsaken),
+        CASE(refusals),     CASE(unmapped),       CASE(hazards),
+        CASE(forks),        CASE(idle_loops),     CASE(further_lids),
+        CASE(static_rates), CASE(overwrites),     CASE(batches),
+        CASE(busy_loops),   CASE(port_watcher),   CASE(survivors),
+        CASE(sharers),      CASE(endless),        CASE(endless_with_clock)};
     for (size_t i = 0; count == 2 && i < sizeof cases / sizeof *cases; i++) {
         if (strcmp(words[1], cases[i].name) == 0) {
             set_up();
