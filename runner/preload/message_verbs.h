@@ -37,6 +37,7 @@ enum verbs_operation {
     VERBS_TAKE_ASYNC_EVENT, /* likewise */
     VERBS_AWAIT_ACK,        /* number, how many are missing; returns after a VERBS_ACK */
     VERBS_ACK,
+    VERBS_REFUSE, /* refusal: the library's own, for a note. The result is its error */
 
     VERBS_POST_SEND,   /* takes struct verbs_chain instead, and gives struct verbs_posted */
     VERBS_BIND_MW,     /* likewise */
@@ -44,6 +45,10 @@ enum verbs_operation {
     VERBS_CHECK_BATCH, /* takes a part of a long batch, and posts nothing */
     VERBS_POLL,        /* takes struct verbs_poll, and gives struct verbs_polled */
     VERBS_OPERATION_COUNT,
+};
+
+enum {
+    VERBS_REASON_BYTES = 96
 };
 
 struct verbs_request {
@@ -74,6 +79,10 @@ struct verbs_request {
             union ibtwin_gid gid;
             uint16_t lid;
         } group;
+        struct {
+            uint32_t is_for_room; /* ENOMEM, not EINVAL */
+            char reason[VERBS_REASON_BYTES];
+        } refusal;
     };
 };
 

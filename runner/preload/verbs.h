@@ -89,6 +89,8 @@ void verbs_note_repetition(struct repetition *repetition);
 void verbs_lock(const char *name, pthread_mutex_t *lock);
 /* Most verbs give 0, or an errno which they also set. */
 int verbs_status(int64_t result);
+/* Likewise for EINVAL or ENOMEM that the library finds by itself. The reason goes into a note. */
+int verbs_reject(const char *name, int error, const char *reason);
 /* Those that make something give NULL. */
 void *verbs_fail(int error);
 /* Frees `object` and gives NULL if the simulator refuses. */
@@ -124,7 +126,8 @@ bool verbs_is_parent_domain(const struct ibv_pd *pd);
 void verbs_await_acknowledgements(const char *name, struct event_tally *events);
 
 /* verbs_address.c. Gives 0 or an errno. */
-int verbs_translate_address(const struct ibv_ah_attr *attr, struct ibtwin_ah_attr *address);
+int verbs_translate_address(const char *name, const struct ibv_ah_attr *attr,
+                            struct ibtwin_ah_attr *address);
 
 /* verbs_qp.c. The other way. */
 struct ibv_ah_attr verbs_show_address(const struct ibtwin_ah_attr *address, uint8_t port_num);

@@ -26,28 +26,30 @@ static uint32_t named_mbps(uint8_t rate)
 }
 
 /* The port's rate is divided by the least whole number that brings it down to the static rate. */
-static int find_packet_delay(uint8_t static_rate, uint16_t *delay)
+static int find_packet_delay(uint32_t static_mbps, uint16_t *delay)
 {
     /* By the bit of their codes. */
     static const uint32_t lanes[] = {1, 4, 8, 12, 2};
     static const uint32_t lane_mbps[] = {2500,  5000,  10000,  10000, 14000,
                                          25000, 50000, 100000, 200000};
     struct ibtwin_port_attr port;
-    if (!named_mbps(static_rate))
-        return verbs_status(-EINVAL);
     if (verbs_status(verbs_ask("ibv_query_port", VERBS_QUERY_PORT, (struct verbs_request){0}, &port,
                                sizeof port)))
         return errno;
     uint32_t port_mbps =
         lanes[__builtin_ctz(port.active_width)] * lane_mbps[__builtin_ctz(port.active_speed)];
-    *delay = (uint16_t)((port_mbps - 1) / named_mbps(static_rate));
+    *delay = (uint16_t)((port_mbps - 1) / static_mbps);
     return 0;
 }
 
-int verbs_translate_address(const struct ibv_ah_attr *attr, struct ibtwin_ah_attr *address)
+int verbs_translate_address(const char *name, const struct ibv_ah_attr *attr,
+                            struct ibtwin_ah_attr *address)
 {
     if (attr->port_num != VERBS_PORT)
-        return verbs_status(-EINVAL);
+        return verbs_reject(name, EINVAL, "ah_attr.port_num must be 1, the only port");
+    uint32_t static_mbps = named_mbps(attr->static_rate);
+    if (attr->static_rate != IBV_RATE_MAX && !static_mbps)
+        return verbs_reject(name, EINVAL, "ah_attr.static_rate must be 0 or one of enum ibv_rate");
     *address = (struct ibtwin_ah_attr){.dlid = attr->dlid,
                                        .sl = attr->sl,
                                        .src_path_bits = attr->src_path_bits,
@@ -57,15 +59,14 @@ int verbs_translate_address(const struct ibv_ah_attr *attr, struct ibtwin_ah_att
                                                .hop_limit = attr->grh.hop_limit,
                                                .traffic_class = attr->grh.traffic_class}};
     memcpy(&address->grh.dgid, &attr->grh.dgid, sizeof address->grh.dgid);
-    return attr->static_rate == IBV_RATE_MAX
-               ? 0
-               : find_packet_delay(attr->static_rate, &address->inter_packet_delay);
+    return static_mbps ? find_packet_delay(static_mbps, &address->inter_packet_delay) : 0;
 }
 
 STAND_IN struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 {
     struct verbs_request request = {.handle = pd->handle};
-    struct ibv_ah *ah = verbs_translate_address(attr, &request.address) ? NULL : malloc(sizeof *ah);
+    struct ibv_ah *ah =
+        verbs_translate_address(__func__, attr, &request.address) ? NULL : malloc(sizeof *ah);
     if (!ah)
         return NULL;
     *ah = (struct ibv_ah){.context = pd->context, .pd = pd};

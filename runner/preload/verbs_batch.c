@@ -14,7 +14,8 @@ struct work_batch {
     uint8_t *entries;
     size_t list_bytes, entry_bytes;
     uint32_t count, capacity;
-    int error;                  /* the first, which ibv_wr_complete() gives */
+    int error; /* the first, which ibv_wr_complete() gives */
+    const char *reason;
     struct ibv_send_wr spoiled; /* takes what is set after an error */
 };
 
@@ -28,12 +29,20 @@ static struct batch_entry *entry_at(const struct work_batch *batch, uint32_t ind
     return (void *)(batch->entries + index * batch->entry_bytes);
 }
 
-/* NULL after an error. `fits` tells whether what is about to be set can be. */
-static struct batch_entry *latest(struct ibv_qp_ex *qp, bool fits)
+static void spoil(struct work_batch *batch, int error, const char *reason)
+{
+    if (batch->error)
+        return;
+    batch->error = error;
+    batch->reason = reason;
+}
+
+/* NULL after an error. */
+static struct batch_entry *latest(struct ibv_qp_ex *qp)
 {
     struct work_batch *batch = qp_of(qp)->batch;
-    if (!batch->error && (!batch->count || !fits))
-        batch->error = batch->count ? ENOMEM : EINVAL;
+    if (!batch->count)
+        spoil(batch, EINVAL, "data or an address was set before any request was begun");
     return batch->error ? NULL : entry_at(batch, batch->count - 1);
 }
 
@@ -47,9 +56,10 @@ static struct ibv_send_wr *begin(struct ibv_qp_ex *qp, enum ibv_wr_opcode opcode
             batch->capacity = 2 * batch->capacity + 1;
         }
     }
-    if (!batch->error &&
-        (batch->count == batch->capacity || batch->count == qp_of(qp)->cap.max_send_wr))
-        batch->error = ENOMEM;
+    if (batch->count == qp_of(qp)->cap.max_send_wr)
+        spoil(batch, ENOMEM, "the batch has more requests than max_send_wr");
+    if (batch->count == batch->capacity)
+        spoil(batch, ENOMEM, "the process is out of memory");
     struct ibv_send_wr *wr = batch->error ? &batch->spoiled : &entry_at(batch, batch->count++)->wr;
     /* Whether it is inline is decided by how its data is set. */
     *wr = (struct ibv_send_wr){.wr_id = qp->wr_id,
@@ -137,7 +147,7 @@ static void wr_send_inv(struct ibv_qp_ex *qp, uint32_t invalidate_rkey)
 static void wr_set_ud_addr(struct ibv_qp_ex *qp, struct ibv_ah *ah, uint32_t remote_qpn,
                            uint32_t remote_qkey)
 {
-    struct batch_entry *entry = latest(qp, true);
+    struct batch_entry *entry = latest(qp);
     if (!entry)
         return;
     entry->wr.wr.ud.ah = ah;
@@ -147,7 +157,9 @@ static void wr_set_ud_addr(struct ibv_qp_ex *qp, struct ibv_ah *ah, uint32_t rem
 
 static void wr_set_sge_list(struct ibv_qp_ex *qp, size_t num_sge, const struct ibv_sge *sg_list)
 {
-    struct batch_entry *entry = latest(qp, num_sge <= qp_of(qp)->cap.max_send_sge);
+    if (num_sge > qp_of(qp)->cap.max_send_sge)
+        spoil(qp_of(qp)->batch, ENOMEM, "a list has more entries than max_send_sge");
+    struct batch_entry *entry = latest(qp);
     for (size_t i = 0; entry && i < num_sge; i++)
         entry->list[i] = sg_list[i];
     if (entry)
@@ -170,8 +182,9 @@ static void wr_set_inline_data_list(struct ibv_qp_ex *qp, size_t num_buf,
 {
     uint32_t bytes = 0;
     for (size_t i = 0; i < num_buf; i++) {
-        struct batch_entry *entry =
-            latest(qp, buf_list[i].length <= qp_of(qp)->cap.max_inline_data - bytes);
+        if (buf_list[i].length > qp_of(qp)->cap.max_inline_data - bytes)
+            spoil(qp_of(qp)->batch, ENOMEM, "more bytes are inline than max_inline_data");
+        struct batch_entry *entry = latest(qp);
         if (!entry)
             return;
         if (buf_list[i].length)
@@ -213,7 +226,7 @@ static int wr_complete(struct ibv_qp_ex *qp)
         if (entry->wr.send_flags & IBV_SEND_INLINE)
             entry->list[0].addr = (uintptr_t)inline_room(batch, entry);
     }
-    int error = batch->error;
+    int error = batch->error ? verbs_reject("ibv_wr_complete", batch->error, batch->reason) : 0;
     if (!error && batch->count)
         error = verbs_post_send("ibv_wr_complete", &qp->qp_base, &entry_at(batch, 0)->wr, NULL,
                                 batch->count);

@@ -14,7 +14,8 @@ static struct stand_in_cq *make_cq(struct ibv_context *context, uint32_t cqe, vo
                                    struct ibv_comp_channel *channel, uint32_t comp_vector)
 {
     if (comp_vector >= (uint32_t)context->num_comp_vectors)
-        return verbs_fail(EINVAL);
+        return verbs_fail(
+            verbs_reject("ibv_create_cq", EINVAL, "comp_vector must be 0, the only one"));
     struct stand_in_cq *cq = calloc(1, sizeof *cq);
     if (!cq)
         return NULL;

@@ -71,6 +71,14 @@ int verbs_status(int64_t result)
     return result < 0 ? (errno = (int)-result) : 0;
 }
 
+int verbs_reject(const char *name, int error, const char *reason)
+{
+    struct verbs_request request = {.refusal.is_for_room = error == ENOMEM};
+    snprintf(request.refusal.reason, sizeof request.refusal.reason, "%s", reason);
+    verbs_ask(name, VERBS_REFUSE, request, NULL, 0);
+    return verbs_status(-error);
+}
+
 void *verbs_fail(int error)
 {
     errno = error;
@@ -242,7 +250,7 @@ static int query_port(struct ibv_context *context, uint8_t port_num,
 {
     struct ibtwin_port_attr attr;
     if (port_num != VERBS_PORT)
-        return verbs_status(-EINVAL);
+        return verbs_reject("ibv_query_port", EINVAL, "port_num must be 1, the only port");
     if (verbs_status(verbs_ask("ibv_query_port", VERBS_QUERY_PORT, (struct verbs_request){0}, &attr,
                                sizeof attr)))
         return errno;
@@ -331,9 +339,10 @@ STAND_IN int _ibv_query_gid_ex(struct ibv_context *context, uint32_t port_num, u
                                struct ibv_gid_entry *entry, uint32_t flags, size_t entry_size)
 {
     struct ibv_port_attr port = {0};
-    if (flags || entry_size < sizeof *entry || port_num != VERBS_PORT ||
-        gid_index >= IBTWIN_GID_TABLE_LENGTH)
+    if (flags || entry_size < sizeof *entry)
         return verbs_status(-EINVAL);
+    if (port_num != VERBS_PORT || gid_index >= IBTWIN_GID_TABLE_LENGTH)
+        return verbs_reject("ibv_query_gid", EINVAL, "the only GID is on port 1, at index 0");
     if (gid_index)
         return verbs_status(-ENODATA);
     if (query_port(context, VERBS_PORT, &port, sizeof port))

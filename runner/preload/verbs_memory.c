@@ -24,7 +24,8 @@ static int describe_region(const struct stand_in_mr *region, struct verbs_reques
     if (region->access & IBV_ACCESS_ON_DEMAND)
         return refuse_unsupported("ibv_reg_mr with IBV_ACCESS_ON_DEMAND");
     if (!is_zero_based && (region->iova ^ address) & PAGE_OFFSET_MASK)
-        return verbs_status(-EINVAL);
+        return verbs_reject("ibv_reg_mr", EINVAL,
+                            "iova must lie as far into its page as addr does");
     request->region.address = address;
     request->region.bytes = region->mr.length;
     request->region.iova = is_zero_based ? 0 : region->iova;

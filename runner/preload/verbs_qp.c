@@ -31,6 +31,9 @@ STAND_IN struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr
     made->cap = init->cap;
     if (made->cap.max_inline_data < LEAST_INLINE_BYTES)
         made->cap.max_inline_data = LEAST_INLINE_BYTES;
+    /* As on hardware, a list has room for one entry at least. */
+    made->cap.max_send_sge += !made->cap.max_send_sge;
+    made->cap.max_recv_sge += made->cap.max_recv_wr && !made->cap.max_recv_sge;
     if (init->srq)
         made->cap.max_recv_wr = made->cap.max_recv_sge = 0;
     made->signals_all = init->sq_sig_all != 0;
@@ -54,7 +57,7 @@ STAND_IN struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr
                        made->cap.max_recv_sge, made->cap.max_inline_data}}};
     if (!verbs_make(__func__, VERBS_MAKE_QP, request, made, &qp->handle, &qp->qp_num))
         return NULL;
-    init->cap.max_inline_data = made->cap.max_inline_data;
+    init->cap = made->cap;
     return qp;
 }
 
@@ -85,7 +88,7 @@ static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_in
                                                            attr->recv_cq, attr->srq, attr->cap,
                                                            attr->qp_type, attr->sq_sig_all});
     if (qp)
-        attr->cap.max_inline_data = qp_of(qp)->cap.max_inline_data;
+        attr->cap = qp_of(qp)->cap;
     if (!qp || !is_extended || verbs_batch_create(qp_of(qp)))
         return qp;
     ibv_destroy_qp(qp);
@@ -136,7 +139,7 @@ STAND_IN int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr
                     .rnr_retry = attr->rnr_retry},
                    (uint32_t)(attr_mask & ~IBV_QP_PATH_MIG_STATE)}};
     if (attr_mask & IBV_QP_AV &&
-        verbs_translate_address(&attr->ah_attr, &request.change.attr.ah_attr))
+        verbs_translate_address(__func__, &attr->ah_attr, &request.change.attr.ah_attr))
         return errno;
     int error = verbs_status(verbs_ask(__func__, VERBS_MODIFY_QP, request, NULL, 0));
     if (!error && attr_mask & IBV_QP_STATE)
@@ -221,6 +224,7 @@ STAND_IN struct ibv_srq *ibv_create_srq(struct ibv_pd *pd, struct ibv_srq_init_a
         return NULL;
     made->srq = (struct ibv_srq){
         .context = pd->context, .srq_context = srq_init_attr->srq_context, .pd = pd};
+    srq_init_attr->attr.max_sge += !srq_init_attr->attr.max_sge;
     struct verbs_request request = {
         .handle = pd->handle, .srq = {srq_init_attr->attr.max_wr, srq_init_attr->attr.max_sge, 0}};
     return verbs_make(__func__, VERBS_MAKE_SRQ, request, made, &made->srq.handle, NULL);
@@ -230,7 +234,7 @@ STAND_IN int ibv_modify_srq(struct ibv_srq *srq, struct ibv_srq_attr *srq_attr, 
 {
     /* As on any device without IBV_DEVICE_SRQ_RESIZE. */
     if (srq_attr_mask & ~IBV_SRQ_LIMIT)
-        return verbs_status(-EINVAL);
+        return verbs_reject(__func__, EINVAL, "an SRQ cannot be resized; only its limit changes");
     struct verbs_request request = {.handle = srq->handle, .number = srq_attr->srq_limit};
     return srq_attr_mask ? verbs_status(verbs_ask(__func__, VERBS_MODIFY_SRQ, request, NULL, 0))
                          : 0;

@@ -41,6 +41,18 @@ static int64_t arm_cq(struct process_thread *thread, struct ibtwin_cq *cq, bool 
     return verbs_result(ibtwin_req_notify_cq(thread->program, cq, solicited_only));
 }
 
+static int64_t refuse(struct process_thread *thread, const struct verbs_request *request)
+{
+    struct ibtwin_program *self = thread->program;
+    enum ibtwin_status status = request->refusal.is_for_room ? IBTWIN_ENOMEM : IBTWIN_EINVAL;
+    /* Notes name a verb without its prefix. */
+    const char *name =
+        thread->call + (strncmp(thread->call, "ibv_", strlen("ibv_")) ? 0 : strlen("ibv_"));
+    return verbs_result(PROGRAM_CALL(
+        self, name,
+        verbs_refuse(&self->call, status, "%.*s", VERBS_REASON_BYTES, request->refusal.reason)));
+}
+
 static int64_t serve_request(struct process_thread *thread, enum verbs_operation operation,
                              struct verbs_request *request, struct call_body *body)
 {
@@ -98,6 +110,8 @@ static int64_t serve_request(struct process_thread *thread, enum verbs_operation
         verbs_state_of(thread)->acknowledgements++;
         host_changed(self->host);
         return 0;
+    case VERBS_REFUSE:
+        return refuse(thread, request);
     default:
         return held_make(thread, operation, request, body);
     }

@@ -106,8 +106,6 @@ static enum ibtwin_status make_qp(struct process_thread *thread, struct ibtwin_p
                                        .cap = request->qp.cap,
                                        .qp_type = (enum ibtwin_qp_type)request->qp.type,
                                        .sq_sig_all = request->qp.signals_all != 0};
-    /* As on hardware, there is room for one entry at least. */
-    init.cap.max_send_sge += !init.cap.max_send_sge;
     return (request->qp.srq && !init.srq) || request->qp.type > IBTWIN_QPT_UD
                ? IBTWIN_EINVAL
                : ibtwin_create_qp(thread->program, pd, &init, qp);

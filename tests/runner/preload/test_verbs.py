@@ -55,6 +55,15 @@ class Probes(unittest.TestCase):
         self.assertEqual([re.findall(r"ibv_\w+", each) for each in warnings],
                          [["ibv_open_xrcd"], ["ibv_alloc_dm"], ["ibv_reg_mr"], ["ibv_query_ece"]])
 
+    def test_a_call_that_the_library_refuses_says_why(self) -> None:
+        notes = probe("mistakes").ends("ok").findings("call_failed")
+        for note, pattern in zip(notes, ("create_ah .*EINVAL.*port_num", "create_cq .*comp_vector",
+                                         "wr_complete .*ENOMEM.*max_inline_data"), strict=True):
+            self.assertRegex(note, pattern)
+
+    def test_a_list_has_room_for_one_entry_at_least(self) -> None:
+        probe("least_lists").ends("ok")
+
     def test_dma_to_unmapped_memory_is_a_warning(self) -> None:
         self.assertEqual(len(probe("unmapped").ends("ok").findings("unmapped_memory")), 1)
 

@@ -650,6 +650,41 @@ static void refusals(void)
     CHECK(ibv_query_ece(qp, &(struct ibv_ece){0}) == EOPNOTSUPP);
 }
 
+/* The library finds these by itself. */
+static void mistakes(void)
+{
+    struct ibv_ah_attr address = own_address();
+    address.port_num = 0;
+    CHECK(!ibv_create_ah(pd, &address) && errno == EINVAL);
+    CHECK(!ibv_create_cq(context, 1, NULL, NULL, 1) && errno == EINVAL);
+    ibv_wr_set_inline_data(start_batch(1), near, PAGE);
+    CHECK(ibv_wr_complete(ibv_qp_to_qp_ex(qp)) == ENOMEM);
+}
+
+/* Queues that were asked for with lists of no entries take one, and say so. */
+static void least_lists(void)
+{
+    struct ibv_qp_init_attr_ex init = {.send_cq = cq,
+                                       .recv_cq = peer_cq,
+                                       .cap = {.max_send_wr = 1, .max_recv_wr = 1},
+                                       .qp_type = IBV_QPT_RC,
+                                       .pd = pd,
+                                       .comp_mask =
+                                           IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
+                                       .send_ops_flags = IBV_QP_EX_WITH_SEND};
+    CHECK((qp = ibv_create_qp_ex(context, &init)));
+    CHECK(init.cap.max_send_sge == 1 && init.cap.max_recv_sge == 1);
+    bring_up(qp, qp);
+    post_receive(qp);
+    struct ibv_qp_ex *ex = start_batch(0);
+    ibv_wr_send(ex);
+    ibv_wr_set_sge(ex, near_mr->lkey, (uintptr_t)near, 3);
+    CHECK(!ibv_wr_complete(ex) && await(peer_cq).byte_len == 3);
+    struct ibv_srq_init_attr shared = {.attr.max_wr = 1};
+    post_receive(make_qp(IBV_QPT_RC, cq, ibv_create_srq(pd, &shared)));
+    CHECK(shared.attr.max_sge == 1);
+}
+
 static void unmapped(void)
 {
     munmap(far + PAGE, PAGE);
@@ -839,16 +874,14 @@ int main(int count, char **words)
         void (*run)(void);
     } cases[] = {
 #define CASE(name) {#name, name}
-        CASE(operations),   CASE(chain),          CASE(regions),
-        CASE(windows),      CASE(domains),        CASE(gids),
-        CASE(channels),     CASE(unacknowledged), CASE(async_events),
-        CASE(datagrams),    CASE(extended),       CASE(member),
-        CASE(speaker),      CASE(quitter),        CASE(forsaken),
-        CASE(refusals),     CASE(unmapped),       CASE(hazards),
-        CASE(forks),        CASE(idle_loops),     CASE(further_lids),
-        CASE(static_rates), CASE(overwrites),     CASE(batches),
-        CASE(busy_loops),   CASE(port_watcher),   CASE(survivors),
-        CASE(sharers),      CASE(endless),        CASE(endless_with_clock)};
+        CASE(operations),   CASE(chain),        CASE(regions),    CASE(windows),
+        CASE(domains),      CASE(gids),         CASE(channels),   CASE(unacknowledged),
+        CASE(async_events), CASE(datagrams),    CASE(extended),   CASE(member),
+        CASE(speaker),      CASE(quitter),      CASE(forsaken),   CASE(refusals),
+        CASE(unmapped),     CASE(hazards),      CASE(forks),      CASE(idle_loops),
+        CASE(further_lids), CASE(static_rates), CASE(overwrites), CASE(batches),
+        CASE(busy_loops),   CASE(port_watcher), CASE(survivors),  CASE(sharers),
+        CASE(mistakes),     CASE(least_lists),  CASE(endless),    CASE(endless_with_clock)};
     for (size_t i = 0; count == 2 && i < sizeof cases / sizeof *cases; i++) {
         if (strcmp(words[1], cases[i].name) == 0) {
             set_up();
