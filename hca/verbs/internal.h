@@ -42,8 +42,9 @@ bool range_is_within(uint64_t address, uint64_t bytes, uint64_t start, uint64_t 
 /* windows.c */
 enum ibtwin_status window_check_bind(struct verbs_call *call, const struct ibtwin_send_wr *wr,
                                      enum ibtwin_mw_type type);
-enum ibtwin_status window_prepare_bind(struct verbs_call *call, struct posted_send *posted,
-                                       const struct ibtwin_send_wr *wr, enum ibtwin_mw_type type);
+/* For a request that has passed that check. */
+void window_prepare_bind(struct verbs_call *call, struct posted_send *posted,
+                         const struct ibtwin_send_wr *wr);
 bool window_execute(struct hca_qp *hca_qp, const struct hca_send *request);
 bool window_invalidate(struct hca_qp *hca_qp, uint32_t rkey);
 void windows_unbind_from(const struct ibtwin_qp *qp);

@@ -74,7 +74,8 @@ static enum ibtwin_status check_inline(struct verbs_call *call, const struct ibt
 }
 
 static enum ibtwin_status check_request(struct verbs_call *call, const struct ibtwin_qp *qp,
-                                        const struct ibtwin_send_wr *wr)
+                                        const struct ibtwin_send_wr *wr,
+                                        enum ibtwin_mw_type window_type)
 {
     const struct hca_qp *hca_qp = qp->hca_qp;
     TRY(check_limit(call, "opcode", wr->opcode, 0, WR_OPCODE_COUNT - 1));
@@ -92,6 +93,8 @@ static enum ibtwin_status check_request(struct verbs_call *call, const struct ib
     uint32_t traits = wr_opcodes[wr->opcode].traits;
     if (is_datagram(qp, wr))
         TRY(object_check(call, wr->ud.ah, "address handle"));
+    if (wr->opcode == IBTWIN_WR_BIND_MW)
+        TRY(window_check_bind(call, wr, window_type));
     if (hca_qp->core.service == WIRE_RD)
         TRY(check_limit(call, "ee_context", wr->ee_context, 0, PSN_MASK));
     if (wire_is_reliable(hca_qp->core.service) && hca_qp->core.state == QP_RTS &&
@@ -151,7 +154,7 @@ static enum ibtwin_status post_one(struct verbs_call *call, struct ibtwin_qp *qp
                                    const struct ibtwin_send_wr *wr, enum ibtwin_mw_type window_type,
                                    uint32_t chain_length)
 {
-    TRY(check_request(call, qp, wr));
+    TRY(check_request(call, qp, wr, window_type));
     struct hca_qp *hca_qp = qp->hca_qp;
     if (hca_qp->core.state < QP_RTS) {
         /* The standard has the post fail. Most hardware takes it, and nothing ever comes of it. */
@@ -176,15 +179,12 @@ static enum ibtwin_status post_one(struct verbs_call *call, struct ibtwin_qp *qp
     posted->send.core.bytes = buffer_list_copy(&posted->buffers, posted->room, wr->sg_list, count);
     if (is_inline)
         copy_inline(call->device, posted);
-    enum ibtwin_status status = wr->opcode == IBTWIN_WR_BIND_MW
-                                    ? window_prepare_bind(call, posted, wr, window_type)
-                                    : IBTWIN_OK;
-    if (posted->send.packet_delay && !hca_qp_extras(hca_qp))
-        status = verbs_out_of_memory(call);
-    if (status != IBTWIN_OK) {
+    if (posted->send.packet_delay && !hca_qp_extras(hca_qp)) {
         free(posted);
-        return status;
+        return verbs_out_of_memory(call);
     }
+    if (wr->opcode == IBTWIN_WR_BIND_MW)
+        window_prepare_bind(call, posted, wr);
     qp->sends_posted++;
     call->device->commons->listener->send_posted(qp, posted);
     hca_post_send(hca_qp, &posted->send, chain_length);
@@ -219,11 +219,8 @@ enum ibtwin_status verbs_check_sends(struct verbs_call *call, const struct ibtwi
                                      const struct ibtwin_send_wr *wr, uint32_t batch_count)
 {
     TRY(object_check(call, qp, "QP"));
-    for (; wr; wr = wr->next) {
-        TRY(check_request(call, qp, wr));
-        if (wr->opcode == IBTWIN_WR_BIND_MW)
-            TRY(window_check_bind(call, wr, IBTWIN_MW_TYPE_2));
-    }
+    for (; wr; wr = wr->next)
+        TRY(check_request(call, qp, wr, IBTWIN_MW_TYPE_2));
     uint32_t room = qp->init.cap.max_send_wr - (uint32_t)(qp->sends_posted - qp->sends_retired);
     if (batch_count > room)
         return verbs_refuse(call, IBTWIN_ENOMEM,

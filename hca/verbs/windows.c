@@ -63,13 +63,12 @@ enum ibtwin_status window_check_bind(struct verbs_call *call, const struct ibtwi
     return IBTWIN_OK;
 }
 
-enum ibtwin_status window_prepare_bind(struct verbs_call *call, struct posted_send *posted,
-                                       const struct ibtwin_send_wr *wr, enum ibtwin_mw_type type)
+void window_prepare_bind(struct verbs_call *call, struct posted_send *posted,
+                         const struct ibtwin_send_wr *wr)
 {
-    TRY(window_check_bind(call, wr, type));
     const struct ibtwin_mw_bind_info *info = &wr->bind_mw.bind_info;
     struct verbs_key *window = window_of(call, wr->bind_mw.mw);
-    uint32_t tag = type == IBTWIN_MW_TYPE_1 ? window->mw.rkey + 1 : wr->bind_mw.rkey;
+    uint32_t tag = window->mw.type == IBTWIN_MW_TYPE_1 ? window->mw.rkey + 1 : wr->bind_mw.rkey;
     window->mw.rkey = (window->key & ~(uint32_t)KEY_TAG_MASK) | (tag & KEY_TAG_MASK);
     posted->bind.window = window;
     posted->bind.region = info->mr ? key_find(call->device, info->mr->lkey) : NULL;
@@ -77,7 +76,6 @@ enum ibtwin_status window_prepare_bind(struct verbs_call *call, struct posted_se
     posted->bind.access = info->mw_access_flags;
     posted->bind.address = info->addr;
     posted->bind.length = info->length;
-    return IBTWIN_OK;
 }
 
 /* What forbids the bind, or NULL. */

@@ -302,6 +302,11 @@ static void windows(void)
     struct ibv_wc wc = await(peer_cq);
     CHECK(wc.wc_flags == IBV_WC_WITH_INV && wc.invalidated_rkey == rkey && !await(cq).status);
     CHECK(write_to(8, rkey, 1) == IBV_WC_REM_ACCESS_ERR);
+
+    /* A QP in RESET takes a request and loses it, but not for a window that has gone. */
+    struct ibv_mw gone = *first;
+    CHECK(!ibv_dealloc_mw(first));
+    CHECK(ibv_bind_mw(make_qp(IBV_QPT_RC, cq, NULL), &gone, &(struct ibv_mw_bind){0}) == EINVAL);
 }
 
 static void take_cq_event(void)
