@@ -202,8 +202,7 @@ void thread_serve(struct process_thread *thread)
     struct call call = {0};
     while (await_message(thread)) {
         take_call(thread, &call);
-        if (call.family != FAMILY_VERBS || call.operation != VERBS_POLL)
-            verbs_rouse_pollers(thread->process);
+        verbs_rouse_pollers(thread, call.family, call.operation);
         int64_t result = serve(thread, &call);
         /* A program that is only attaching has no handlers yet. */
         if (can_take_turn(thread))

@@ -7,6 +7,7 @@
 #include <errno.h>
 
 #include "runner/host/process/verbs_state.h"
+#include "runner/preload/message_system.h"
 
 #define SHORTEST_WAIT_PS (2 * IBTWIN_US)
 #define SHORT_HABIT_PS (20 * IBTWIN_US)
@@ -23,13 +24,17 @@ enum {
     WAIT_SHARE = 64,     /* a wait is this much shorter than the loop has lasted */
     FREE_PAUSES = 8192,  /* the polls after so many pauses do not wait */
     TIMED_WAITS = 32768, /* a loop that sees time pass gets at least so many */
+    MOST_ROUSINGS = 16,  /* of other threads, by a loop's own locks and yields */
 };
 
 /* A thread's run of polls that have found nothing. */
 struct idling {
     uint64_t round; /* a new one starts with each wait; 0 while the thread is not idling */
     uint64_t start_ps, left_ps;
-    uint64_t news, waits, pauses, free_polls;
+    uint64_t news, waits, pauses, rousings, free_polls;
+    /* The first CQ of its round. A CQ's own mark does not last if other threads poll it too. */
+    const struct held *first_empty;
+    uint64_t first_empty_round;
     bool sees_time;
     uint64_t habit_ps; /* twice as long as the thread's recent loops have waited for a completion */
     /* During a wait. */
@@ -110,12 +115,16 @@ static int64_t idle(struct process_thread *thread, struct held *held, bool is_re
     if (now_ps - idling->left_ps >= PAUSE_PS && ++idling->pauses <= FREE_PAUSES)
         idling->round = ++verbs_state_of(thread)->rounds;
     int64_t result = 0;
-    if (held->empty_round == idling->round || is_repeated)
+    if (held->empty_round == idling->round || is_repeated ||
+        (idling->first_empty == held && idling->first_empty_round == idling->round))
         result = wait_for_news(thread, held->cq, now_ps);
     /* The loop is about to look at the news. If it comes straight back, it can wait again. */
     if (has_news(thread))
         start_idling(thread);
     held->empty_round = idling->round;
+    if (idling->first_empty_round != idling->round)
+        idling->first_empty = held;
+    idling->first_empty_round = idling->round;
     idling->left_ps = ibtwin_now_ps(thread->program);
     return result;
 }
@@ -156,8 +165,22 @@ int64_t verbs_serve_poll(struct process_thread *thread, struct call_body *body)
     return status == IBTWIN_OK ? count : verbs_result(status);
 }
 
-void verbs_rouse_pollers(struct process *process)
+/* Threads that share a lock for their polls, or yield between them, would never let each other
+ * wait. */
+static bool is_part_of_loop(struct idling *idling, uint32_t family, uint32_t operation)
 {
+    if (family == FAMILY_VERBS)
+        return operation == VERBS_POLL;
+    return family == FAMILY_SYSTEM &&
+           (operation == SYSTEM_YIELD || operation == SYSTEM_AWAIT_WORD) && idling &&
+           idling->round && ++idling->rousings > MOST_ROUSINGS;
+}
+
+void verbs_rouse_pollers(const struct process_thread *caller, uint32_t family, uint32_t operation)
+{
+    struct process *process = caller->process;
+    if (is_part_of_loop(caller->idling, family, operation))
+        return;
     process->calls++;
     for (struct process_thread *thread = process->threads; thread; thread = thread->next)
         if (thread->wait.kind == WAIT_COMPLETION)

@@ -111,8 +111,8 @@ void verbs_check_sample(struct process_thread *thread);
 
 /* verbs_polls.c */
 int64_t verbs_serve_poll(struct process_thread *thread, struct call_body *body);
-/* A thread has run, and may have changed what the others look at between their polls. */
-void verbs_rouse_pollers(struct process *process);
+/* With each call: the thread may have changed what the others look at between their polls. */
+void verbs_rouse_pollers(const struct process_thread *caller, uint32_t family, uint32_t operation);
 /* The thread has done something other than look for completions. */
 void verbs_end_idling(struct process_thread *thread);
 

@@ -78,6 +78,9 @@ class Probes(unittest.TestCase):
     def test_loops_end_by_clocks_counts_signals_and_threads(self) -> None:
         probe("idle_loops").ends("ok")
 
+    def test_threads_that_poll_together_let_time_pass(self) -> None:
+        probe("company").ends("ok")
+
     def test_time_passes_in_loops_round_calls_that_do_not_block(self) -> None:
         probe("busy_loops", IDEAL).ends("ok")
         cut = {"link_down": ["h0", "*"], "at": "5ms"}

@@ -8,6 +8,7 @@
 #include <infiniband/verbs.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -803,6 +804,42 @@ static void idle_loops(void)
     CHECK(now_ns() - start_ns - 100000000000 < 100000);
 }
 
+static pthread_mutex_t turns = PTHREAD_MUTEX_INITIALIZER;
+static uint32_t laps;
+
+static void *poll_in_company(void *lock)
+{
+    for (; !is_told; laps++) {
+        if (lock)
+            pthread_mutex_lock(lock);
+        if (ibv_poll_cq(cq, 1, &(struct ibv_wc){0}))
+            is_told = 1;
+        if (lock)
+            pthread_mutex_unlock(lock);
+        else
+            sched_yield();
+        CHECK(laps < (lock ? 200000 : 10000)); /* with nothing between, polls count for 1 us each */
+    }
+    return NULL;
+}
+
+/* Two threads poll one CQ for 100 ms, under a lock or yielding. Neither keeps the other busy. */
+static void company(void)
+{
+    for (int locks = 0; locks < 2; locks++) {
+        pthread_t threads[2];
+        is_told = 0;
+        laps = 0;
+        for (int i = 0; i < 2; i++)
+            CHECK(!pthread_create(&threads[i], NULL, poll_in_company, locks ? &turns : NULL));
+        usleep(100000);
+        uint64_t start_ns = now_ns();
+        post_rdma(IBV_WR_RDMA_WRITE, (uintptr_t)far, far_mr->rkey, 1);
+        CHECK(!pthread_join(threads[0], NULL) && !pthread_join(threads[1], NULL));
+        CHECK(now_ns() - start_ns < 10000);
+    }
+}
+
 static void *write_late(void *rkey)
 {
     usleep(1000);
@@ -879,14 +916,15 @@ int main(int count, char **words)
         void (*run)(void);
     } cases[] = {
 #define CASE(name) {#name, name}
-        CASE(operations),   CASE(chain),        CASE(regions),    CASE(windows),
-        CASE(domains),      CASE(gids),         CASE(channels),   CASE(unacknowledged),
-        CASE(async_events), CASE(datagrams),    CASE(extended),   CASE(member),
-        CASE(speaker),      CASE(quitter),      CASE(forsaken),   CASE(refusals),
-        CASE(unmapped),     CASE(hazards),      CASE(forks),      CASE(idle_loops),
-        CASE(further_lids), CASE(static_rates), CASE(overwrites), CASE(batches),
-        CASE(busy_loops),   CASE(port_watcher), CASE(survivors),  CASE(sharers),
-        CASE(mistakes),     CASE(least_lists),  CASE(endless),    CASE(endless_with_clock)};
+        CASE(operations),        CASE(chain),        CASE(regions),    CASE(windows),
+        CASE(domains),           CASE(gids),         CASE(channels),   CASE(unacknowledged),
+        CASE(async_events),      CASE(datagrams),    CASE(extended),   CASE(member),
+        CASE(speaker),           CASE(quitter),      CASE(forsaken),   CASE(refusals),
+        CASE(unmapped),          CASE(hazards),      CASE(forks),      CASE(idle_loops),
+        CASE(further_lids),      CASE(static_rates), CASE(overwrites), CASE(batches),
+        CASE(busy_loops),        CASE(port_watcher), CASE(survivors),  CASE(sharers),
+        CASE(mistakes),          CASE(least_lists),  CASE(company),    CASE(endless),
+        CASE(endless_with_clock)};
     for (size_t i = 0; count == 2 && i < sizeof cases / sizeof *cases; i++) {
         if (strcmp(words[1], cases[i].name) == 0) {
             set_up();
