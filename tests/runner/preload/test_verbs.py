@@ -9,8 +9,8 @@ from typing import Any
 from harness import IBTWIN, PROGRAMS, Run, execute, main, need
 
 STAR = {"kind": "star", "hosts": 2}
-IDEAL = {"version": 1, "fabric": {"topology": STAR}, "hca": "ideal"}
-ROCE = {"version": 1, "fabric": {"kind": "roce", "topology": STAR}}
+IDEAL: dict[str, Any] = {"version": 1, "fabric": {"topology": STAR}, "hca": "ideal"}
+ROCE: dict[str, Any] = {"version": 1, "fabric": {"kind": "roce", "topology": STAR}}
 
 
 def probe(case: str, scenario: Any = None) -> Run:
