@@ -40,6 +40,8 @@ ssize_t transfer_result(int64_t result, bool raises_signal);
 int64_t poll_until(const char *name, struct pollfd *entries, nfds_t count, uint64_t deadline_ps);
 /* Lets time pass after a call that found nothing, so that a loop round it lets others run. */
 void pay_for_nothing(void);
+/* Likewise for one that began at `call_ps`. Gives how long the thread has spent on nothing else. */
+uint64_t pay_for_nothing_since(uint64_t call_ps);
 
 /* Has the C library's streams use the stand-ins. */
 void streams_divert(void);

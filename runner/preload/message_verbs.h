@@ -37,7 +37,8 @@ enum verbs_operation {
     VERBS_TAKE_ASYNC_EVENT, /* likewise */
     VERBS_AWAIT_ACK,        /* number, how many are missing; returns after a VERBS_ACK */
     VERBS_ACK,
-    VERBS_REFUSE, /* refusal: the library's own, for a note. The result is its error */
+    VERBS_AWAIT_ROOM, /* after many posts to a full queue; returns when anything has changed */
+    VERBS_REFUSE,     /* refusal: the library's own, for a note. The result is its error */
 
     VERBS_POST_SEND,   /* takes struct verbs_chain instead, and gives struct verbs_posted */
     VERBS_BIND_MW,     /* likewise */

@@ -19,15 +19,21 @@ enum {
 static uint64_t known_stir_count;
 
 /* A long streak of such calls costs more for each, so that seconds of it are soon over. */
-void pay_for_nothing(void)
+uint64_t pay_for_nothing_since(uint64_t call_ps)
 {
     static _Thread_local uint64_t start_ps, end_ps;
-    if (virtual_now_ps() != end_ps)
+    if (call_ps != end_ps)
         start_ps = virtual_now_ps();
     uint64_t cost_ps = (virtual_now_ps() - start_ps) / NOTHING_SHARE;
     cost_ps = cost_ps < LEAST_NOTHING_PS ? LEAST_NOTHING_PS : cost_ps;
     spend_ps(cost_ps < MOST_NOTHING_PS ? cost_ps : MOST_NOTHING_PS);
     end_ps = virtual_now_ps();
+    return end_ps - start_ps;
+}
+
+void pay_for_nothing(void)
+{
+    pay_for_nothing_since(virtual_now_ps());
 }
 
 /* Placeholders are left out of the real poll, but for those of epoll sets. */

@@ -82,8 +82,11 @@ static inline int64_t verbs_ask(const char *name, enum verbs_operation operation
 {
     return verbs_call(name, operation, &request, sizeof request, reply, reply_bytes);
 }
-/* After a query or a failure. They take no time, but a loop round one has to see time pass. */
-void verbs_note_repetition(struct repetition *repetition);
+/*
+ * After a query or a failure. They take little or no time, but a loop round one has to see time
+ * pass. Gives how long the loop has lasted without a sleep or a look at a clock.
+ */
+uint64_t verbs_note_repetition(struct repetition *repetition);
 /* Providers keep other threads out of a batch, and out of an extended poll. Both may hand over. */
 #define VERBS_UNLOCKED ((pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP)
 void verbs_lock(const char *name, pthread_mutex_t *lock);

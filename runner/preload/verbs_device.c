@@ -37,28 +37,33 @@ static struct ibv_device the_device = {.node_type = IBV_NODE_CA,
                                        .ibdev_path = "/sys/class/infiniband/ibtwin0"};
 
 uint64_t verbs_call_count;
+/* When it began. Even a post that fails takes the processor some time. */
+static _Thread_local uint64_t latest_call_ps;
 
 int64_t verbs_call(const char *name, enum verbs_operation operation, const void *request,
                    size_t request_bytes, void *reply, size_t reply_bytes)
 {
     if (!is_simulated())
         return -ENODEV;
+    latest_call_ps = virtual_now_ps();
     int64_t result =
         simulator_call(name, FAMILY_VERBS, operation, request, request_bytes, reply, reply_bytes);
     verbs_call_count += result >= 0 && operation >= VERBS_OPEN && operation != VERBS_POLL;
     return result;
 }
 
-void verbs_note_repetition(struct repetition *repetition)
+uint64_t verbs_note_repetition(struct repetition *repetition)
 {
-    if (repetition->at_ps != virtual_now_ps() || repetition->at_call != verbs_call_count)
+    if (repetition->at_ps != latest_call_ps || repetition->at_call != verbs_call_count)
         repetition->count = 0;
+    uint64_t lasted_ps = 0;
     if (repetition->count < FREE_REPETITIONS)
         repetition->count++;
     else
-        pay_for_nothing();
+        lasted_ps = pay_for_nothing_since(latest_call_ps);
     repetition->at_ps = virtual_now_ps();
     repetition->at_call = verbs_call_count;
+    return lasted_ps;
 }
 
 void verbs_lock(const char *name, pthread_mutex_t *lock)

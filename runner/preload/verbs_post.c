@@ -92,6 +92,14 @@ static struct verbs_work describe_send(const struct ibv_qp *qp, const struct ibv
     return work;
 }
 
+/* A thread that does nothing but try again makes no room, and may hang. */
+static void note_failure(const char *name, struct repetition *repetition, int error)
+{
+    static const uint64_t patience_ps = 60000 * IBTWIN_MS;
+    if (verbs_note_repetition(repetition) >= patience_ps && error == ENOMEM)
+        verbs_ask(name, VERBS_AWAIT_ROOM, (struct verbs_request){0}, NULL, 0);
+}
+
 /* Gives the first request that did not fit. */
 static const struct ibv_send_wr *pack_sends(struct packer *packer, const struct ibv_qp *qp,
                                             const struct ibv_send_wr *wr, uint32_t batch_count)
@@ -123,7 +131,7 @@ int verbs_post_send(const char *name, struct ibv_qp *qp, struct ibv_send_wr *wr,
             wr = wr->next;
     }
     if (error)
-        verbs_note_repetition(&((struct stand_in_qp *)qp)->repetition);
+        note_failure(name, &((struct stand_in_qp *)qp)->repetition, error);
     if (error && bad_wr)
         *bad_wr = wr;
     return error;
@@ -173,7 +181,7 @@ static int post_receives(const char *name, uint32_t handle, struct repetition *r
             wr = wr->next;
     }
     if (error)
-        verbs_note_repetition(repetition);
+        note_failure(name, repetition, error);
     if (error && bad_wr)
         *bad_wr = wr;
     return error;

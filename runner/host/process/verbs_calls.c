@@ -110,6 +110,8 @@ static int64_t serve_request(struct process_thread *thread, enum verbs_operation
         verbs_state_of(thread)->acknowledgements++;
         host_changed(self->host);
         return 0;
+    case VERBS_AWAIT_ROOM:
+        return verbs_await_room(thread);
     case VERBS_REFUSE:
         return refuse(thread, request);
     default:

@@ -165,8 +165,24 @@ int64_t verbs_serve_poll(struct process_thread *thread, struct call_body *body)
     return status == IBTWIN_OK ? count : verbs_result(status);
 }
 
-/* Threads that share a lock for their polls, or yield between them, would never let each other
- * wait. */
+struct standstill {
+    uint64_t news, calls;
+};
+
+static bool may_have_room(struct ibtwin_program *program, void *subject)
+{
+    const struct standstill *since = subject;
+    return program->host->news != since->news || program->thread->process->calls != since->calls;
+}
+
+int64_t verbs_await_room(struct process_thread *thread)
+{
+    struct standstill since = {thread->process->host->news, thread->process->calls};
+    struct wait wait = {WAIT_CONDITION, may_have_room, &since, TIME_NEVER};
+    return thread_wait(thread, wait, "room in a full queue") == -ECANCELED ? -ECANCELED : 0;
+}
+
+/* Threads that poll under one lock, or yield between polls, would never let each other wait. */
 static bool is_part_of_loop(struct idling *idling, uint32_t family, uint32_t operation)
 {
     if (family == FAMILY_VERBS)
@@ -183,6 +199,6 @@ void verbs_rouse_pollers(const struct process_thread *caller, uint32_t family, u
         return;
     process->calls++;
     for (struct process_thread *thread = process->threads; thread; thread = thread->next)
-        if (thread->wait.kind == WAIT_COMPLETION)
+        if (thread->wait.kind == WAIT_COMPLETION || thread->wait.is_over == may_have_room)
             thread_wake(thread);
 }

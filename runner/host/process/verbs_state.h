@@ -111,6 +111,7 @@ void verbs_check_sample(struct process_thread *thread);
 
 /* verbs_polls.c */
 int64_t verbs_serve_poll(struct process_thread *thread, struct call_body *body);
+int64_t verbs_await_room(struct process_thread *thread);
 /* With each call: the thread may have changed what the others look at between their polls. */
 void verbs_rouse_pollers(const struct process_thread *caller, uint32_t family, uint32_t operation);
 /* The thread has done something other than look for completions. */

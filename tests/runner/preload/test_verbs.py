@@ -83,11 +83,14 @@ class Probes(unittest.TestCase):
 
     def test_time_passes_in_loops_round_calls_that_do_not_block(self) -> None:
         probe("busy_loops", IDEAL).ends("ok")
+        probe("late_room").ends("ok")
         cut = {"link_down": ["h0", "*"], "at": "5ms"}
         probe("port_watcher", {**IDEAL, "faults": [cut]}).ends("ok")
 
     def test_a_hang_names_its_call(self) -> None:
         for case, call in (("endless", "ibv_poll_cq"), ("endless_with_clock", "ibv_poll_cq"),
+                           ("endless_posts", "full queue (in ibv_post_send"),
+                           ("endless_posts_and_polls", "ibv_poll_cq"),
                            ("unacknowledged", "ibv_destroy_cq")):
             with self.subTest(case=case):
                 waiter, = probe(case).ends("deadlock").summary["stall"]["waiters"]

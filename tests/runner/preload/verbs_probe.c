@@ -909,6 +909,38 @@ static void endless_with_clock(void)
         poll_both_in_vain();
 }
 
+static void endless_posts(void)
+{
+    struct ibv_send_wr *bad, wr = {.opcode = IBV_WR_RDMA_WRITE};
+    for (;;)
+        CHECK(!ibv_post_send(qp, &wr, &bad) || errno == ENOMEM);
+}
+
+/* It polls the wrong CQ. */
+static void endless_posts_and_polls(void)
+{
+    struct ibv_send_wr *bad, wr = {.opcode = IBV_WR_RDMA_WRITE};
+    for (;;)
+        CHECK(!ibv_post_send(qp, &wr, &bad) || !ibv_poll_cq(peer_cq, 1, &(struct ibv_wc){0}));
+}
+
+static void *poll_very_late(void *unused)
+{
+    sleep(100);
+    await(cq);
+    return unused;
+}
+
+static void late_room(void)
+{
+    pthread_t thread;
+    CHECK(!pthread_create(&thread, NULL, poll_very_late, NULL));
+    struct ibv_send_wr *bad, wr = {.opcode = IBV_WR_RDMA_WRITE};
+    for (int posted = 0; posted <= DEPTH;)
+        posted += !ibv_post_send(qp, &wr, &bad);
+    CHECK(now_ns() / 1000000 == 100000);
+}
+
 int main(int count, char **words)
 {
     static const struct {
@@ -916,15 +948,42 @@ int main(int count, char **words)
         void (*run)(void);
     } cases[] = {
 #define CASE(name) {#name, name}
-        CASE(operations),        CASE(chain),        CASE(regions),    CASE(windows),
-        CASE(domains),           CASE(gids),         CASE(channels),   CASE(unacknowledged),
-        CASE(async_events),      CASE(datagrams),    CASE(extended),   CASE(member),
-        CASE(speaker),           CASE(quitter),      CASE(forsaken),   CASE(refusals),
-        CASE(unmapped),          CASE(hazards),      CASE(forks),      CASE(idle_loops),
-        CASE(further_lids),      CASE(static_rates), CASE(overwrites), CASE(batches),
-        CASE(busy_loops),        CASE(port_watcher), CASE(survivors),  CASE(sharers),
-        CASE(mistakes),          CASE(least_lists),  CASE(company),    CASE(endless),
-        CASE(endless_with_clock)};
+        CASE(operations),
+        CASE(chain),
+        CASE(regions),
+        CASE(windows),
+        CASE(domains),
+        CASE(gids),
+        CASE(channels),
+        CASE(unacknowledged),
+        CASE(async_events),
+        CASE(datagrams),
+        CASE(extended),
+        CASE(member),
+        CASE(speaker),
+        CASE(quitter),
+        CASE(forsaken),
+        CASE(refusals),
+        CASE(unmapped),
+        CASE(hazards),
+        CASE(forks),
+        CASE(idle_loops),
+        CASE(further_lids),
+        CASE(static_rates),
+        CASE(overwrites),
+        CASE(batches),
+        CASE(busy_loops),
+        CASE(port_watcher),
+        CASE(survivors),
+        CASE(sharers),
+        CASE(mistakes),
+        CASE(least_lists),
+        CASE(company),
+        CASE(endless),
+        CASE(endless_with_clock),
+        CASE(endless_posts),
+        CASE(endless_posts_and_polls),
+        CASE(late_room)};
     for (size_t i = 0; count == 2 && i < sizeof cases / sizeof *cases; i++) {
         if (strcmp(words[1], cases[i].name) == 0) {
             set_up();
