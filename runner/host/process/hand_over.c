@@ -5,6 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "runner/host/process/cycle_trap.h"
 #include "runner/host/process/launch_internal.h"
 #include "runner/host/process/real_process.h"
 #include "runner/host/process/system_calls.h"
@@ -101,6 +102,7 @@ static void give_turn(struct process_thread *thread, int64_t result, const struc
     if (bytes)
         memcpy(message->body, body->bytes, bytes);
     process_memory_settle(thread->process->host);
+    cycle_trap_set();
     mapping->running_pid = thread->process->real_pid;
     mapping->running_slot = thread->slot;
     mapping->turns[thread->slot] = 1;

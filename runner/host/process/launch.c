@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "runner/host/process/cycle_trap.h"
 #include "runner/host/process/launch_internal.h"
 #include "runner/host/process/real_process.h"
 #include "runner/simgrid/loader.h"
@@ -231,6 +232,7 @@ static bool launch_finish(struct launch *launch, struct error *error)
 {
     keeper_stop(&launch->keeper);
     core_release();
+    cycle_trap_remove();
     for (uint32_t i = 0; i < launch->count; i++)
         launched_flush(&launch->commands[i]);
     if (launch->failure.kind == ERROR_NONE)
@@ -249,6 +251,7 @@ static void launch_free(struct launch *launch)
 {
     keeper_stop(&launch->keeper);
     core_release();
+    cycle_trap_remove();
     for (uint32_t i = 0; i < 2 * launch->count; i++) {
         close_if_open(launch->commands[i / 2].outputs[i % 2]);
         close_if_open(launch->jobs[i / 2].outputs[i % 2]);
