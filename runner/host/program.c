@@ -262,7 +262,8 @@ enum ibtwin_status program_end_call(struct ibtwin_program *program, const char *
 {
     static const struct finding_kind call_failed = {
         "call_failed", SEVERITY_ERROR,
-        "Correct the call, or set allow_errors on a program that is meant to go on."};
+        "Correct the call, or set allow_errors on a program that is meant to go on. A command of "
+        "exec has it already."};
     const struct verbs_call *call = &program->call;
     if (status == IBTWIN_OK && call->finding)
         findings_add(program->cluster->findings, call->finding, "%s: %s.",
