@@ -31,6 +31,8 @@ static bool can_handle_faults(void)
 {
     sigset_t blocked;
     struct sigaction action = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+    /* Another handler, as for Ctrl-C, must not read a clock before the trap has been lifted. */
+    sigfillset(&action.sa_mask);
     if (!has_handler)
         has_handler = sigprocmask(SIG_BLOCK, NULL, &blocked) == 0 &&
                       !sigismember(&blocked, SIGSEGV) &&

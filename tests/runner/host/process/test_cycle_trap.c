@@ -4,10 +4,12 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
+#include <sys/time.h>
 
 #include "tests/support/check.h"
 
 static sigjmp_buf after_fault;
+static volatile sig_atomic_t alarms;
 
 static bool is_trapped(void)
 {
@@ -42,6 +44,25 @@ static void the_counter_can_still_be_read(void)
     CHECK(!is_trapped());
 }
 
+static void take_alarm(int number)
+{
+    (void)number;
+    alarms += cycles() != 0;
+}
+
+/* Most of the loop's time goes on the fault, so many of the alarms come during one. */
+static void a_handler_can_read_the_counter_at_any_moment(void)
+{
+    REQUIRE(sigaction(SIGALRM, &(struct sigaction){.sa_handler = take_alarm}, NULL) == 0);
+    REQUIRE(setitimer(ITIMER_REAL, &(struct itimerval){{0, 500}, {0, 500}}, NULL) == 0);
+    while (alarms < 200) {
+        cycle_trap_set();
+        REQUIRE(cycles() != 0);
+    }
+    CHECK(setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL) == 0);
+    cycle_trap_remove();
+}
+
 static void other_signals_reach_the_former_handler(void)
 {
     /* An address that is not canonical faults just as the counter does. */
@@ -65,5 +86,6 @@ int main(void)
         return TEST_SKIPPED;
     }
     return RUN_TESTS(TEST(the_counter_can_still_be_read),
+                     TEST(a_handler_can_read_the_counter_at_any_moment),
                      TEST(other_signals_reach_the_former_handler));
 }
