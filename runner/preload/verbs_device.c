@@ -54,14 +54,18 @@ int64_t verbs_call(const char *name, enum verbs_operation operation, const void 
 
 uint64_t verbs_note_repetition(struct repetition *repetition)
 {
-    if (repetition->at_ps != latest_call_ps || repetition->at_call != verbs_call_count)
+    /* A run of such calls, which may take turns among several objects. */
+    static _Thread_local uint64_t start_ps, end_ps;
+    if (latest_call_ps != end_ps)
+        start_ps = latest_call_ps;
+    if (repetition->at_ps < start_ps || repetition->at_call != verbs_call_count)
         repetition->count = 0;
     uint64_t lasted_ps = 0;
     if (repetition->count < FREE_REPETITIONS)
         repetition->count++;
     else
         lasted_ps = pay_for_nothing_since(latest_call_ps);
-    repetition->at_ps = virtual_now_ps();
+    repetition->at_ps = end_ps = virtual_now_ps();
     repetition->at_call = verbs_call_count;
     return lasted_ps;
 }

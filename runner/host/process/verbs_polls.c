@@ -166,18 +166,20 @@ int64_t verbs_serve_poll(struct process_thread *thread, struct call_body *body)
 }
 
 struct standstill {
-    uint64_t news, calls;
+    uint64_t news, calls, start_ps;
 };
 
 static bool may_have_room(struct ibtwin_program *program, void *subject)
 {
     const struct standstill *since = subject;
-    return program->host->news != since->news || program->thread->process->calls != since->calls;
+    return program->host->news != since->news || program->thread->process->calls != since->calls ||
+           host_last_change_ps(program->host) > since->start_ps;
 }
 
 int64_t verbs_await_room(struct process_thread *thread)
 {
-    struct standstill since = {thread->process->host->news, thread->process->calls};
+    struct standstill since = {thread->process->host->news, thread->process->calls,
+                               ibtwin_now_ps(thread->program)};
     struct wait wait = {WAIT_CONDITION, may_have_room, &since, TIME_NEVER};
     return thread_wait(thread, wait, "room in a full queue") == -ECANCELED ? -ECANCELED : 0;
 }

@@ -912,8 +912,8 @@ static void endless_with_clock(void)
 static void endless_posts(void)
 {
     struct ibv_send_wr *bad, wr = {.opcode = IBV_WR_RDMA_WRITE};
-    for (;;)
-        CHECK(!ibv_post_send(qp, &wr, &bad) || errno == ENOMEM);
+    for (bool is_peers = false;; is_peers = !is_peers)
+        CHECK(!ibv_post_send(is_peers ? peer : qp, &wr, &bad) || errno == ENOMEM);
 }
 
 /* It polls the wrong CQ. */
@@ -939,6 +939,15 @@ static void late_room(void)
     for (int posted = 0; posted <= DEPTH;)
         posted += !ibv_post_send(qp, &wr, &bad);
     CHECK(now_ns() / 1000000 == 100000);
+
+    volatile bool *stops =
+        mmap(NULL, sizeof *stops, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (!fork()) {
+        *stops = !sleep(100);
+        _exit(0);
+    }
+    while (!*stops)
+        CHECK(ibv_post_send(qp, &wr, &bad) == ENOMEM);
 }
 
 int main(int count, char **words)
