@@ -27,6 +27,11 @@ enum {
     MOST_ROUSINGS = 16,  /* of other threads, by a loop's own locks and yields */
 };
 
+/* How things stood when a wait began. */
+struct standstill {
+    uint64_t news, calls, start_ps;
+};
+
 /* A thread's run of polls that have found nothing. */
 struct idling {
     uint64_t round; /* a new one starts with each wait; 0 while the thread is not idling */
@@ -38,7 +43,7 @@ struct idling {
     bool sees_time;
     uint64_t habit_ps; /* twice as long as the thread's recent loops have waited for a completion */
     /* During a wait. */
-    uint64_t calls, wait_start_ps;
+    struct standstill since;
     bool is_endless;
 };
 
@@ -54,15 +59,26 @@ static bool has_news(const struct process_thread *thread)
     return thread->process->host->news != thread->idling->news;
 }
 
-/* Another thread of the process may have changed what the loop looks at. */
+static struct standstill standstill_now(const struct process_thread *thread)
+{
+    return (struct standstill){thread->process->host->news, thread->process->calls,
+                               ibtwin_now_ps(thread->program)};
+}
+
+/* Another thread may have changed what the loop looks at. An endless wait heeds the whole host. */
+static bool has_moved(const struct ibtwin_program *program, const struct standstill *since,
+                      bool is_endless)
+{
+    return program->host->news != since->news || program->thread->process->calls != since->calls ||
+           (is_endless && host_last_change_ps(program->host) > since->start_ps);
+}
+
 static bool may_have_changed(struct ibtwin_program *program, void *subject)
 {
     const struct ibtwin_cq *cq = subject;
-    const struct process_thread *thread = program->thread;
-    const struct idling *idling = thread->idling;
-    return cq->first || cq->object.is_destroyed || has_news(thread) ||
-           thread->process->calls != idling->calls ||
-           (idling->is_endless && host_last_change_ps(program->host) > idling->wait_start_ps);
+    const struct idling *idling = program->thread->idling;
+    return cq->first || cq->object.is_destroyed ||
+           has_moved(program, &idling->since, idling->is_endless);
 }
 
 static int64_t wait_for_news(struct process_thread *thread, struct ibtwin_cq *cq, uint64_t now_ps)
@@ -77,15 +93,14 @@ static int64_t wait_for_news(struct process_thread *thread, struct ibtwin_cq *cq
     idling->is_endless = idling->sees_time
                              ? lasted_ps >= TIMED_PATIENCE_PS && idling->waits >= TIMED_WAITS
                              : lasted_ps >= BLIND_PATIENCE_PS;
-    idling->calls = thread->process->calls;
-    idling->wait_start_ps = now_ps;
+    idling->since = standstill_now(thread);
     idling->waits++;
     struct wait wait = {WAIT_COMPLETION, may_have_changed, cq,
                         idling->is_endless ? TIME_NEVER : now_ps + limit_ps};
     int64_t result = thread_wait(thread, wait, "a completion");
     idling->round = ++verbs_state_of(thread)->rounds;
     idling->free_polls = result == -ETIMEDOUT ? limit_ps / POLL_PS - 1 : 0;
-    if (result == -EINTR || thread->process->calls != idling->calls)
+    if (result == -EINTR || thread->process->calls != idling->since.calls)
         idling->start_ps = ibtwin_now_ps(thread->program);
     return result == -ECANCELED ? result : 0;
 }
@@ -165,21 +180,14 @@ int64_t verbs_serve_poll(struct process_thread *thread, struct call_body *body)
     return status == IBTWIN_OK ? count : verbs_result(status);
 }
 
-struct standstill {
-    uint64_t news, calls, start_ps;
-};
-
-static bool may_have_room(struct ibtwin_program *program, void *subject)
+static bool may_have_room(struct ibtwin_program *program, void *since)
 {
-    const struct standstill *since = subject;
-    return program->host->news != since->news || program->thread->process->calls != since->calls ||
-           host_last_change_ps(program->host) > since->start_ps;
+    return has_moved(program, since, true);
 }
 
 int64_t verbs_await_room(struct process_thread *thread)
 {
-    struct standstill since = {thread->process->host->news, thread->process->calls,
-                               ibtwin_now_ps(thread->program)};
+    struct standstill since = standstill_now(thread);
     struct wait wait = {WAIT_CONDITION, may_have_room, &since, TIME_NEVER};
     return thread_wait(thread, wait, "room in a full queue") == -ECANCELED ? -ECANCELED : 0;
 }
