@@ -86,6 +86,8 @@ void cm_channel_close(struct ibtwin_cm_channel *channel);
 bool cm_channel_has_event(struct ibtwin_program *program, void *channel);
 /* False if it has none. */
 bool cm_channel_take(struct ibtwin_cm_channel *channel, struct ibtwin_cm_event *event);
+/* For an ID that is in no channel. */
+void cm_id_enlist(struct ibtwin_cm_id *id, struct ibtwin_cm_channel *channel);
 void cm_id_post(struct ibtwin_cm_id *id, const struct ibtwin_cm_event *event);
 
 /* NULL when memory is out. */

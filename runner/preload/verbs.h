@@ -72,7 +72,7 @@ struct stand_in_mr {
     uint32_t access;
 };
 
-/* verbs_device.c */
+/* verbs_call.c */
 /* Counts the calls that may have changed something: no query, failure or empty poll. */
 extern uint64_t verbs_call_count;
 int64_t verbs_call(const char *name, enum verbs_operation operation, const void *request,
