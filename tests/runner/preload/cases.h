@@ -77,7 +77,9 @@ struct named_case {
 #function, function                                                                        \
     }
 
-#define MAIN_OF_CASES(...)                                                                         \
+#define MAIN_OF_CASES(...) MAIN_OF_CASES_AFTER((void)0, __VA_ARGS__)
+
+#define MAIN_OF_CASES_AFTER(preparation, ...)                                                      \
     int main(int word_count, char **words)                                                         \
     {                                                                                              \
         static const struct named_case cases[] = {__VA_ARGS__, {0}};                               \
@@ -85,6 +87,7 @@ struct named_case {
         while (each->name && (word_count < 2 || strcmp(each->name, words[1]) != 0))                \
             each++;                                                                                \
         MUST(each->name != NULL);                                                                  \
+        preparation;                                                                               \
         each->run();                                                                               \
         return puts("passed") < 0;                                                                 \
     }

@@ -1,4 +1,4 @@
-"""libibverbs as a program sees it: verbs_probe.c and ibv_devinfo."""
+"""libibverbs as a program sees it: verbs_probe.c, verbs_loops.c and ibv_devinfo."""
 import re
 import subprocess
 import tempfile
@@ -15,6 +15,10 @@ ROCE: dict[str, Any] = {"version": 1, "fabric": {"kind": "roce", "topology": STA
 
 def probe(case: str, scenario: Any = None) -> Run:
     return execute(("h0", f"verbs_probe {case}"), scenario=scenario)
+
+
+def loop(case: str, scenario: Any = None) -> Run:
+    return execute(("h0", f"verbs_loops {case}"), scenario=scenario)
 
 
 class Probes(unittest.TestCase):
@@ -76,24 +80,25 @@ class Probes(unittest.TestCase):
         self.assertTrue(run.findings("unfenced_write"))
 
     def test_loops_end_by_clocks_counts_signals_and_threads(self) -> None:
-        probe("idle_loops").ends("ok")
+        loop("idle_loops").ends("ok")
 
     def test_threads_that_poll_together_let_time_pass(self) -> None:
-        probe("company").ends("ok")
+        loop("company").ends("ok")
 
     def test_time_passes_in_loops_round_calls_that_do_not_block(self) -> None:
-        probe("busy_loops", IDEAL).ends("ok")
-        probe("late_room").ends("ok")
+        loop("busy_loops", IDEAL).ends("ok")
+        loop("late_room").ends("ok")
         cut = {"link_down": ["h0", "*"], "at": "5ms"}
-        probe("port_watcher", {**IDEAL, "faults": [cut]}).ends("ok")
+        loop("port_watcher", {**IDEAL, "faults": [cut]}).ends("ok")
 
     def test_a_hang_names_its_call(self) -> None:
-        for case, call in (("endless", "ibv_poll_cq"), ("endless_with_clock", "ibv_poll_cq"),
-                           ("endless_posts", "full queue (in ibv_post_send"),
-                           ("endless_posts_and_polls", "ibv_poll_cq"),
-                           ("unacknowledged", "ibv_destroy_cq")):
+        for run, case, call in ((loop, "endless", "ibv_poll_cq"),
+                                (loop, "endless_with_clock", "ibv_poll_cq"),
+                                (loop, "endless_posts", "full queue (in ibv_post_send"),
+                                (loop, "endless_posts_and_polls", "ibv_poll_cq"),
+                                (probe, "unacknowledged", "ibv_destroy_cq")):
             with self.subTest(case=case):
-                waiter, = probe(case).ends("deadlock").summary["stall"]["waiters"]
+                waiter, = run(case).ends("deadlock").summary["stall"]["waiters"]
                 self.assertIn(call, waiter["waits_for"])
 
 
